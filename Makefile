@@ -1,0 +1,55 @@
+# make          libclshim.so, libclshim-trace.so and clshim, in build/
+# make demo     a first and a second run with their times, and a few trace lines
+# make test     the test suite
+# make bench    the benchmarks
+# make install  under PREFIX (/usr/local) and DESTDIR
+# demo, test and bench first install the packages that they lack, and say which.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+TOOL_PACKAGES := jansson glib-2.0 babeltrace2 libzstd hiredis libcurl libsodium
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+SOURCE_FLAGS = -std=gnu11 -I. -Iinterpose -I$(BUILD) -D_GNU_SOURCE -DCLSHIM_VERSION='"$(VERSION)"' $(WARNINGS) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags glib-2.0))
+# WERROR=1 makes warnings errors; SANITIZE=address,undefined or SANITIZE=thread wants its own BUILD.
+CODE_FLAGS = -pthread $(if $(WERROR),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) \
+	$(CFLAGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CODE_FLAGS) -MMD -MP
+LINK = $(CC) $(CODE_FLAGS) $(LDFLAGS) -Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro
+LINK_LIBRARY = $(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(@F)
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1))))
+CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store program) trace/front.c trace/daemon.c)
+SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],kernel queue entry))
+TOOL_OBJECTS := $(call objects,tools/*.c tools/*/*.c)
+
+.PHONY: all clean
+all: $(BUILD)/libclshim.so $(BUILD)/libclshim-trace.so $(BUILD)/clshim
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -fvisibility=hidden -ffunction-sections -c $< -o $@
+
+$(BUILD)/obj/%.o: %.S Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+$(BUILD)/core.a: $(CORE_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/libclshim.so: $(SHIM_OBJECTS) $(BUILD)/core.a interpose/entry/versions.map
+	$(LINK_LIBRARY) -Wl,--version-script=$(lastword $^) $(filter-out %.map,$^) -ldl -o $@
+
+$(BUILD)/libclshim-trace.so: $(call objects,trace/provider.c)
+	$(LINK_LIBRARY) $^ $(shell pkg-config --libs lttng-ust) -o $@
+
+$(BUILD)/clshim: $(TOOL_OBJECTS) $(BUILD)/core.a
+	$(LINK) $^ $(shell pkg-config --libs $(TOOL_PACKAGES)) -ldl -lm -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard tools/*.mk tools/*/*.mk tests/*.mk tests/*/*.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

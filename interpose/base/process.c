@@ -1,0 +1,62 @@
+#include "base/process.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+unsigned process_generation = 1;
+static uint64_t start_time;
+static char own_path[PATH_MAX];
+
+static void count_fork(void)
+{
+    process_generation++;
+}
+
+void process_start(void)
+{
+    start_time = clock_wall();
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+uint64_t process_start_time(void)
+{
+    return start_time;
+}
+
+const char *process_own_path(void)
+{
+    Dl_info info;
+    struct link_map *object;
+    if (!*own_path && dladdr1(own_path, &info, (void **)&object, RTLD_DL_LINKMAP) &&
+        !realpath(*object->l_name ? object->l_name : "/proc/self/exe", own_path))
+        *own_path = '\0';
+    return own_path;
+}
+
+bool process_find_sibling(const char *folder, const char *name, char path[PATH_MAX])
+{
+    const char *own = process_own_path();
+    const char *slash = strrchr(own, '/');
+    if (!slash)
+        return false;
+    int length = (int)(slash - own);
+    char guess[PATH_MAX];
+    return (files_path(guess, "%.*s/%s", length, own, name) && realpath(guess, path)) ||
+           (files_path(guess, "%.*s/../%s/%s", length, own, folder, name) && realpath(guess, path));
+}
+
+uint64_t process_random(void)
+{
+    uint64_t value;
+    if (getrandom(&value, sizeof value, GRND_NONBLOCK) != sizeof value)
+        value = clock_wall() ^ (uint64_t)gettid() << 40;
+    return value;
+}

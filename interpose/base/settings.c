@@ -1,0 +1,376 @@
+#include "base/settings.h"
+
+#include "base/environment.h"
+#include "base/log.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+struct settings settings;
+
+struct choice {
+    const char *word;
+    int value;
+};
+
+struct setting_type {
+    bool (*parse)(const struct setting *setting, struct span text);
+    void (*show)(const struct setting *setting, struct buffer *out);
+    const char *expected;
+    const struct choice *choices;
+    bool has_paths;
+};
+
+/* Not strncasecmp: in a Turkish locale it does not pair I with i. */
+static bool is_word(struct span text, const char *word)
+{
+    if (text.size != strlen(word))
+        return false;
+    for (size_t i = 0; i < text.size; i++) {
+        bool upper = text.data[i] >= 'A' && text.data[i] <= 'Z';
+        if ((upper ? text.data[i] - 'A' + 'a' : text.data[i]) != word[i])
+            return false;
+    }
+    return true;
+}
+
+/* Gives "on" or "off" for each way to spell a switch, and other text as it is. */
+static struct span plain_switch(struct span text)
+{
+    if (is_word(text, "1") || is_word(text, "true") || is_word(text, "yes"))
+        return span_of_text("on");
+    if (is_word(text, "0") || is_word(text, "false") || is_word(text, "no"))
+        return span_of_text("off");
+    return text;
+}
+
+static bool parse_choice(const struct setting *setting, struct span text)
+{
+    for (const struct choice *choice = setting->type->choices; choice->word; choice++) {
+        if (is_word(plain_switch(text), choice->word)) {
+            *(int *)setting->value = choice->value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void show_choice(const struct setting *setting, struct buffer *out)
+{
+    const struct choice *choice = setting->type->choices;
+    while (choice->value != *(int *)setting->value)
+        choice++;
+    buffer_printf(out, "%s", choice->word);
+}
+
+/* Not strtod, which follows the application's locale. */
+bool settings_parse_size(struct span text, uint64_t *size)
+{
+    double number = 0, place = 1;
+    bool digits = false, fraction = false;
+    for (text = span_trim(text); text.size; text = span_of(text.data + 1, text.size - 1)) {
+        if (*text.data == '.' && !fraction) {
+            fraction = true;
+        } else if (*text.data >= '0' && *text.data <= '9') {
+            number = number * 10 + (*text.data - '0');
+            place *= fraction ? 10 : 1;
+            digits = true;
+        } else {
+            break;
+        }
+    }
+    static const char *const units[][3] = {
+        {"", "b", "bytes"}, {"k", "kb", "kib"}, {"m", "mb", "mib"}, {"g", "gb", "gib"}, {"t", "tb", "tib"}};
+    text = span_trim(text);
+    for (size_t power = 0; power < COUNT_OF(units); power++) {
+        double bytes = number / place * (double)(UINT64_C(1) << 10 * power);
+        for (size_t i = 0; i < COUNT_OF(units[0]); i++) {
+            if (digits && is_word(text, units[power][i]) && bytes < 0x1p62) {
+                *size = (uint64_t)bytes;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool parse_size(const struct setting *setting, struct span text)
+{
+    /* Zero could mean "no limit" or "keep nothing"; do not guess. */
+    return settings_parse_size(text, setting->value) && *(uint64_t *)setting->value > 0;
+}
+
+static void show_size(const struct setting *setting, struct buffer *out)
+{
+    static const char *const units[] = {"", "K", "M", "G", "T"};
+    uint64_t size = *(uint64_t *)setting->value;
+    size_t power = 0;
+    for (; size % 1024 == 0 && power + 1 < COUNT_OF(units); size /= 1024)
+        power++;
+    buffer_printf(out, "%" PRIu64 "%s", size, units[power]);
+}
+
+static bool parse_text(const struct setting *setting, struct span text)
+{
+    *(const char **)setting->value = span_copy(text);
+    return true;
+}
+
+static void show_text(const struct setting *setting, struct buffer *out)
+{
+    buffer_add_span(out, span_of_text(*(const char **)setting->value));
+}
+
+/* Dockerfiles and unit files leave "~" to us. */
+static bool add_absolute(struct buffer *out, struct span path)
+{
+    char here[PATH_MAX];
+    if (span_is(path, "~") || span_starts_with(path, "~/")) {
+        const char *home = environment_get("HOME");
+        if (!home || *home != '/')
+            return false;
+        buffer_printf(out, "%s", home);
+        path = span_of(path.data + 1, path.size - 1);
+    } else if (!span_starts_with(path, "/")) {
+        if (!getcwd(here, sizeof here))
+            return false;
+        buffer_printf(out, "%s/", here);
+    }
+    while (path.size > 1 && path.data[path.size - 1] == '/')
+        path.size--;
+    buffer_add_span(out, path);
+    return !out->failed && path.size < PATH_MAX / 2;
+}
+
+static bool keep_text(const struct setting *setting, struct buffer *text, bool valid)
+{
+    if (!valid)
+        buffer_free(text);
+    *(const char **)setting->value = text->data;
+    return valid;
+}
+
+static bool parse_path(const struct setting *setting, struct span text)
+{
+    struct buffer path = {0};
+    return keep_text(setting, &path, add_absolute(&path, text));
+}
+
+static bool parse_paths(const struct setting *setting, struct span text)
+{
+    struct buffer paths = {0};
+    bool valid = true;
+    for (struct span path; valid && span_split(&text, ":", &path);) {
+        if (!span_trim(path).size)
+            continue;
+        buffer_add(&paths, ":", paths.size > 0);
+        valid = add_absolute(&paths, span_trim(path));
+    }
+    return keep_text(setting, &paths, valid);
+}
+
+static bool parse_log(const struct setting *setting, struct span text)
+{
+    struct span word = plain_switch(text);
+    if (is_word(word, "off"))
+        return parse_text(setting, span_of_text(NULL));
+    if (is_word(word, "on") || is_word(word, "stderr"))
+        return parse_text(setting, span_of_text("stderr"));
+    return parse_path(setting, text);
+}
+
+static void show_log(const struct setting *setting, struct buffer *out)
+{
+    const char *log = *(const char **)setting->value;
+    buffer_printf(out, "%s", log ? log : "off");
+}
+
+static bool parse_url(const struct setting *setting, struct span text)
+{
+    const char *end = memmem(text.data, text.size, "://", 3);
+    struct span scheme = span_of(text.data, end ? (size_t)(end - text.data) : 0);
+    if (is_word(plain_switch(text), "off"))
+        return true;
+    return (is_word(scheme, "redis") || is_word(scheme, "http") || is_word(scheme, "https")) &&
+           text.size > scheme.size + 3 && parse_text(setting, text);
+}
+
+/* The user and password are secret, and so is a query, where object stores keep their tokens. */
+static void show_url(const struct setting *setting, struct buffer *out)
+{
+    const char *url = *(const char **)setting->value;
+    if (!url)
+        return;
+    const char *host = strstr(url, "://") + 3, *query = strchr(host, '?'), *at = strrchr(host, '@');
+    buffer_add(out, url, (size_t)(host - url));
+    if (at && query && query < at) {
+        buffer_printf(out, "***");
+        return;
+    }
+    host = at ? at : host;
+    buffer_printf(out, "%s%.*s%s", at ? "***" : "", (int)strcspn(host, "?"), host, query ? "?***" : "");
+}
+
+static const struct choice switch_choices[] = {{"off", 0}, {"on", 1}, {0}};
+static const struct choice cache_choices[] = {{"on", CACHE_ON},
+                                              {"off", CACHE_OFF},
+                                              {"readonly", CACHE_READONLY},
+                                              {"read-only", CACHE_READONLY},
+                                              {"refresh", CACHE_REFRESH},
+                                              {0}};
+static const struct choice trace_choices[] = {{"auto", TRACE_AUTO},
+                                              {"off", TRACE_OFF},
+                                              {"host", TRACE_HOST},
+                                              {"on", TRACE_HOST},
+                                              {"sampled", TRACE_SAMPLED},
+                                              {"device", TRACE_DEVICE},
+                                              {0}};
+static const struct choice store_choices[] = {{"auto", STORE_AUTO}, {"sync", STORE_SYNC}, {0}};
+
+static const struct setting_type switch_type = {parse_choice, show_choice, "on or off", switch_choices,
+                                                false};
+static const struct setting_type cache_type = {parse_choice, show_choice, "on, off, readonly or refresh",
+                                               cache_choices, false};
+static const struct setting_type trace_type = {parse_choice, show_choice,
+                                               "auto, off, host, sampled or device", trace_choices, false};
+static const struct setting_type store_type = {parse_choice, show_choice, "auto or sync", store_choices,
+                                               false};
+static const struct setting_type size_type = {parse_size, show_size,
+                                              "a size above 0, such as 500M or 1.5 GiB", NULL, false};
+static const struct setting_type names_type = {parse_text, show_text, "names, separated by commas or spaces",
+                                               NULL, false};
+static const struct setting_type path_type = {parse_path, show_text, "a path", NULL, true};
+static const struct setting_type paths_type = {parse_paths, show_text, "paths, separated by colons", NULL,
+                                               true};
+static const struct setting_type url_type = {parse_url, show_url, "a redis://, http:// or https:// URL", NULL,
+                                             false};
+static const struct setting_type log_type = {parse_log, show_log, "off, stderr or a path", NULL, true};
+
+const struct setting settings_table[] = {
+    {"CLSHIM_DISABLE", &switch_type, &settings.disable, "off", "Passes every call through."},
+    {"CLSHIM_CACHE", &cache_type, &settings.cache, "on",
+     "The program cache. readonly never writes; refresh compiles again and replaces the entries."},
+    {"CLSHIM_POOL", &switch_type, &settings.pool, "on", "Recycles kernel objects."},
+    {"CLSHIM_TRACE", &trace_type, &settings.trace, "auto",
+     "LTTng events. auto is host if a session daemon runs at the first OpenCL call, else off. sampled and "
+     "device add device times, for some commands or for all."},
+    {"CLSHIM_NATIVE", &switch_type, &settings.native, "on",
+     "Keeps NVIDIA programs as machine code; off keeps them as PTX."},
+    {"CLSHIM_CACHE_DIR", &path_type, &settings.cache_dir, NULL,
+     "The cache folder: if unset, $XDG_CACHE_HOME/clshim, else ~/.cache/clshim."},
+    {"CLSHIM_CACHE_MAX_SIZE", &size_type, &settings.cache_max_size, "2G",
+     "Past this size the least recently used entries are removed."},
+    {"CLSHIM_STORE", &store_type, &settings.store, "auto",
+     "auto never waits for the worker; with sync, entries are complete when the process has exited."},
+    {"CLSHIM_KEY_ENV", &names_type, &settings.key_env, NULL,
+     "More variables whose values belong in the key."},
+    {"CLSHIM_SHARED_DIRS", &paths_type, &settings.shared_dirs, NULL,
+     "Trusted read-only caches, searched after your own."},
+    {"CLSHIM_REMOTE", &url_type, &settings.remote, NULL, "A server that shares entries between machines."},
+    {"CLSHIM_REMOTE_KEY_FILE", &path_type, &settings.remote_key_file, NULL,
+     "A file with a shared secret of 32 bytes or more, which authenticates remote entries."},
+    {"CLSHIM_REMOTE_READONLY", &switch_type, &settings.remote_readonly, "off", "Never uploads."},
+    {"CLSHIM_LOG", &log_type, &settings.log, "off", "Where to write each decision and its reason."},
+    {0},
+};
+
+static bool is_privileged(void)
+{
+    return getauxval(AT_SECURE) != 0;
+}
+
+struct span settings_given(const struct setting *setting)
+{
+    struct span text = span_trim(span_of_text(is_privileged() ? NULL : environment_get(setting->name)));
+    /* `docker run --env-file` keeps the quotes. */
+    if (text.size >= 2 && (*text.data == '"' || *text.data == '\'') && text.data[text.size - 1] == *text.data)
+        text = span_trim(span_of(text.data + 1, text.size - 2));
+    return text.size ? text : span_of_text(NULL);
+}
+
+static const char *default_cache_dir(void)
+{
+    const char *cache = environment_get("XDG_CACHE_HOME"), *home = environment_get("HOME");
+    struct buffer path = {0};
+    /* The XDG specification says to ignore a relative path. */
+    if (cache && *cache == '/')
+        buffer_printf(&path, "%s/clshim", cache);
+    else if (home && *home == '/')
+        buffer_printf(&path, "%s/.cache/clshim", home);
+    return path.data;
+}
+
+static bool load_one(const struct setting *setting)
+{
+    struct span given = settings_given(setting);
+    if (given.data && setting->type->parse(setting, given))
+        return true;
+    if (setting->fallback)
+        setting->type->parse(setting, span_of_text(setting->fallback));
+    if (!given.data)
+        return true;
+    struct span shown = setting->type == &url_type ? span_of_text("***") : given;
+    log_warning("ignoring %s=%.*s: expected %s", setting->name, shown.size < 200 ? (int)shown.size : 200,
+                shown.data, setting->type->expected);
+    return false;
+}
+
+static bool log_is_writable(void)
+{
+    if (!settings.log || strcmp(settings.log, "stderr") == 0)
+        return true;
+    int fd = open(settings.log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
+    if (fd >= 0)
+        close(fd);
+    else
+        log_warning("ignoring CLSHIM_LOG=%s: %m", settings.log);
+    return fd >= 0;
+}
+
+int settings_load(void)
+{
+    int wrong = 0;
+    settings = (struct settings){0};
+    for (const struct setting *setting = settings_table; setting->name; setting++)
+        wrong += !load_one(setting);
+    wrong += !log_is_writable();
+    if (is_privileged()) {
+        settings.cache = CACHE_OFF;
+        settings.trace = TRACE_OFF;
+    } else if (!settings.cache_dir) {
+        settings.cache_dir = default_cache_dir();
+    }
+    return wrong;
+}
+
+bool settings_disabled(void)
+{
+    return is_privileged() || is_word(plain_switch(settings_given(&settings_table[0])), "on");
+}
+
+void settings_show(const struct setting *setting, struct buffer *out)
+{
+    setting->type->show(setting, out);
+}
+
+const char *settings_expected(const struct setting *setting)
+{
+    return setting->type->expected;
+}
+
+void settings_pin_paths(struct buffer *assignments)
+{
+    for (const struct setting *setting = settings_table; setting->name; setting++) {
+        if (setting->type->has_paths) {
+            buffer_printf(assignments, "%s=", setting->name);
+            settings_show(setting, assignments);
+            buffer_add(assignments, "", 1);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+#!/bin/sh
+# Installs what `make demo`, `make test`, `make bench` or the linters lack on Debian or Ubuntu, and says what.
+# Usage: tests/setup.sh build|demo|test|bench|lint
+set -eu
+
+build="gcc make libc6-dev pkg-config opencl-c-headers libxxhash-dev liblttng-ust-dev libbabeltrace2-dev
+    libglib2.0-dev libjansson-dev libzstd-dev libhiredis-dev libcurl4-openssl-dev libsodium-dev"
+demo="$build ocl-icd-opencl-dev pocl-opencl-icd lttng-tools babeltrace2"
+applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpeak"
+bench="$demo $applications redis-server"
+test="$bench mesa-opencl-icd libcmocka-dev python3-pytest python3-pytest-xdist clang libclang-rt-dev strace piglit
+    nginx-light openssl chromium openmpi-bin git dpkg-dev man-db bash-completion"
+lint="$test clang-format clang-tidy flake8"
+
+# Drivers and programs that Debian does not have, as FOLDER:PACKAGE.
+conda="intel:intel-opencl-rt pocl7:pocl=7.1 openmm:openmm"
+deps=${CLSHIM_TEST_DEPS:-/opt/clshim-test}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_from_apt() {
+    missing=
+    for package; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    echo "Installing missing packages:$missing"
+    as_root apt-get update -qq
+    # shellcheck disable=SC2086
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+}
+
+install_from_conda() {
+    for pair in $conda; do
+        folder=$deps/${pair%%:*} package=${pair#*:}
+        if ls "$folder/conda-meta/${package%%=*}"-[0-9]*.json >/dev/null 2>&1; then
+            continue
+        elif command -v micromamba >/dev/null; then
+            echo "Installing $package from conda-forge into $folder"
+            mkdir -p "$deps" 2>/dev/null || as_root install -d -o "$(id -u)" "$deps"
+            micromamba create -q -y -p "$folder" -c conda-forge "$package"
+        else
+            echo "No micromamba, so no $package: what needs it is left out, or fails if CI is set." >&2
+        fi
+    done
+}
+
+case ${1-} in
+build) packages=$build ;;
+demo) packages=$demo ;;
+bench) packages=$bench ;;
+test) packages=$test ;;
+lint) packages=$lint ;;
+*) echo "usage: $0 build|demo|test|bench|lint" >&2 && exit 2 ;;
+esac
+
+if command -v apt-get >/dev/null; then
+    # shellcheck disable=SC2086
+    install_from_apt $packages
+else
+    echo "No apt-get here. Make sure that you have the equivalents of:" $packages >&2
+fi
+case $1 in test | bench | lint) install_from_conda ;; esac

@@ -1,0 +1,43 @@
+# Each tests/**/programs/NAME.c is an OpenCL application, built as $(BUILD)/tests/NAME.
+# Each tests/unit/NAME.c is a cmocka program. pytest runs them all.
+
+PYTHON ?= /usr/bin/python3
+PYTEST_FLAGS ?=
+
+APPLICATION_SOURCES := $(wildcard tests/*/programs/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+APPLICATIONS := $(patsubst %.c,$(BUILD)/tests/%,$(notdir $(APPLICATION_SOURCES)))
+UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/unit/%,$(UNIT_SOURCES))
+vpath %.c $(sort $(dir $(APPLICATION_SOURCES)))
+
+$(APPLICATIONS): $(BUILD)/tests/%: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $< -Wl,--as-needed $(APPLICATION_LIBRARIES) -lOpenCL -ldl -lm -o $@
+
+$(BUILD)/units.a: $(filter-out %/main.o,$(TOOL_OBJECTS)) $(call objects,interpose/kernel/*.c interpose/queue/*.c)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(UNITS): $(BUILD)/tests/unit/%: tests/unit/%.c $(BUILD)/units.a $(BUILD)/core.a
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $(filter %.c %.a,$^) -Wl,--as-needed $(shell pkg-config --libs cmocka $(TOOL_PACKAGES)) \
+		-ldl -lm -o $@
+
+.PHONY: test-programs test lint format
+# Other .mk files add their own prerequisites.
+test-programs: all $(APPLICATIONS) $(UNITS)
+
+test:
+	@tests/setup.sh test
+	@$(MAKE) --no-print-directory -s -j$(shell nproc) test-programs
+	CLSHIM_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests $(PYTEST_FLAGS)
+
+C_FILES = $(shell find interpose trace tools tests -name '*.[ch]')
+
+lint: all
+	clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P$(shell nproc) -n4 sh -c 'clang-tidy --quiet "$$@" -- $(subst ",\",$(subst ',,$(SOURCE_FLAGS))) -Werror' tidy
+	$(PYTHON) -m flake8 tests
+
+format:
+	clang-format -i $(C_FILES)

@@ -1,0 +1,20 @@
+/* The subcommands: `int command_NAME(int argc, char **argv)` in tools/NAME.c, which returns the exit status.
+ * The settings are loaded before it is called. */
+#pragma once
+
+/* X(name, group, summary). A subcommand without a group is not for people, and is left out of the help. */
+/* clang-format off */
+#define COMMANDS(X) \
+    X(run, "Running", "run an application under the shim") \
+    X(config, "Running", "show the settings in force") \
+    /* the cache */ \
+    /* tracing */ \
+    /* fleets */ \
+    /* internal */
+/* clang-format on */
+
+#define DECLARE_COMMAND(name, group, summary) int command_##name(int argc, char **argv);
+COMMANDS(DECLARE_COMMAND)
+
+/* How many settings had a wrong value. */
+extern int commands_wrong_settings;

@@ -1,0 +1,10 @@
+/* Starts an application under the shim. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Puts the shim first in this process's LD_PRELOAD. Prints why if it cannot. */
+bool launcher_preload(void);
+/* Becomes the application. Returns only on failure, with a message printed and the status that a shell would
+ * give: 127 if there is no such program, else 126. */
+int launcher_exec(char **application);

@@ -1,0 +1,96 @@
+/* What passes between the shim and the provider library. docs/tracing.md describes each field. */
+#pragma once
+
+#include <stdint.h>
+
+enum trace_event {
+    TRACE_EVENT_LAUNCH,
+    TRACE_EVENT_DEVICE,
+    TRACE_EVENT_TRANSFER,
+    TRACE_EVENT_WAIT,
+    TRACE_EVENT_BUILD,
+    TRACE_EVENT_KERNEL_CREATE,
+    TRACE_EVENT_COUNT,
+};
+
+/* The arguments set since a kernel's last launch. */
+struct trace_arguments {
+    uint32_t set;
+    uint32_t unchanged;
+    uint64_t bytes;
+    uint64_t ns;
+};
+
+struct trace_launch {
+    uint64_t seq;
+    const char *kernel;
+    const void *queue;
+    const void *device;
+    uint32_t work_dim;
+    uint64_t global[3];
+    uint64_t local[3];
+    uint64_t host_ns;
+    uint64_t shim_ns;
+    struct trace_arguments args;
+    uint8_t first;
+    int32_t status;
+};
+
+struct trace_device {
+    uint64_t seq;
+    uint64_t queued;
+    uint64_t submit;
+    uint64_t start;
+    uint64_t end;
+    uint32_t untimed;
+};
+
+struct trace_transfer {
+    uint64_t seq;
+    const char *kind;
+    const void *queue;
+    const void *device;
+    uint64_t bytes;
+    uint8_t blocking;
+    uint64_t host_ns;
+    int32_t status;
+};
+
+struct trace_wait {
+    const char *kind;
+    const void *queue;
+    uint64_t host_ns;
+};
+
+struct trace_build {
+    const char *step;
+    const char *outcome;
+    const char *reason;
+    const char *key;
+    uint64_t request;
+    uint64_t host_ns;
+    uint64_t saved_ns;
+};
+
+struct trace_kernel_create {
+    const char *kernel;
+    uint8_t recycled;
+    uint64_t host_ns;
+};
+
+/* The provider's one exported symbol. The number in its name changes with any structure in this file, so
+ * that libraries of two releases do not take each other for their own. */
+#define TRACE_PROVIDER_SYMBOL "clshim_trace_provider_1"
+
+struct trace_provider {
+    /* Non-zero while a session wants the event. */
+    const volatile int *enabled[TRACE_EVENT_COUNT];
+    void (*launch)(const struct trace_launch *event);
+    void (*device)(const struct trace_device *event);
+    void (*transfer)(const struct trace_transfer *event);
+    void (*wait)(const struct trace_wait *event);
+    void (*build)(const struct trace_build *event);
+    void (*kernel_create)(const struct trace_kernel_create *event);
+    /* Calls `close_fd` unless LTTng owns the descriptor, which gives EBADF. */
+    int (*close_unless_owned)(int fd, int (*close_fd)(int));
+};

@@ -1,0 +1,96 @@
+#include "trace/front.h"
+
+#include "base/environment.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "trace/daemon.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+/* Threads draw numbers in blocks, so that they do not share a cache line at each launch. */
+#define SEQ_BLOCK 4096
+
+struct trace_provider trace;
+static enum trace_mode mode;
+static _Atomic(const struct trace_provider *) loaded;
+
+static void silence(void)
+{
+    static const int never;
+    for (int event = 0; event < TRACE_EVENT_COUNT; event++)
+        trace.enabled[event] = &never;
+    mode = TRACE_OFF;
+}
+
+/* LTTng's constructor waits 3 s for a frozen daemon, and takes another limit only from the environment. */
+static void *open_with_short_timeout(const char *path)
+{
+    static char timeout[] = "LTTNG_UST_REGISTER_TIMEOUT=350";
+    /* Never freed: another thread may be reading it. */
+    static char **lent;
+    char **original = environ;
+    if (!environment_slot("LTTNG_UST_REGISTER_TIMEOUT"))
+        lent = environment_with((char *[]){timeout, NULL});
+    if (lent)
+        environ = lent;
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (lent && environ == lent)
+        environ = original;
+    return library;
+}
+
+static const struct trace_provider *load_provider(void)
+{
+    char path[PATH_MAX];
+    if (!process_find_sibling("lib", "libclshim-trace.so", path)) {
+        log_note("trace: off: no libclshim-trace.so beside %s", process_own_path());
+        return NULL;
+    }
+    void *library = open_with_short_timeout(path);
+    const struct trace_provider *provider = library ? dlsym(library, TRACE_PROVIDER_SYMBOL) : NULL;
+    if (!provider) {
+        const char *why = dlerror();
+        log_note("trace: off: %s", why);
+    }
+    return provider;
+}
+
+void trace_start(void)
+{
+    silence();
+    if (settings.disable || settings.trace == TRACE_OFF)
+        return;
+    if (settings.trace == TRACE_AUTO && !daemon_is_listening()) {
+        log_note("trace: off: no LTTng session daemon");
+        return;
+    }
+    const struct trace_provider *provider = load_provider();
+    if (!provider)
+        return;
+    trace = *provider;
+    mode = settings.trace == TRACE_AUTO ? TRACE_HOST : (enum trace_mode)settings.trace;
+    atomic_store(&loaded, provider);
+    pthread_atfork(NULL, NULL, silence);
+    log_note("trace: provider loaded");
+}
+
+enum trace_mode trace_mode(void)
+{
+    return mode;
+}
+
+const struct trace_provider *trace_loaded(void)
+{
+    return atomic_load(&loaded);
+}
+
+uint64_t trace_next_seq(void)
+{
+    static _Atomic uint64_t next_block;
+    static THREAD_LOCAL uint64_t last;
+    if (last % SEQ_BLOCK == 0)
+        last = atomic_fetch_add(&next_block, SEQ_BLOCK);
+    return ++last;
+}
