@@ -1,0 +1,40 @@
+/* The application's kernel objects: created, recycled and launched so that a recycled one looks new.
+ *
+ * The application always holds a real handle of the driver. Our record of it lives from the driver's
+ * clCreateKernel to the driver's last clReleaseKernel, and holds its program's record meanwhile. */
+#pragma once
+
+#include "driver/opencl.h"
+#include "trace/events.h"
+
+#include <stdbool.h>
+
+struct kernel;
+
+/* NULL for a kernel that we do not know, whose calls are simply forwarded. */
+struct kernel *kernel_find(cl_kernel handle);
+const char *kernel_name(const struct kernel *kernel);
+
+/* These stand for the OpenCL functions of the same names. */
+cl_kernel kernel_create(const cl_icd_dispatch *next, cl_program program, const char *name, cl_int *status);
+cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program program, cl_uint capacity, cl_kernel *kernels,
+                         cl_uint *count);
+cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *status);
+cl_int kernel_retain(const cl_icd_dispatch *next, cl_kernel handle);
+cl_int kernel_release(const cl_icd_dispatch *next, cl_kernel handle);
+
+/* Whether a launch may go to the driver. False for a recycled kernel whose new owner has not set every
+ * argument: the driver would run it with the last owner's. */
+bool kernel_is_ready(struct kernel *kernel);
+/* For a kernel that is not ready: a new one of its kind, to make the call with and then release through
+ * `next`, so that the driver itself chooses the error. NULL if the answer is CL_INVALID_KERNEL_ARGS. */
+cl_kernel kernel_unready_twin(struct kernel *kernel);
+
+/* Call after every launch that the driver took, traced or not. `offset` and `local` may be NULL. Returns
+ * whether it was the first of this kernel's name since its program was built. */
+bool kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
+                     const size_t *local);
+/* For sampling: how often this was called before, over all kernels of this name and program. */
+uint64_t kernel_count_launch(struct kernel *kernel);
+/* The arguments set, while launches were traced, since the last call. */
+struct trace_arguments kernel_take_arguments(struct kernel *kernel);
