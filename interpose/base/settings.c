@@ -255,7 +255,7 @@ static const struct setting_type log_type = {parse_log, show_log, "off, stderr o
 const struct setting settings_table[] = {
     {"CLSHIM_DISABLE", &switch_type, &settings.disable, "off", "Passes every call through."},
     {"CLSHIM_CACHE", &cache_type, &settings.cache, "on",
-     "The program cache. readonly never writes; refresh compiles again and replaces the entries."},
+     "The program cache. readonly adds no entries; refresh compiles again and replaces the entries."},
     {"CLSHIM_POOL", &switch_type, &settings.pool, "on", "Recycles kernel objects."},
     {"CLSHIM_TRACE", &trace_type, &settings.trace, "auto",
      "LTTng events. auto is host if a session daemon runs at the first OpenCL call, else off. sampled and "

@@ -1,0 +1,45 @@
+/* What differs between drivers. Lists are separated by spaces. */
+#pragma once
+
+#include <stdbool.h>
+
+struct quirks {
+    /* How the platform's name begins. */
+    const char *platform;
+
+    /* The variables that steer its compiler. "X*" is a prefix, and "-X" excludes; the first match decides. */
+    const char *variables;
+    /* Those of them that hold build options, and those that hold search paths. */
+    const char *option_variables;
+    const char *folder_variables;
+    /* Those that unlock others, too many to know: the cache is bypassed. */
+    const char *opaque_variables;
+    /* Where it looks for headers unasked, separated by colons. */
+    const char *folders;
+
+    /* Words in the names of the linked libraries that make up its compiler. NULL: all but the C runtime. */
+    const char *compiler_words;
+    /* Files that it opens later, which lie in its folder or the one above. */
+    const char *companions;
+
+    /* Asking for an executable's binary compiles every kernel, and a binary taken after the launches holds
+     * their code too: the worker takes it. */
+    bool late_binary;
+    /* It unpacks a binary into a folder named inside the binary. When this variable turns its own cache off,
+     * releasing one program deletes that folder under every other user of the binary. */
+    const char *own_cache_switch;
+    /* Its binary is PTX, and it also loads machine code. */
+    bool native;
+    /* Kernels from a binary answer every query as those from source do, and are slow to create. */
+    bool keeps_kernel_answers;
+
+    /* A kernel is known not to keep its buffer arguments alive. */
+    bool frees_arguments;
+    /* It is known to refuse the launch of a kernel whose arguments are not set. */
+    bool checks_arguments;
+};
+
+/* Never NULL: an unknown platform gets the cautious row. */
+const struct quirks *quirks_for(const char *platform);
+/* The rows in turn, then NULL. */
+const struct quirks *quirks_row(unsigned index);

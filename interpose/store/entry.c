@@ -1,0 +1,78 @@
+#include "store/entry.h"
+
+#include <string.h>
+
+static const char magic[8] = "clshim\0E";
+
+static struct entry_header header_of(struct span entry)
+{
+    struct entry_header header;
+    memcpy(&header, entry.data, sizeof header);
+    return header;
+}
+
+struct digest entry_key(struct span entry)
+{
+    return header_of(entry).key;
+}
+
+struct span entry_body(struct span entry)
+{
+    return span_of(entry.data + sizeof(struct entry_header), entry.size - sizeof(struct entry_header));
+}
+
+static struct digest checksum_of(struct span entry, struct digest key)
+{
+    return digest_pair(key, digest_of(entry_body(entry)));
+}
+
+void entry_begin(struct buffer *entry)
+{
+    buffer_add(entry, &(struct entry_header){0}, sizeof(struct entry_header));
+}
+
+bool entry_seal(struct buffer *entry, struct digest key)
+{
+    if (entry->failed || entry->size > ENTRY_MAX_SIZE)
+        return false;
+    struct entry_header header = {.version = ENTRY_VERSION,
+                                  .body_size = (uint32_t)(entry->size - sizeof header),
+                                  .key = key,
+                                  .checksum = checksum_of(buffer_span(entry), key)};
+    memcpy(header.magic, magic, sizeof magic);
+    memcpy(entry->data, &header, sizeof header);
+    return true;
+}
+
+enum entry_state entry_check(struct span entry, const struct digest *key)
+{
+    if (entry.size < sizeof(struct entry_header) || entry.size > ENTRY_MAX_SIZE ||
+        memcmp(entry.data, magic, sizeof magic) != 0)
+        return ENTRY_DAMAGED;
+    struct entry_header header = header_of(entry);
+    if (header.version > ENTRY_VERSION)
+        return ENTRY_NEWER;
+    bool valid = header.version == ENTRY_VERSION && header.body_size == entry_body(entry).size &&
+                 (!key || digest_equal(*key, header.key)) &&
+                 digest_equal(header.checksum, checksum_of(entry, header.key));
+    return valid ? ENTRY_VALID : ENTRY_DAMAGED;
+}
+
+bool entry_next(struct span *rest, struct span *entry)
+{
+    while (rest->size >= sizeof(struct entry_header)) {
+        *entry = span_of(rest->data, sizeof(struct entry_header) + header_of(*rest).body_size);
+        bool valid = entry->size <= rest->size && entry_check(*entry, NULL) == ENTRY_VALID;
+        size_t step = valid ? entry->size : 1;
+        *rest = span_of(rest->data + step, rest->size - step);
+        if (valid)
+            return true;
+    }
+    return false;
+}
+
+const char *entry_state_name(enum entry_state state)
+{
+    static const char *const names[] = {"valid", "absent", "damaged", "newer-format"};
+    return names[state];
+}

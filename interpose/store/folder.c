@@ -1,0 +1,164 @@
+#include "store/folder.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/settings.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static bool is_private(const struct stat *status)
+{
+    return (status->st_uid == geteuid() || status->st_uid == 0) && !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static bool is_named_as_shared(void)
+{
+    struct span rest = span_of_text(settings.shared_dirs), name;
+    struct stat own, shared;
+    char path[PATH_MAX];
+    if (!rest.size || stat(settings.cache_dir, &own) != 0)
+        return false;
+    while (span_split(&rest, ":", &name)) {
+        if (files_path(path, "%.*s", (int)name.size, name.data) && stat(path, &shared) == 0 &&
+            shared.st_dev == own.st_dev && shared.st_ino == own.st_ino)
+            return true;
+    }
+    return false;
+}
+
+bool folder_trusts(const struct stat *file)
+{
+    return is_private(file) || is_named_as_shared();
+}
+
+enum folder_state folder_check(void)
+{
+    static atomic_bool warned;
+    struct stat status;
+    if (!settings.cache_dir)
+        return FOLDER_UNSET;
+    if (stat(settings.cache_dir, &status) != 0 || !S_ISDIR(status.st_mode))
+        return FOLDER_MISSING;
+    if (folder_trusts(&status))
+        return FOLDER_USABLE;
+    if (!atomic_exchange(&warned, true))
+        log_warning(
+            "not using the cache %s: other users can write to it. Make it yours alone (chmod go-w), or "
+            "name it in CLSHIM_SHARED_DIRS too",
+            settings.cache_dir);
+    return FOLDER_UNSAFE;
+}
+
+bool folder_path(char path[PATH_MAX], const char *name)
+{
+    errno = ENOENT;
+    return settings.cache_dir && files_path(path, "%s/%s", settings.cache_dir, name);
+}
+
+/* The folder itself is the gate, so one chmod opens a cache to readers. In a shared one the umask decides. */
+static mode_t inner_mode(mode_t mode)
+{
+    return is_named_as_shared() ? mode : mode & ~(mode_t)(S_IWGRP | S_IWOTH);
+}
+
+static bool make_folders_for(const char *path)
+{
+    char inside[PATH_MAX];
+    return folder_path(inside, "") && files_make_parents(inside, 0700) && folder_check() == FOLDER_USABLE &&
+           files_make_parents(path, inner_mode(0777));
+}
+
+int folder_open(const char *name, int flags, struct stat *status)
+{
+    char path[PATH_MAX];
+    if (!folder_path(path, name))
+        return -1;
+    flags |= O_CREAT | O_NOFOLLOW;
+    int fd = files_open(path, flags, inner_mode(0666), status);
+    if (fd < 0 && errno == ENOENT && make_folders_for(path))
+        fd = files_open(path, flags, inner_mode(0666), status);
+    return fd;
+}
+
+bool folder_read(const char *name, size_t limit, struct buffer *out)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    int fd = folder_path(path, name) ? files_open(path, O_RDONLY, 0, &status) : -1;
+    if (fd < 0)
+        return false;
+    bool done = folder_trusts(&status) && (size_t)status.st_size <= limit &&
+                files_read_rest(fd, (size_t)status.st_size, out);
+    close(fd);
+    return done;
+}
+
+bool folder_write(const char *name, struct span content)
+{
+    char temporary[32], from[PATH_MAX], to[PATH_MAX];
+    struct stat status;
+    snprintf(temporary, sizeof temporary, "tmp/%016" PRIx64, process_random());
+    if (!folder_path(from, temporary) || !folder_path(to, name))
+        return false;
+    int fd = folder_open(temporary, O_WRONLY | O_EXCL, &status);
+    if (fd < 0)
+        return false;
+    /* No fsync: after a power cut the checksum tells. NFS may report a full disk only at close. */
+    bool done = files_write(fd, 0, content);
+    done = close(fd) == 0 && done;
+    if (done && rename(from, to) != 0)
+        done = (errno == EISDIR ? rmdir(to) == 0 : make_folders_for(to)) && rename(from, to) == 0;
+    KEEP_ERRNO;
+    if (!done)
+        unlink(from);
+    return done;
+}
+
+struct sweep {
+    uint64_t before;
+    size_t removed;
+};
+
+static void sweep_file(const char *path, const char *name, void *context)
+{
+    struct sweep *sweep = context;
+    struct stat status;
+    if (lstat(path, &status) == 0 && clock_from_timespec(status.st_mtim) <= sweep->before)
+        sweep->removed += unlink(path) == 0;
+}
+
+size_t folder_sweep(const char *name, uint64_t age)
+{
+    char path[PATH_MAX];
+    struct sweep sweep = {.before = age ? clock_wall() - age : UINT64_MAX};
+    if (folder_path(path, name))
+        files_each(path, sweep_file, &sweep);
+    return sweep.removed;
+}
+
+bool folder_lock(int fd, uint64_t patience)
+{
+    uint64_t deadline = clock_now() + patience, pause = 100 * MICROSECOND;
+    while (fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0) {
+        if (errno != EAGAIN && errno != EACCES && errno != EINTR)
+            return false;
+        if (clock_now() >= deadline) {
+            errno = EAGAIN;
+            return false;
+        }
+        clock_sleep(pause);
+        pause += pause < 10 * MILLISECOND ? pause / 2 : 0;
+    }
+    return true;
+}
+
+void folder_unlock_and_close(int fd)
+{
+    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    close(fd);
+}

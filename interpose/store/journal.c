@@ -1,0 +1,41 @@
+#include "store/journal.h"
+
+#include "store/folder.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define CURRENT "journal"
+#define PREVIOUS "journal.old"
+#define ROTATE_AT ((size_t)256 << 10)
+#define READ_LIMIT (64 * ROTATE_AT)
+
+void journal_add(struct span sealed_note)
+{
+    char current[PATH_MAX], previous[PATH_MAX];
+    struct stat status;
+    int fd = sealed_note.size < 4 * ROTATE_AT ? folder_open(CURRENT, O_WRONLY | O_APPEND, &status) : -1;
+    if (fd < 0)
+        return;
+    files_write(fd, status.st_size, sealed_note);
+    close(fd);
+    if ((size_t)status.st_size > ROTATE_AT && folder_path(current, CURRENT) &&
+        folder_path(previous, PREVIOUS))
+        rename(current, previous);
+}
+
+void journal_read(struct buffer *notes)
+{
+    folder_read(PREVIOUS, READ_LIMIT, notes);
+    folder_read(CURRENT, READ_LIMIT, notes);
+}
+
+void journal_clear(void)
+{
+    char path[PATH_MAX];
+    if (folder_path(path, CURRENT))
+        unlink(path);
+    if (folder_path(path, PREVIOUS))
+        unlink(path);
+}

@@ -1,0 +1,24 @@
+/* The application's side of CLSHIM_REMOTE. The worker does the networking and the authentication.
+ *
+ * To WORKER_FETCH the worker sends REMOTE_WAITING at least every REMOTE_HEARTBEAT while it has good reason to
+ * go on (another node holds the lease, or bytes are arriving), and then one of the other three bytes; after
+ * REMOTE_FOUND comes the entry, up to the end of the stream. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/digest.h"
+
+#define REMOTE_WAITING 'w'
+#define REMOTE_FOUND 'f'
+#define REMOTE_ABSENT 'a'
+#define REMOTE_DOWN 'd'
+#define REMOTE_HEARTBEAT (500 * MILLISECOND)
+
+/* Whether a server and a key file are set, and the server has not failed this process. */
+bool remote_is_on(void);
+/* Fills an empty buffer with the key's verified entry. With `lease`, a miss may leave this process with the
+ * fleet's right to build the key: follow it with remote_publish or remote_abandon. */
+bool remote_fetch(struct digest key, bool lease, struct buffer *entry);
+/* Has the worker upload our own entry for the key, and give up the lease. */
+void remote_publish(struct digest key);
+void remote_abandon(struct digest key);

@@ -1,0 +1,163 @@
+#include "store/store.h"
+
+#include "base/clock.h"
+#include "base/settings.h"
+#include "store/folder.h"
+#include "store/usage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct name {
+    char text[48];
+};
+
+static struct name entry_name(struct digest key)
+{
+    struct digest_text hex = digest_text(key);
+    struct name name;
+    snprintf(name.text, sizeof name.text, "entries/%.2s/%s", hex.text, hex.text);
+    return name;
+}
+
+static struct name pending_name(struct digest key)
+{
+    struct name name;
+    snprintf(name.text, sizeof name.text, "pending/%s", digest_text(key).text);
+    return name;
+}
+
+bool store_path(struct digest key, char path[PATH_MAX])
+{
+    return folder_path(path, entry_name(key).text);
+}
+
+static enum entry_state read_entry(const char *path, struct digest key, bool own, struct buffer *entry)
+{
+    struct stat status;
+    int fd = files_open(path, O_RDONLY, 0, &status);
+    if (fd < 0)
+        return errno == EINVAL ? ENTRY_DAMAGED : ENTRY_ABSENT;
+    enum entry_state state = ENTRY_DAMAGED;
+    if ((!own || folder_trusts(&status)) && (size_t)status.st_size <= ENTRY_MAX_SIZE &&
+        files_read_rest(fd, (size_t)status.st_size, entry))
+        state = entry_check(buffer_span(entry), &key);
+    /* The modification time is the time of last use: many mounts keep no access times. */
+    if (state == ENTRY_VALID && own && settings.cache != CACHE_READONLY)
+        futimens(fd, NULL);
+    close(fd);
+    if (state != ENTRY_VALID)
+        buffer_free(entry);
+    return state;
+}
+
+enum entry_state store_read_file(const char *path, struct digest key, struct buffer *entry)
+{
+    return read_entry(path, key, false, entry);
+}
+
+enum entry_state store_read(struct digest key, struct buffer *entry)
+{
+    char path[PATH_MAX];
+    return store_path(key, path) ? read_entry(path, key, true, entry) : ENTRY_ABSENT;
+}
+
+enum entry_state store_search(struct digest key, struct buffer *entry)
+{
+    enum entry_state own = store_read(key, entry);
+    struct span rest = span_of_text(settings.shared_dirs), folder;
+    while (own != ENTRY_VALID && span_split(&rest, ":", &folder)) {
+        char path[PATH_MAX];
+        if (files_path(path, "%.*s/%s", (int)folder.size, folder.data, entry_name(key).text) &&
+            store_read_file(path, key, entry) == ENTRY_VALID)
+            return ENTRY_VALID;
+    }
+    return own;
+}
+
+static int64_t size_on_disk(struct digest key)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    return store_path(key, path) && stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+bool store_write(struct span entry)
+{
+    struct digest key = entry_key(entry);
+    int64_t replaced = size_on_disk(key);
+    folder_sweep("tmp", USAGE_ORPHAN_AGE);
+    usage_start_if_empty();
+    if (!folder_write(entry_name(key).text, entry))
+        return false;
+    usage_add((int64_t)entry.size - replaced);
+    return true;
+}
+
+void store_remove(struct digest key)
+{
+    char path[PATH_MAX];
+    int64_t size = size_on_disk(key);
+    if (store_path(key, path) && remove(path) == 0)
+        usage_add(-size);
+}
+
+bool store_write_pending(struct span entry)
+{
+    return folder_write(pending_name(entry_key(entry)).text, entry);
+}
+
+bool store_read_pending(struct digest key, struct buffer *entry)
+{
+    if (folder_read(pending_name(key).text, ENTRY_MAX_SIZE, entry) &&
+        entry_check(buffer_span(entry), &key) == ENTRY_VALID)
+        return true;
+    buffer_free(entry);
+    return false;
+}
+
+void store_remove_pending(struct digest key)
+{
+    char path[PATH_MAX];
+    if (folder_path(path, pending_name(key).text))
+        unlink(path);
+}
+
+static void list_entry(const char *path, const char *name, void *items)
+{
+    struct store_item item;
+    struct stat status;
+    if (digest_parse(name, &item.key) && lstat(path, &status) == 0) {
+        item.size = (uint64_t)status.st_size;
+        item.used = clock_from_timespec(status.st_mtim);
+        buffer_add(items, &item, sizeof item);
+    }
+}
+
+static void list_shard(const char *path, const char *name, void *items)
+{
+    if (!files_each(path, list_entry, items) && errno != ENOENT && errno != ENOTDIR)
+        ((struct buffer *)items)->failed = true;
+}
+
+static int most_recent_first(const void *left, const void *right)
+{
+    const struct store_item *a = left, *b = right;
+    return (a->used < b->used) - (a->used > b->used);
+}
+
+bool store_list(struct store_item **items, size_t *count)
+{
+    char path[PATH_MAX];
+    struct buffer found = {0};
+    if (folder_path(path, "entries") && !files_each(path, list_shard, &found) && errno != ENOENT)
+        found.failed = true;
+    *items = (struct store_item *)found.data;
+    *count = found.size / sizeof **items;
+    if (*count)
+        qsort(*items, *count, sizeof **items, most_recent_first);
+    return !found.failed;
+}

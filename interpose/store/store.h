@@ -1,0 +1,33 @@
+/* Entries on disk, by key. Callers make sure that the folder is not unsafe (folder_check). */
+#pragma once
+
+#include "store/entry.h"
+
+#include <limits.h>
+
+/* Reads and verifies an entry from our own folder, and marks it as used now. Fills an empty buffer. */
+enum entry_state store_read(struct digest key, struct buffer *entry);
+/* The same, and then from each of CLSHIM_SHARED_DIRS. */
+enum entry_state store_search(struct digest key, struct buffer *entry);
+/* Reads and verifies a file that should hold the entry of `key`, without marking it. */
+enum entry_state store_read_file(const char *path, struct digest key, struct buffer *entry);
+
+/* Stores a sealed entry under its key. Check usage_is_over_limit afterwards. */
+bool store_write(struct span entry);
+void store_remove(struct digest key);
+
+/* A pending entry has no binaries yet: the application leaves it for the worker to finish. */
+bool store_write_pending(struct span entry);
+bool store_read_pending(struct digest key, struct buffer *entry);
+void store_remove_pending(struct digest key);
+
+struct store_item {
+    struct digest key;
+    uint64_t size;
+    uint64_t used; /* wall-clock time of the last write or hit */
+};
+
+/* Our own entries, most recently used first; free the array. False if they could not all be listed. */
+bool store_list(struct store_item **items, size_t *count);
+/* Where our own entry for a key is, or would be. */
+bool store_path(struct digest key, char path[PATH_MAX]);

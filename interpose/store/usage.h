@@ -1,0 +1,29 @@
+/* The size limit. A running estimate in one small file says when to prune, so storing never lists the cache.
+ */
+#pragma once
+
+#include "base/clock.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A temporary or lock file this old has lost its process. */
+#define USAGE_ORPHAN_AGE (3600 * SECOND)
+
+void usage_start_if_empty(void);
+void usage_add(int64_t bytes);
+/* Also true when the estimate is lost, since pruning restores it. */
+bool usage_is_over_limit(void);
+
+struct usage_pruned {
+    size_t entries_removed;
+    uint64_t bytes_removed;
+    size_t orphans_removed;
+    size_t entries;
+    uint64_t bytes;
+    bool failed; /* something could not be listed or removed */
+};
+
+/* Removes orphans, entries last used before the wall-clock time `used_before` and, if the rest exceed
+ * `limit`, the least recently used down to nine tenths of it. */
+struct usage_pruned usage_prune(uint64_t limit, uint64_t used_before);
