@@ -1,0 +1,205 @@
+#include "queue/command.h"
+
+#include "base/clock.h"
+#include "base/process.h"
+
+/* A sample is the first few, and then one in each run of so many. */
+#define SAMPLE_FIRST 8
+#define SAMPLE_RUN_BITS 6
+
+/* Our own time in a launch includes writing its event, so each event carries earlier measurements. */
+static THREAD_LOCAL struct {
+    uint32_t commands;
+    uint32_t recent_ns[3];
+} own_cost;
+
+/* The place within each run varies, or an application with a period of 2, 4 or 8 would show only one phase.
+ */
+static bool is_sample(uint64_t count)
+{
+    uint64_t run = count >> SAMPLE_RUN_BITS, place = count - (run << SAMPLE_RUN_BITS);
+    return count < SAMPLE_FIRST || place == run * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SAMPLE_RUN_BITS);
+}
+
+static struct timer *choose_timer(const struct command *command)
+{
+    struct timer *timer = trace_wants(TRACE_EVENT_DEVICE) ? queue_timer(command->queue) : NULL;
+    if (!timer || trace_mode() == TRACE_DEVICE)
+        return timer;
+    uint64_t count =
+        command->kernel ? kernel_count_launch(command->kernel) : queue_count_command(command->queue);
+    return is_sample(count) ? timer : NULL;
+}
+
+cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
+                        cl_event *event)
+{
+    command->entered = is_sample(own_cost.commands++) ? clock_now() : 0;
+    command->next = next;
+    command->handle = handle;
+    command->queue = queue_find(handle);
+    command->timer = choose_timer(command);
+    command->own_event = NULL;
+    command->event = command->timer && !event ? &command->own_event : event;
+    command->called = clock_now();
+    return command->event;
+}
+
+static cl_device_id device_of(const struct command *command, cl_int status)
+{
+    cl_device_id device = queue_device(command->queue);
+    if (!device && status == CL_SUCCESS)
+        command->next->clGetCommandQueueInfo(command->handle, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
+    return device;
+}
+
+static void time_on_device(const struct command *command, uint64_t seq, uint64_t returned, bool blocking)
+{
+    cl_event event = *command->event;
+    if (event && (event == command->own_event || command->next->clRetainEvent(event) == CL_SUCCESS))
+        timer_add(command->timer, (struct timed_command){event, seq, command->called, returned, blocking});
+}
+
+static void collect_after_wait(struct queue *queue)
+{
+    if (trace_mode() == TRACE_HOST)
+        return;
+    if (queue_timer(queue))
+        timer_collect(queue_timer(queue));
+    timer_collect_own();
+}
+
+/* The median, so that one preemption is not charged to a whole run of launches. */
+static uint32_t usual_own_cost(void)
+{
+    uint32_t a = own_cost.recent_ns[0], b = own_cost.recent_ns[1], c = own_cost.recent_ns[2];
+    uint32_t low = a < b ? a : b, high = a < b ? b : a;
+    return c < low ? low : c > high ? high : c;
+}
+
+static void note_own_cost(uint64_t ns)
+{
+    own_cost.recent_ns[2] = own_cost.recent_ns[1];
+    own_cost.recent_ns[1] = own_cost.recent_ns[0];
+    own_cost.recent_ns[0] = ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
+}
+
+void command_record_launch(struct command *command, const char *name, const struct launch_shape *shape,
+                           cl_int status)
+{
+    uint64_t returned = clock_now();
+    KEEP_ERRNO;
+    struct kernel *kernel = command->kernel;
+    struct trace_launch event = {
+        .seq = trace_next_seq(),
+        .kernel = kernel ? kernel_name(kernel) : name,
+        .queue = command->handle,
+        .device = device_of(command, status),
+        .work_dim = shape->work_dim,
+        .host_ns = returned - command->called,
+        .shim_ns = usual_own_cost(),
+        .status = status,
+    };
+    /* With a wrong work_dim, nothing says how long the arrays are. */
+    for (cl_uint i = 0; i < shape->work_dim && shape->work_dim <= 3; i++) {
+        event.global[i] = shape->global ? shape->global[i] : 0;
+        event.local[i] = shape->local ? shape->local[i] : 0;
+    }
+    if (kernel)
+        event.args = kernel_take_arguments(kernel);
+    if (kernel && status == CL_SUCCESS)
+        event.first = kernel_launched(kernel, shape->work_dim, shape->offset, shape->global, shape->local);
+    trace.launch(&event);
+    if (command->timer && status == CL_SUCCESS)
+        time_on_device(command, event.seq, returned, false);
+    if (command->entered)
+        note_own_cost(clock_now() - command->entered - event.host_ns);
+}
+
+static uint64_t bytes_of(const cl_icd_dispatch *next, const struct extent *extent)
+{
+    uint64_t bytes = extent->bytes;
+    if (extent->region) {
+        size_t element = 1;
+        if (extent->image)
+            next->clGetImageInfo(extent->image, CL_IMAGE_ELEMENT_SIZE, sizeof element, &element, NULL);
+        bytes = element * extent->region[0] * extent->region[1] * extent->region[2];
+    }
+    for (cl_uint i = 0; i < extent->count; i++) {
+        size_t size = extent->sizes ? extent->sizes[i] : 0;
+        if (extent->memories)
+            next->clGetMemObjectInfo(extent->memories[i], CL_MEM_SIZE, sizeof size, &size, NULL);
+        bytes += size;
+    }
+    return bytes;
+}
+
+void command_record_transfer(struct command *command, const char *kind, const struct extent *extent,
+                             bool blocking, cl_int status)
+{
+    uint64_t returned = clock_now();
+    KEEP_ERRNO;
+    struct trace_transfer event = {
+        .seq = trace_next_seq(),
+        .kind = kind,
+        .queue = command->handle,
+        .device = device_of(command, status),
+        .bytes = status == CL_SUCCESS ? bytes_of(command->next, extent) : 0,
+        .blocking = blocking,
+        .host_ns = returned - command->called,
+        .status = status,
+    };
+    trace.transfer(&event);
+    if (command->timer && status == CL_SUCCESS)
+        time_on_device(command, event.seq, returned, blocking);
+    if (blocking)
+        collect_after_wait(command->queue);
+}
+
+static void record_wait(const char *kind, cl_command_queue handle, uint64_t called)
+{
+    KEEP_ERRNO;
+    trace.wait(&(struct trace_wait){kind, handle, clock_now() - called});
+}
+
+/* Commands may be pending from a session that has gone. */
+static bool waits_are_watched(void)
+{
+    return trace_wants(TRACE_EVENT_WAIT) || trace_mode() > TRACE_HOST;
+}
+
+static cl_int end_wait(const char *kind, cl_command_queue handle, uint64_t called, cl_int status)
+{
+    KEEP_ERRNO;
+    record_wait(kind, handle, called);
+    collect_after_wait(queue_find(handle));
+    return status;
+}
+
+cl_int command_finish(const cl_icd_dispatch *next, cl_command_queue handle)
+{
+    if (!waits_are_watched())
+        return next->clFinish(handle);
+    uint64_t called = clock_now();
+    return end_wait("finish", handle, called, next->clFinish(handle));
+}
+
+cl_int command_flush(const cl_icd_dispatch *next, cl_command_queue handle)
+{
+    if (!trace_wants(TRACE_EVENT_WAIT))
+        return next->clFlush(handle);
+    uint64_t called = clock_now();
+    cl_int status = next->clFlush(handle);
+    record_wait("flush", handle, called);
+    return status;
+}
+
+cl_int command_wait_for_events(const cl_icd_dispatch *next, cl_uint count, const cl_event *events)
+{
+    if (!waits_are_watched())
+        return next->clWaitForEvents(count, events);
+    /* Asked first, because a completion callback may release the event. */
+    cl_command_queue handle = count && events ? queue_of_event(next, events[count - 1]) : NULL;
+    uint64_t called = clock_now();
+    return end_wait("events", handle, called, next->clWaitForEvents(count, events));
+}

@@ -1,0 +1,90 @@
+/* Records a launch, a transfer or a wait: `begin`, then the driver's call, then `end`.
+ *
+ * While no session listens, the pair costs a few loads. errno stays as the driver left it. */
+#pragma once
+
+#include "kernel/kernel.h"
+#include "queue/queue.h"
+#include "trace/front.h"
+
+/* Lives on the caller's stack. Only this module reads its fields. */
+struct command {
+    bool watched;
+    struct kernel *kernel;
+    /* The rest is set only if `watched`. */
+    const cl_icd_dispatch *next;
+    cl_command_queue handle;
+    struct queue *queue;
+    struct timer *timer; /* NULL unless this command is timed */
+    cl_event *event;
+    cl_event own_event;
+    uint64_t entered; /* 0 unless our own time is being measured */
+    uint64_t called;
+};
+
+struct launch_shape {
+    cl_uint work_dim;
+    const size_t *offset;
+    const size_t *global;
+    const size_t *local;
+};
+
+/* How much a transfer moves, in the terms of its call. It is looked into only if the driver took it. */
+struct extent {
+    size_t bytes;
+    const size_t *region; /* in bytes, or in pixels of `image` */
+    cl_mem image;
+    cl_uint count; /* of `memories` or `sizes` */
+    const cl_mem *memories;
+    const size_t *sizes;
+};
+
+cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
+                        cl_event *event);
+void command_record_launch(struct command *command, const char *name, const struct launch_shape *shape,
+                           cl_int status);
+void command_record_transfer(struct command *command, const char *kind, const struct extent *extent,
+                             bool blocking, cl_int status);
+
+/* `kernel` may be NULL. Returns the event pointer to give to the driver. */
+static inline cl_event *command_begin_launch(struct command *command, const cl_icd_dispatch *next,
+                                             cl_command_queue handle, struct kernel *kernel, cl_event *event)
+{
+    command->kernel = kernel;
+    command->watched = trace_wants(TRACE_EVENT_LAUNCH) || trace_wants(TRACE_EVENT_DEVICE);
+    return command->watched ? command_watch(command, next, handle, event) : event;
+}
+
+/* Also tells the kernel's record. `name` is for a launch without one. Returns `status`. */
+static inline cl_int command_end_launch(struct command *command, const char *name, struct launch_shape shape,
+                                        cl_int status)
+{
+    if (command->watched)
+        command_record_launch(command, name, &shape, status);
+    else if (command->kernel && status == CL_SUCCESS)
+        kernel_launched(command->kernel, shape.work_dim, shape.offset, shape.global, shape.local);
+    return status;
+}
+
+/* Returns the event pointer to give to the driver. */
+static inline cl_event *command_begin_transfer(struct command *command, const cl_icd_dispatch *next,
+                                               cl_command_queue handle, cl_event *event)
+{
+    command->kernel = NULL;
+    command->watched = trace_wants(TRACE_EVENT_TRANSFER) || trace_wants(TRACE_EVENT_DEVICE);
+    return command->watched ? command_watch(command, next, handle, event) : event;
+}
+
+/* Returns `status`. */
+static inline cl_int command_end_transfer(struct command *command, const char *kind, struct extent extent,
+                                          bool blocking, cl_int status)
+{
+    if (command->watched)
+        command_record_transfer(command, kind, &extent, blocking, status);
+    return status;
+}
+
+/* These stand for the OpenCL functions of the same names. */
+cl_int command_finish(const cl_icd_dispatch *next, cl_command_queue handle);
+cl_int command_flush(const cl_icd_dispatch *next, cl_command_queue handle);
+cl_int command_wait_for_events(const cl_icd_dispatch *next, cl_uint count, const cl_event *events);
