@@ -2,8 +2,8 @@
  *
  * The scan follows the preprocessor's lexical rules and ignores its conditions, and it follows a name into
  * every folder where it exists, not only the first. So it may list more files than the compiler reads, never
- * fewer, and a new file that shadows a header changes the list. Paths stay as spelled, so the list is the same
- * in another working directory. What cannot be proved ends the scan with a reason. */
+ * fewer, and a new file that shadows a header changes the list. Paths stay as spelled, so the list is the
+ * same in another working directory. What cannot be proved ends the scan with a reason. */
 #pragma once
 
 #include "base/digest.h"
@@ -23,7 +23,8 @@ struct scan_input {
     size_t header_count;
     /* Folders that the driver searches unasked, separated by colons. "." is always searched. */
     struct span folders;
-    /* Told of each file, once for each spelling, in an order that depends only on the inputs. */
+    /* Told of each file, once for each spelling, in an order that depends only on the inputs. For a file
+     * that was met before under another path, `content` covers that path too. */
     void (*found)(const char *path, struct digest content, void *context);
     void *context;
 };

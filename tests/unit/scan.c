@@ -1,0 +1,349 @@
+/* The header scan, on a small tree of files. tests/scan compares it with clang. */
+#include "program/scan.h"
+#include "base/clock.h"
+#include "base/files.h"
+
+#include <ftw.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define TEXT(literal)                                                                                        \
+    {                                                                                                        \
+        literal, sizeof(literal) - 1                                                                         \
+    }
+#define PADDING "int padding_that_is_longer_than_a_block_of_the_fast_path;\n"
+
+struct example {
+    struct span source;
+    /* The paths, each followed by a space; or "!" and the reason. */
+    const char *expected;
+    const char *options;
+};
+
+struct outcome {
+    struct buffer paths;
+    struct digest contents;
+    struct scan_result result;
+};
+
+static char root[] = "scan-XXXXXX";
+
+static void put(const char *path, const char *text)
+{
+    assert_true(files_make_parents(path, 0700));
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs(text, file);
+    fclose(file);
+}
+
+static void note(const char *path, struct digest content, void *context)
+{
+    struct outcome *outcome = context;
+    buffer_printf(&outcome->paths, "%s ", path);
+    outcome->contents = digest_pair(outcome->contents, content);
+}
+
+/* Without `expected`, any list will do, but no reason. */
+static struct outcome expect(struct scan_input input, const char *expected)
+{
+    struct outcome outcome = {0};
+    input.found = note;
+    input.context = &outcome;
+    outcome.result = scan_includes(&input);
+    if (outcome.result.reason) {
+        buffer_truncate(&outcome.paths, 0);
+        buffer_printf(&outcome.paths, "!%s", outcome.result.reason);
+    }
+    const char *got = buffer_span(&outcome.paths).data;
+    if (expected ? strcmp(got, expected) != 0 : *got == '!')
+        fail_msg("%s\n%s\ngave \"%s\" (%s), not \"%s\"", input.source.data,
+                 input.options ? input.options->data : "", got, outcome.result.detail, expected);
+    buffer_free(&outcome.paths);
+    return outcome;
+}
+
+static struct outcome expect_source(const char *source, const char *expected)
+{
+    return expect((struct scan_input){.source = span_of_text(source)}, expected);
+}
+
+/* Each example runs bare, and amid enough code for the lexer's fast path. */
+static void check(const struct example *examples, size_t count)
+{
+    for (const struct example *example = examples; example < examples + count; example++) {
+        struct span options = span_of_text(example->options ? example->options : "");
+        struct scan_input input = {.source = example->source, .options = &options, .option_count = 1};
+        expect(input, example->expected);
+        struct buffer padded = {0};
+        buffer_printf(&padded, PADDING);
+        buffer_add_span(&padded, example->source);
+        buffer_printf(&padded, "\n" PADDING);
+        input.source = buffer_span(&padded);
+        expect(input, example->expected);
+        buffer_free(&padded);
+    }
+}
+
+static void finds_every_spelling_of_a_directive(void **state)
+{
+    static const struct span sources[] = {
+        TEXT("#include \"a.h\""),
+        TEXT("#include<a.h>"),
+        TEXT("\xef\xbb\xbf#include <a.h>"),
+        TEXT("// x\r#include <a.h>\r"),
+        TEXT("#inc\\\r\nlude \"a\\ \t\n.h\""),
+        TEXT("#inc\\\n\rlude <a.h>"),
+        TEXT("?\?=inc?\?/\nlude <a.h>"),
+        TEXT("// ?\?/\n#include <a.h>"),
+        TEXT("%\\\n: include <a.h>"),
+        TEXT("/* x\n */ # /* \n */ include /**/ <a.h> // x"),
+        TEXT("/* *\\\n/\n#include <a.h>"),
+        TEXT("don't /*\n#include <a.h>"),
+        TEXT("\"\\\"/*\"\n#include <a.h>"),
+        TEXT("'\"' \"/*\"\n#include <a.h>"),
+        TEXT("\0\f\v#\0include\f<a.h>"),
+        TEXT("\xc2\xa0#\xe2\x80\x83include <a.h>"),
+        TEXT("\\u00a0#include\\u00a0<a.h>"),
+        TEXT("#include_next <a.h>"),
+        TEXT("#import <./a.h>"),
+        TEXT("#embed <a.h> limit(1)"),
+        TEXT("#pragma GCC dependency \"a.h\""),
+        TEXT("#if defined(__has_include) && (__has_include(<a.h>) || F(1) || __has_include(<no.h>))\n#endif"),
+        TEXT("#if 0\n#elif __has_include_next (\"a.h\")\n#endif"),
+        TEXT("#if __has_embed(\"a.h\")\n#endif"),
+        TEXT("#error don't /*\n#include <a.h>"),
+    };
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        check(&(struct example){sources[i], "a.h ", NULL}, 1);
+}
+
+static void ignores_what_only_looks_like_trouble(void **state)
+{
+    static const struct span sources[] = {
+        TEXT(""),
+        TEXT("// #include X __DATE__"),
+        TEXT("// \\\n#include X"),
+        TEXT("/*/ \n#include X\n __TIME__ */"),
+        TEXT("printf(\"__DATE__ #include X\"); int my__DATE__, x1__TIME__, __TIME__s;"),
+        TEXT("#if 0\nuse #include X\n#include <no.h>\n#endif"),
+        TEXT("#ifndef __has_include\n#define __has_include(x) 0\n#endif"),
+        TEXT("#if defined __has_include\n#endif"),
+        TEXT("#define NAME(include) \\\n #include"),
+        TEXT("#define CAT(a, b) a##b\nint _, D, A, T, __global;"),
+        TEXT("int __DA, TE__;"),
+        TEXT("#warning a /* closed */ comment, built on __DATE__"),
+    };
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        check(&(struct example){sources[i], "", NULL}, 1);
+}
+
+static void names_what_it_cannot_prove(void **state)
+{
+    static const struct example examples[] = {
+        {TEXT("#include NAME"), "!macro-include", NULL},
+        {TEXT("#if __has_include(NAME)\n#endif"), "!macro-include", NULL},
+        {TEXT("#if ID(__has_include(<a.h>))\n#endif"), "!macro-include", NULL},
+        {TEXT("#define HAS __has_include(\"a.h\")"), "!macro-include", NULL},
+        {TEXT("#define H __has_ ## include"), "!macro-include", NULL},
+        {TEXT("_Pragma(\"GCC dependency \\\"a.h\\\"\")"), "!macro-include", NULL},
+        {TEXT("PRAGMA(GCC dependency \"a.h\")"), "!macro-include", NULL},
+        {TEXT(""), "!macro-include", "-DHAS=__has_include(<a.h>)"},
+        {TEXT("x = __DATE__;"), "!time-macro", NULL},
+        {TEXT("x = _\\\n_TIME__;"), "!time-macro", NULL},
+        {TEXT("#pragma message __TIMESTAMP__"), "!time-macro", NULL},
+        {TEXT("#include \"dated.h\""), "!time-macro", NULL},
+        {TEXT("#define CAT(a, b) a %:%: b\nCAT(_, _TIME__)"), "!time-macro", NULL},
+        {TEXT("CAT(__DA, END)"), "!time-macro", "-DCAT(a,b)=a##b -D END=TE__"},
+        {TEXT(""), "!time-macro", "-D WHEN=__TIME__"},
+        {TEXT(""), "!time-macro", "-DWHEN=\"1 + __TIME__[0]\""},
+        {TEXT("#error /*\n#include <a.h>\n*/"), "!unclear-source", NULL},
+        {TEXT("#pragma mark /*\n#include <a.h>\n*/"), "!unclear-source", NULL},
+        {TEXT("#if X\n#include <x/*y>\n#endif\n*/"), "!unclear-source", NULL},
+        {TEXT("/* *\\\n\\\n/"), "!unclear-source", NULL},
+        {TEXT("__asm__(\".inc\" \"BIN \\\"a.h\\\"\");"), "!assembler-include", NULL},
+        {TEXT("__asm__(\".include \\\"a.h\\\"\");"), "!assembler-include", NULL},
+        {TEXT("ASM(.incbin \"a.h\")"), "!assembler-include", NULL},
+        {TEXT("__constant int pyopencl_defeat_cache_1f = 0;"), "!unique-source", NULL},
+        {TEXT("#if A\n#endif\n#include <no.h>"), "!header-not-found", NULL},
+        {TEXT("#if A\n#include <broken.h>\n#endif\n#include <broken.h>"), "!header-not-found", NULL},
+        {TEXT("#include <inc>"), "!header-not-found", NULL},
+        {TEXT("#include <fifo>"), "!special-header", NULL},
+    };
+    check(examples, COUNT_OF(examples));
+    assert_string_equal(expect_source("#include NAME\nx", "!macro-include").result.detail, "#include NAME");
+}
+
+static void follows_each_way_that_a_search_path_arises(void **state)
+{
+    static const struct example examples[] = {
+        {TEXT("#include <a.h>"), "a.h inc/a.h ", "-Iinc -I . -I ./inc/ -I a.h -I nowhere"},
+        {TEXT("#include <b.h>"), "inc/b.h inc/a.h a.h ", "-isystem inc"},
+        {TEXT("#include <inc/b.h>"), "inc/b.h inc/a.h a.h ", NULL},
+        {TEXT("#include <c.h>"), "two words/c.h ", "-iquote \"two words\""},
+        {TEXT("#include <c.h>"), "two words/c.h ", "-idirafter'two words'"},
+        {TEXT("#include <c.h>"), "two words/c.h ", "--include-directory=two\\ words"},
+        {TEXT("#include <c.h>"), "it's/c.h ", "-I it's\t-w"},
+        {TEXT("#include <a.h>"), "a.h inc/a.h ", "-g -s inc/kernel.cl"},
+        {TEXT(""), "a.h two words/c.h ", "-include \"two words/c.h\" -imacros a.h"},
+        {TEXT(""), "!header-not-found", "-include no.h"},
+        {TEXT("#include <inc/loop.h>"), "inc/loop.h inc/../inc/loop.h ", NULL},
+        {TEXT("#include <inc/b.h>\n#include <link.h>"), "inc/b.h link.h inc/a.h a.h ", NULL},
+        {TEXT("#if A\n#include <broken.h>\n#endif"), "broken.h ", NULL},
+        {TEXT("#embed <dated.h>"), "dated.h ", NULL},
+        {TEXT("R\"x(\n/*)x\"\n#include <a.h>"), "a.h ", "-cl-std=CLC++"},
+        {TEXT("1'0 + '/*'\n#include <a.h>"), "a.h ", "-x clc++"},
+        {TEXT(""), "", "-cl-std=CL2.0 -cl-mad-enable -Werror -w -D M=-MAX -D__has_include(x)=0 -I"},
+    };
+    check(examples, COUNT_OF(examples));
+    expect((struct scan_input){.source = TEXT("#include <c.h>"), .folders = TEXT("it's::two words")},
+           "it's/c.h two words/c.h ");
+
+    char here[PATH_MAX], source[PATH_MAX], expected[PATH_MAX];
+    assert_non_null(getcwd(here, sizeof here));
+    assert_true(files_path(source, "#include \"%s/a.h\"", here) && files_path(expected, "%s/a.h ", here));
+    expect_source(source, expected);
+}
+
+static void refuses_options_that_touch_other_files(void **state)
+{
+    static const char *const options[] = {
+        "@file",
+        "-Xclang -x",
+        "-Wp,-Iinc",
+        "-iprefix p",
+        "-include-pch p",
+        "--sysroot=/",
+        "-Finc",
+        "-fmodules",
+        "-fplugin=p",
+        "-save-temps",
+        "-dump-opt-llvm=f",
+        "-MD",
+        "-working-directory inc",
+        "-w \"-MD\"",
+    };
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        check(&(struct example){TEXT(""), "!unknown-option", options[i]}, 1);
+}
+
+static void embedded_headers_satisfy_names_and_are_read(void **state)
+{
+    struct scan_header headers[] = {{TEXT("lib/one.h"), TEXT("#include \"two.h\"")},
+                                    {TEXT("./lib/two.h"), TEXT("#include \"a.h\"")}};
+    struct scan_input input = {.source = TEXT("#include <lib/one.h>"), .headers = headers, .header_count = 2};
+    expect(input, "a.h ");
+    headers[1].text = span_of_text("#include <no.h>");
+    expect(input, "!header-not-found");
+}
+
+static void the_stamp_notices_a_file_that_was_put_back(void **state)
+{
+    put("edited.h", "1");
+    struct outcome first = expect_source("#include <edited.h>", "edited.h ");
+    assert_true(first.result.stamp == expect_source("#include <edited.h>", NULL).result.stamp);
+    clock_sleep(20 * MILLISECOND);
+    put("edited.h", "2");
+    assert_false(digest_equal(first.contents, expect_source("#include <edited.h>", NULL).contents));
+    put("edited.h", "1");
+    struct outcome last = expect_source("#include <edited.h>", NULL);
+    assert_true(digest_equal(first.contents, last.contents));
+    assert_true(first.result.stamp != last.result.stamp);
+}
+
+static void a_link_differs_from_a_copy(void **state)
+{
+    const char *source = "#include <once.h>\n#include <again.h>";
+    put("once.h", "#pragma once");
+    put("again.h", "#pragma once");
+    struct digest copied = expect_source(source, "once.h again.h ").contents;
+    assert_true(unlink("again.h") == 0 && symlink("once.h", "again.h") == 0);
+    assert_false(digest_equal(copied, expect_source(source, "once.h again.h ").contents));
+}
+
+static void *scan_chain(void *reason)
+{
+    struct outcome outcome = {0};
+    struct scan_input input = {.source = TEXT("#include <chain/0>"), .found = note, .context = &outcome};
+    *(const char **)reason = scan_includes(&input).reason;
+    buffer_free(&outcome.paths);
+    return NULL;
+}
+
+static const char *scan_chain_on_a_small_stack(void)
+{
+    const char *reason = "not run";
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    assert_int_equal(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN + 16384), 0);
+    assert_int_equal(pthread_create(&thread, &attributes, scan_chain, &reason), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    return reason;
+}
+
+static void stops_at_its_limits(void **state)
+{
+    for (int i = 0; i <= 4096; i++) {
+        char path[32], text[32];
+        snprintf(path, sizeof path, "chain/%d", i);
+        snprintf(text, sizeof text, "#include \"%d\"", i + 1);
+        put(path, text);
+    }
+    assert_string_equal(scan_chain_on_a_small_stack(), "too-many-headers");
+    put("chain/4095", "");
+    assert_null(scan_chain_on_a_small_stack());
+
+    put("huge.h", "");
+    assert_int_equal(truncate("huge.h", (64 << 20) + 1), 0);
+    expect_source("#include <huge.h>", "!headers-too-large");
+}
+
+static int make_tree(void **state)
+{
+    if (!mkdtemp(root) || chdir(root) != 0)
+        return -1;
+    put("a.h", "");
+    put("dated.h", "__DATE__");
+    put("broken.h", "#include <no.h>");
+    put("inc/a.h", "");
+    put("inc/b.h", "#include \"a.h\"");
+    put("inc/loop.h", "#include \"../inc/loop.h\"");
+    put("two words/c.h", "");
+    put("it's/c.h", "");
+    return symlink("inc/b.h", "link.h") || mkfifo("fifo", 0600);
+}
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    return remove(path);
+}
+
+static int remove_tree(void **state)
+{
+    return chdir("..") || nftw(root, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(finds_every_spelling_of_a_directive),
+        cmocka_unit_test(ignores_what_only_looks_like_trouble),
+        cmocka_unit_test(names_what_it_cannot_prove),
+        cmocka_unit_test(follows_each_way_that_a_search_path_arises),
+        cmocka_unit_test(refuses_options_that_touch_other_files),
+        cmocka_unit_test(embedded_headers_satisfy_names_and_are_read),
+        cmocka_unit_test(the_stamp_notices_a_file_that_was_put_back),
+        cmocka_unit_test(a_link_differs_from_a_copy),
+        cmocka_unit_test(stops_at_its_limits),
+    };
+    return cmocka_run_group_tests(tests, make_tree, remove_tree);
+}
