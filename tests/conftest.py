@@ -3,12 +3,22 @@ import os
 import pytest
 
 from drivers import DEPS
+from lttng_daemon import Daemon
 from machine import Machine
 
 
 @pytest.fixture
 def machine(tmp_path):
     return Machine(tmp_path)
+
+
+@pytest.fixture
+def lttng():
+    daemon = Daemon()
+    try:
+        yield daemon.start()
+    finally:
+        daemon.close()
 
 
 def pytest_runtest_setup(item):
