@@ -1,0 +1,1 @@
+$(BUILD)/tests/clblast: APPLICATION_LIBRARIES = -lclblast
