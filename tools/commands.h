@@ -9,6 +9,7 @@
     X(config, "Running", "show the settings in force") \
     /* the cache */ \
     /* tracing */ \
+    X(calibrate, "Tracing", "measure the least that a launch costs on a device") \
     /* fleets */ \
     /* internal */
 /* clang-format on */
