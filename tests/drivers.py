@@ -14,6 +14,10 @@ DRIVERS = {
     "intel": {"OCL_ICD_VENDORS": f"{DEPS}/intel/etc/OpenCL/vendors", "LD_LIBRARY_PATH": f"{DEPS}/intel/lib"},
     "rusticl": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/rusticl.icd", "RUSTICL_ENABLE": "llvmpipe"},
 }
+# Nothing installs a GPU, so its tests run only when asked for.
+if os.environ.get("CLSHIM_TEST_NVIDIA") == "1":
+    DRIVERS["nvidia"] = {"OCL_ICD_VENDORS": f"{ROOT}/tests/api/nvidia", "TEST_PLATFORM": "NVIDIA",
+                         "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH")}
 
 
 def own_caches(folder):

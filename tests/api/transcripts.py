@@ -1,0 +1,58 @@
+"""Runs a scenario of programs/api.c alone and under the shim, and compares all that it printed.
+
+With CLSHIM_TEST_NVIDIA=1 the tests that suit an NVIDIA GPU run on it, and no others.
+"""
+import difflib
+import re
+
+import pytest
+
+from drivers import DRIVERS, FROM_CONDA
+from machine import program
+
+API = program("api")
+EVERY_DRIVER = "pocl pocl7 intel rusticl nvidia"
+# PoCL 7.1 takes seconds to start its compiler, so it runs only what the others cannot, and a sample.
+MOST_DRIVERS = "pocl intel rusticl nvidia"
+
+
+def cases(*rows):
+    """Parametrises `driver` and `words` from rows of (drivers, scenario, its arguments...)."""
+    return pytest.mark.parametrize("driver, words", [
+        pytest.param(driver, words, id="-".join([*words, driver]),
+                     marks=[pytest.mark.needs(driver)] if driver in FROM_CONDA else [])
+        for drivers, *words in rows for driver in drivers.split()
+        if (driver == "nvidia") == ("nvidia" in DRIVERS)])
+
+
+def transcript(done):
+    """Build logs name the compiler's temporary file."""
+    return re.sub(r"(tempfile_|pocl-)\w{6}", r"\1", done.stdout).splitlines()
+
+
+def assert_same(alone, shimmed, when):
+    difference = "\n".join(difflib.unified_diff(transcript(alone), transcript(shimmed), "alone", when, n=1,
+                                                lineterm=""))
+    if difference:
+        pytest.fail(f"{difference}\n{shimmed.stderr}", pytrace=False)
+
+
+def compare(machine, words, fresh_driver=False, **variables):
+    """Runs alone, cold and warm, and returns the last run's counters.
+
+    With `fresh_driver`, every run starts with the driver's own cache empty.
+    """
+    alone = machine.alone(API, *words, **variables)
+    assert alone.stdout
+    for when in ("cold", "warm"):
+        if fresh_driver:
+            machine.empty_driver_caches()
+        shimmed = machine.shimmed(API, *words, status=None, **variables)
+        assert_same(alone, shimmed, when)
+        assert shimmed.returncode == 0, shimmed.stderr
+        stats = machine.stats()
+    return stats
+
+
+def assert_all_hits(machine, stats):
+    assert stats["hits"] > 0 and stats["misses"] == stats["bypasses"] == 0, machine.log.read_text()
