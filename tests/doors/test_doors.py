@@ -1,0 +1,100 @@
+"""However an application reaches OpenCL, each call is handled once and goes to that application's loader."""
+import sys
+
+import pytest
+
+from doorway import DOORS, altered, handled_once, system_loader
+from drivers import DRIVERS
+from machine import SHIM, on
+
+RENAME = {"libOpenCL.so.1": "libBundle.so.1"}
+NO_LAYERS = {"OPENCL_LAYERS": "UNUSED_LAYERS"}
+PLUGIN = DOORS / "plugin.so"
+WAYS = {
+    "linked": [DOORS / "linked"],
+    "plugin": [DOORS / "host", PLUGIN],
+    "lazy plugin": [DOORS / "host", "lazy", PLUGIN],
+    "deepbind": [DOORS / "host", "deepbind", PLUGIN],
+    "dlsym": [DOORS / "dlsym"],
+}
+
+
+def bundled_plugin(machine, changes):
+    """A plugin with a private copy of the loader under another name, as in a Python wheel."""
+    altered(system_loader(), machine.work / "libBundle.so.1", RENAME | changes)
+    machine.env["LD_LIBRARY_PATH"] = machine.work
+    return altered(PLUGIN, machine.work / "bundled.so", RENAME)
+
+
+@on("pocl", "intel")
+@pytest.mark.parametrize("way", WAYS)
+def test_preload(machine, driver, way):
+    handled_once(machine.use(driver), *WAYS[way])
+
+
+@on("pocl", "intel")
+@pytest.mark.parametrize("way", ["linked", "dlsym"])
+def test_opencl_layers_alone(machine, driver, way):
+    handled_once(machine.use(driver), *WAYS[way], shim={"LD_PRELOAD": None, "OPENCL_LAYERS": SHIM})
+
+
+def test_preloaded_and_named_as_a_layer_too(machine):
+    (machine.work / "link.so").symlink_to(SHIM)
+    handled_once(machine, *WAYS["linked"], shim={"OPENCL_LAYERS": f"{machine.work}/link.so:{SHIM}"})
+
+
+@pytest.mark.parametrize("way", ["linked", "plugin", "dlsym"])
+def test_a_loader_without_layers(machine, way):
+    altered(system_loader(), machine.work / "libOpenCL.so.1", NO_LAYERS)
+    handled_once(machine, *WAYS[way], LD_LIBRARY_PATH=machine.work)
+
+
+@pytest.mark.parametrize("changes", [{}, NO_LAYERS], ids=["layers", "no layers"])
+def test_a_renamed_loader(machine, changes):
+    handled_once(machine, DOORS / "host", bundled_plugin(machine, changes))
+
+
+def test_dlsym_on_a_renamed_loader_without_layers(machine):
+    loader = altered(system_loader(), machine.work / "libBundle.so.1", RENAME | NO_LAYERS)
+    handled_once(machine, DOORS / "dlsym", JOB_LOADER=loader)
+
+
+def test_a_program_linked_without_symbol_versions(machine):
+    handled_once(machine, DOORS / "linked-without-versions")
+
+
+def test_python_ctypes(machine):
+    handled_once(machine, sys.executable, "-c", f"import ctypes; ctypes.CDLL({str(PLUGIN)!r}).job_run()")
+
+
+@pytest.mark.parametrize("changes", [{}, NO_LAYERS], ids=["layers", "no layers"])
+def test_two_loaders_each_keep_their_own_driver(machine, changes):
+    bundled = bundled_plugin(machine, changes | {"OCL_ICD_VENDORS": "OWN_ICD_VENDORS"})
+    said = handled_once(machine, DOORS / "host", PLUGIN, bundled, PLUGIN, bundled, jobs=4, programs=2,
+                        OWN_ICD_VENDORS=DRIVERS["rusticl"]["OCL_ICD_VENDORS"], RUSTICL_ENABLE="llvmpipe")
+    assert said.splitlines()[::4] == ["Portable Computing Language", "rusticl"] * 2
+
+
+@pytest.mark.parametrize("way", ["linked", "dlsym"])
+def test_a_loader_without_the_newer_functions(machine, way):
+    said = handled_once(machine, *WAYS[way], "newer-functions", "job", "newer-functions",
+                        LD_LIBRARY_PATH=DOORS / "old")
+    assert "clBuildProgram: found 1" in said and "clLinkProgram: found 0, dlerror 1, by default 0" in said
+
+
+@pytest.mark.parametrize("way", ["linked", "plugin", "dlsym"])
+def test_errno_is_kept(machine, way):
+    said = handled_once(machine, *WAYS[way], LD_LIBRARY_PATH=DOORS / "old", JOB_WATCH_ERRNO=1)
+    assert "errno" not in said
+
+
+def test_errno_is_kept_when_the_cache_and_the_log_fail(machine):
+    done = machine.shimmed(*WAYS["linked"], LD_LIBRARY_PATH=DOORS / "old", JOB_WATCH_ERRNO=1,
+                           CLSHIM_CACHE_DIR="/dev/null/cache", CLSHIM_LOG="/dev/full", CLSHIM_TRACE="auto")
+    assert done.stdout.splitlines()[1:] == ["2", "4", "6"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_disabled_it_touches_nothing(machine, way):
+    assert machine.shimmed(*WAYS[way], CLSHIM_DISABLE="on").stdout == machine.alone(*WAYS[way]).stdout
+    assert not machine.cache.exists()
