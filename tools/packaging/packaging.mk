@@ -1,0 +1,48 @@
+# The manual pages, install, uninstall and deb, and a plain message when a library is missing.
+
+PREFIX ?= /usr/local
+PACKAGING := tools/packaging
+
+# Each product checks only for what it uses, so that libclshim.so can be built where the rest cannot.
+$(CORE_OBJECTS) $(SHIM_OBJECTS): | $(BUILD)/found/shim
+$(call objects,trace/provider.c): | $(BUILD)/found/trace
+$(TOOL_OBJECTS): | $(BUILD)/found/tool
+$(BUILD)/found/shim: REQUIRED = stdio.h CL/cl_icd.h xxhash.h
+$(BUILD)/found/trace: REQUIRED = lttng-ust
+$(BUILD)/found/tool: REQUIRED = CL/cl_icd.h xxhash.h $(TOOL_PACKAGES)
+
+$(BUILD)/found/shim $(BUILD)/found/trace $(BUILD)/found/tool: Makefile
+	@$(PACKAGING)/require.sh $(REQUIRED) -- $(CC) $(CPPFLAGS) $(CFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+# The pages are made from the help and the table of settings, so they say what the code does.
+all: $(BUILD)/man/clshim.1 $(BUILD)/man/clshim.7
+
+$(BUILD)/man/clshim.1: $(PACKAGING)/manual/clshim.1.in $(BUILD)/clshim $(wildcard $(PACKAGING)/manual/subcommands.*)
+	@mkdir -p $(@D)
+	$(PACKAGING)/manual/subcommands.sh $(BUILD)/clshim > $@.part
+	$(FILL_PAGE)
+
+$(BUILD)/man/clshim.7: $(PACKAGING)/manual/clshim.7.in $(BUILD)/obj/settings-page
+	@mkdir -p $(@D)
+	$(BUILD)/obj/settings-page > $@.part
+	$(FILL_PAGE)
+
+FILL_PAGE = sed -e 's/@VERSION@/$(VERSION)/' -e '/^@GENERATED@$$/{r $@.part' -e 'd}' $< > $@ && rm $@.part
+
+$(BUILD)/obj/settings-page: $(call objects,$(PACKAGING)/manual/settings.c) $(BUILD)/core.a
+	$(LINK) $^ -ldl -o $@
+
+.PHONY: install uninstall deb
+# Through the environment, so that they may hold spaces and quotes.
+install uninstall: export PREFIX := $(PREFIX)
+install uninstall: export DESTDIR := $(DESTDIR)
+
+install: all
+	@$(PACKAGING)/install.sh install $(BUILD)
+
+uninstall:
+	@$(PACKAGING)/install.sh uninstall
+
+deb: all
+	@$(PACKAGING)/deb.sh $(BUILD) $(VERSION)
