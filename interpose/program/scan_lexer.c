@@ -25,7 +25,9 @@ static bool is_digit(int c)
 
 static bool is_word(int c)
 {
-    return (unsigned)((c | 0x20) - 'a') < 26 || is_digit(c) || c == '_' || c == '$';
+    static const bool members[256] = {
+        ['$'] = 1, ['0' ... '9'] = 1, ['A' ... 'Z'] = 1, ['_'] = 1, ['a' ... 'z'] = 1};
+    return members[(unsigned char)c];
 }
 
 /* What the trigraph at `at` stands for, or 0. */
@@ -97,14 +99,17 @@ static inline marks letters_in(block characters)
     return (marks)((block)((characters | 0x20) - 'a') < 26);
 }
 
-/* The size of a block if there is none. */
-static inline size_t first_mark(marks found)
+/* Moves `at` to the first mark, or past the block if there is none. */
+static inline bool stop_at_mark(marks found, const char **at)
 {
     uint64_t halves[2];
     memcpy(halves, &found, sizeof halves);
-    if (halves[0])
-        return (size_t)__builtin_ctzll(le64toh(halves[0])) / 8;
-    return halves[1] ? 8 + (size_t)__builtin_ctzll(le64toh(halves[1])) / 8 : sizeof(block);
+    if (__builtin_expect(!(halves[0] | halves[1]), 1)) {
+        *at += sizeof(block);
+        return false;
+    }
+    *at += (halves[0] ? 0 : 8) + __builtin_ctzll(le64toh(halves[!halves[0]])) / 8;
+    return true;
 }
 
 /* Stops at or before the next thing that is notable or that could hide something: a comment, a quote. */
@@ -112,13 +117,13 @@ static void skip_dull(struct lexer *lexer)
 {
     const char *at = lexer->at;
     signed char lines = lexer->in_directive ? -1 : 0;
-    size_t step = sizeof(block);
-    for (; step == sizeof(block) && (size_t)(lexer->end - at) > sizeof(block); at += step) {
+    while ((size_t)(lexer->end - at) > sizeof(block)) {
         block before = block_at(at - 1), here = block_at(at), after = block_at(at + 1);
         marks underscores = (marks)(here == '_') & ~(letters_in(before) | letters_in(after));
         marks singles = (marks)((here == '"') | (here == '\'') | (here == '#') | (here == '\\') |
                                 (here == '/') | (here == '%') | ((here == '.') & ((after | 0x20) == 'i')));
-        step = first_mark(underscores | singles | ((marks)((here == '\n') | (here == '\r')) & lines));
+        if (stop_at_mark(underscores | singles | ((marks)((here == '\n') | (here == '\r')) & lines), &at))
+            break;
     }
     while (at > lexer->at && is_word(at[0]) && is_word(at[-1]))
         at--;
@@ -128,10 +133,10 @@ static void skip_dull(struct lexer *lexer)
 void lexer_skip_line(struct lexer *lexer)
 {
     for (const char *at = lexer->at;;) {
-        size_t step = sizeof(block);
-        for (; step == sizeof(block) && (size_t)(lexer->end - at) >= sizeof(block); at += step) {
+        while ((size_t)(lexer->end - at) >= sizeof(block)) {
             block here = block_at(at);
-            step = first_mark((marks)((here == '\n') | (here == '\r') | (here == '\\') | (here == '?')));
+            if (stop_at_mark((marks)((here == '\n') | (here == '\r') | (here == '\\') | (here == '?')), &at))
+                break;
         }
         lexer->at = at;
         int c = take(lexer, &at);

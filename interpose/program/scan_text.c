@@ -41,10 +41,10 @@ void scan_add_name(struct scan_notes *notes, struct span name, unsigned use)
     buffer_add(&notes->names, "", 1);
 }
 
-/* The first character settles most comparisons, and there are several for each directive. */
-static inline bool is(const struct reader *reader, const char *text)
+/* For a constant, this compiles to a comparison or two. There are a dozen for each directive. */
+static inline __attribute__((always_inline)) bool is(const struct reader *reader, const char *text)
 {
-    return reader->token.text[0] == text[0] && strcmp(reader->token.text, text) == 0;
+    return memcmp(reader->token.text, text, strlen(text) + 1) == 0;
 }
 
 static bool next(struct reader *reader)
@@ -209,6 +209,18 @@ static void read_rest(struct reader *reader, bool in_condition)
     } while (reader->token.kind != TOKEN_END);
 }
 
+/* The name of a macro is not expanded. One that is not in ASCII looks like blanks to the lexer, and then the
+ * next token is already part of the body. */
+static void skip_macro_name(struct reader *reader)
+{
+    const char *start = reader->lexer.at;
+    next(reader);
+    for (const char *at = start; at < reader->token.raw.data; at++) {
+        if ((unsigned char)*at >= 0x80 || reader->lexer.escaped_blanks)
+            reader->lexer.at = start;
+    }
+}
+
 static void read_pragma(struct reader *reader)
 {
     const char *start = reader->lexer.at;
@@ -235,7 +247,7 @@ static void read_directive(struct reader *reader)
 
     if (is(reader, "define") || is(reader, "undef") || is(reader, "ifdef") || is(reader, "ifndef") ||
         is(reader, "elifdef") || is(reader, "elifndef"))
-        next(reader); /* The name is not expanded. */
+        skip_macro_name(reader);
     else if (is(reader, "pragma"))
         read_pragma(reader);
     else if (is(reader, "include") || is(reader, "include_next") || is(reader, "import") ||
@@ -268,7 +280,7 @@ static void read_definition(struct reader *reader)
 {
     reader->line = reader->lexer.at;
     reader->lexer.in_directive = true;
-    next(reader);
+    skip_macro_name(reader);
     read_operators(reader, false);
 }
 

@@ -158,6 +158,7 @@ static void names_what_it_cannot_prove(void **state)
         {TEXT(""), "!macro-include", "-DHAS=__has_include(<a.h>)"},
         {TEXT("x = __DATE__;"), "!time-macro", NULL},
         {TEXT("x = _\\\n_TIME__;"), "!time-macro", NULL},
+        {TEXT("#define \xc3\xa9 __DATE__"), "!time-macro", NULL},
         {TEXT("#pragma message __TIMESTAMP__"), "!time-macro", NULL},
         {TEXT("#include \"dated.h\""), "!time-macro", NULL},
         {TEXT("#define CAT(a, b) a %:%: b\nCAT(_, _TIME__)"), "!time-macro", NULL},
