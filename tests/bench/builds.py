@@ -1,0 +1,120 @@
+"""What the program cache saves, and what it costs when it cannot."""
+import shutil
+
+from apps.applications import APPLICATIONS
+from rig import Failure, Rig, Samples, program
+from rows import Row, at_most, ratio_at_least, ratio_at_most
+
+KERNELS = 10
+KERNELS_ON = {"nvidia": 100}
+# How many times faster a hit must be than the driver alone, by the state of the driver's own cache.
+GAINS: dict[str, dict[str, float]] = {
+    "pocl": {"empty": 80, "warm": 4},
+    "pocl7": {"empty": 80, "warm": 4},
+    "intel": {"empty": 50, "warm": 50},
+    "rusticl": {"warm": 1},
+    "nvidia": {"empty": 500, "warm": 2.5},
+}
+FIRST_RUN = ratio_at_most(1.05)
+
+
+def require_same_results(samples: Samples) -> None:
+    checksums = {name: {run["checksum"] for run in runs} for name, runs in samples.runs.items()}
+    if len(set().union(*checksums.values())) != 1:
+        raise Failure(f"the results differ: {checksums}")
+
+
+def build(rig: Rig) -> list[Row]:
+    """build and first launches: a hit, the driver alone, and a hand-written binary load"""
+    kernels = KERNELS_ON.get(rig.driver, KERNELS)
+    source, floor = program("build", kernels), program("build", kernels, "load", "binary")
+    rig.alone(program("build", kernels, "save", "binary"))
+    rig.store(source)
+    variants = {
+        "alone, warm": lambda: rig.alone(source),
+        "floor, warm": lambda: rig.alone(floor),
+        "hit, warm": lambda: rig.hit(source),
+    } | ({"peer, warm": lambda: rig.with_peer(source)} if rig.peer else {})
+    # A driver caches a binary apart from its source.
+    for warm_up in variants.values():
+        warm_up()
+    variants |= {
+        "floor, empty": lambda: rig.alone(floor, rig.cold_driver()),
+        "hit, empty": lambda: rig.hit(source, rig.cold_driver()),
+        "alone, empty": lambda: rig.alone(source, rig.cold_driver()),
+    } | ({"peer, empty": lambda: rig.with_peer(source, rig.cold_driver())} if rig.peer else {})
+    # NVIDIA's own binary is PTX, which takes seconds to compile.
+    slow = ["alone, empty", "peer, empty"] + (["floor, empty"] if rig.driver == "nvidia" else [])
+    samples = rig.interleave(variants, slow=slow)
+    require_same_results(samples)
+
+    rows = []
+    for state in ("empty", "warm"):
+        hit, alone, least = (samples.median(f"{kind}, {state}", "total_ms")
+                             for kind in ("hit", "alone", "floor"))
+        name = f"hit, {kernels} kernels, driver's cache {state}"
+        rows += [Row(name, hit, "ms", {"alone": alone}, "gain", ratio_at_least(GAINS[rig.driver].get(state)),
+                     samples.optional(f"peer, {state}", "total_ms")),
+                 Row(f"{name}, to the floor", hit, "ms", {"floor": least}, "cost",
+                     at_most(least * 1.1 + 0.3))]
+    return rows
+
+
+def first_run(rig: Rig) -> list[Row]:
+    """a whole process with every cache empty"""
+    command = program("build", KERNELS)
+    # Brings the compiler into the page cache.
+    rig.alone(program("build", 1))
+    samples = rig.interleave({
+        "alone": lambda: rig.alone(command, rig.cold_driver()),
+        "miss": lambda: rig.miss(command),
+    } | ({"peer": lambda: rig.with_peer(command, {**rig.cold_driver(), "HOME": rig.empty("cold-home")})}
+         if rig.peer else {}))
+    require_same_results(samples)
+    return [Row(f"first run, {KERNELS} kernels, whole process", samples.median("miss", "process_ms"), "ms",
+                {"alone": samples.median("alone", "process_ms")}, "cost", FIRST_RUN,
+                samples.optional("peer", "process_ms"))]
+
+
+def remote_hit(rig: Rig) -> list[Row]:
+    """a hit from Redis on loopback against a local one"""
+    from remote import redis_remote
+
+    command = program("build", KERNELS)
+    with redis_remote(rig.empty("redis")) as remote:
+        def without_entries() -> dict[str, float]:
+            shutil.rmtree(rig.cache / "entries")
+            return rig.hit(command, remote)
+
+        rig.store(command, remote)
+        rig.hit(command, remote)
+        samples = rig.interleave({
+            "local": lambda: rig.hit(command, remote),
+            "remote": without_entries,
+            # A new cache folder must also be made, and learn the driver's identity.
+            "new node": lambda: rig.hit(command, {**remote, **rig.cold_shim()}),
+        })
+    require_same_results(samples)
+    local, far, new = (samples.median(name, "total_ms") for name in ("local", "remote", "new node"))
+    return [Row("added by a remote hit", far - local, "ms", {"local": local, "remote": far},
+                target=at_most(10)),
+            Row("the same, with no cache folder yet", new - local, "ms", {"local": local, "remote": new})]
+
+
+def application(name: str, rig: Rig) -> list[Row]:
+    """a real program as a whole process, in a third as many rounds"""
+    command, variables = APPLICATIONS[name]
+    rig.store(command, variables)
+    rig.alone(command, variables)
+    rig.hit(command, variables)
+    samples = rig.interleave({
+        "alone, empty": lambda: rig.alone(command, variables | rig.cold_driver()),
+        "miss": lambda: rig.miss(command, variables),
+        "hit, empty": lambda: rig.hit(command, variables | rig.cold_driver()),
+        "alone, warm": lambda: rig.alone(command, variables),
+        "hit, warm": lambda: rig.hit(command, variables),
+    }, rounds=(rig.runs + 2) // 3)
+    seconds = {variant: samples.median(variant, "process_ms") / 1e3 for variant in samples.runs}
+    return [Row("first run", seconds["miss"], "s", {"alone": seconds["alone, empty"]}, "cost", FIRST_RUN)] + [
+        Row(f"later run, driver's cache {state}", seconds[f"hit, {state}"], "s",
+            {"alone": seconds[f"alone, {state}"]}, "gain") for state in ("empty", "warm")]
