@@ -9,6 +9,9 @@
     X(config, "Running", "show the settings in force") \
     /* the cache */ \
     /* tracing */ \
+    X(report, "Tracing", "say where the time in a trace went, and what to change") \
+    X(timeline, "Tracing", "write a trace as a timeline for Perfetto") \
+    X(diff, "Tracing", "compare two traces, and fail if the second is slower") \
     X(calibrate, "Tracing", "measure the least that a launch costs on a device") \
     /* fleets */ \
     /* internal */

@@ -1,0 +1,156 @@
+"""Each rule on modelled applications, in every mode: the fault, its mended twin, and its look-alikes."""
+import pytest
+from pytest import approx
+
+from recording import MS, US, record
+
+MODES = ["device", "sampled", "host"]
+
+
+def repeat(count, *steps):
+    for _ in range(count):
+        for step in steps:
+            step()
+
+
+def healthy(app):
+    app.build()
+    app.create()
+    app.transfer(1 << 24)
+    repeat(5, lambda: app.batch(100, args_set=3, args_unchanged=2, args_ns=50))
+    app.transfer(1 << 24, "read")
+
+
+def slow_first_launch(app):
+    app.launch(delay=200 * MS)
+    app.finish()
+    app.batch(100)
+
+
+def churn(app, **creation):
+    app.create(ns=5 * US)
+    repeat(500, lambda: app.create(**creation), lambda: app.launch(run=200 * US))
+    app.finish()
+
+
+# name: (script, the finding, the time at stake)
+FAULTS = {
+    "tiny kernels": (lambda app: app.batch(5001, run=US), "launch-bound", 15 * MS),
+    "finish": (lambda app: repeat(501, lambda: app.batch(1, run=40 * US)), "sync-after-every-launch",
+               9.5 * MS),
+    "wait for events": (lambda app: repeat(501, lambda: app.launch(run=40 * US),
+                                           lambda: app.finish("events")),
+                        "sync-after-every-launch", 9.5 * MS),
+    "blocking read": (lambda app: repeat(501, lambda: app.launch(run=40 * US),
+                                         lambda: app.transfer(4, "read")),
+                      "sync-after-every-launch", 7.5 * MS),
+    "late compile": (slow_first_launch, "first-launch", 200 * MS),
+    "compile in the call": (lambda app: (app.launch(host_ns=90 * MS), app.batch(100)), "first-launch",
+                            90 * MS),
+    "arguments": (lambda app: app.batch(1000, run=80 * US, args_set=41, args_unchanged=40, args_ns=820),
+                  "unchanged-args", 800 * US),
+    "slow arguments": (lambda app: app.batch(1000, run=500 * US, args_set=4, args_unchanged=3,
+                                             args_ns=8 * US),
+                       "unchanged-args", 6 * MS),
+    "churn": (lambda app: churn(app, ns=5 * US), "kernel-churn", 2.5 * MS),
+    "churn in the pool": (lambda app: churn(app, ns=60, recycled=1), "kernel-churn", 30 * US),
+    "rebuilds": (lambda app: repeat(4, app.build), "repeated-build", 900 * MS),
+    "cached rebuilds": (lambda app: (repeat(5, lambda: app.build(MS, outcome="hit", saved_ns=300 * MS)),
+                                     app.batch(1000)), "repeated-build", 4 * MS),
+    "small writes": (lambda app: repeat(1000, lambda: app.transfer(16)), "small-transfers", 13 * MS),
+}
+
+
+def queued_behind_other_work(app):
+    app.batch(1, "early")
+    repeat(60, lambda: app.launch("early", run=2 * MS))
+    app.batch(10, "late")
+
+
+def pipelined(app):
+    app.launch(run=200 * US)
+    for _ in range(300):
+        previous_end = app.free_at[1]
+        app.launch(run=200 * US)
+        app.call("wait", previous_end - app.now, kind="events", queue=1)
+        app.report_times()
+
+
+def kernel_for_each_thread(app):
+    repeat(64, app.create)
+    app.batch(2000, run=100 * US)
+
+
+def one_build_for_each_device(app):
+    for device in range(1, 5):
+        app.build()
+        app.launch(queue=device, device=device)
+
+
+INNOCENT = {
+    "healthy": healthy,
+    "waits for long kernels": lambda app: repeat(200, lambda: app.batch(1, run=5 * MS)),
+    "reads a result after long kernels": lambda app: repeat(200, lambda: app.launch(run=5 * MS),
+                                                            lambda: app.transfer(4, "read")),
+    "reads a frame after each kernel": lambda app: repeat(200, lambda: app.launch(run=100 * US),
+                                                          lambda: app.transfer(1 << 22, "read")),
+    "flushes": lambda app: (repeat(200, lambda: app.launch(run=100 * US),
+                                   lambda: app.call("wait", US, kind="flush", queue=1)), app.finish()),
+    "a few tiny kernels": lambda app: app.batch(20, run=US),
+    "tiny kernels beside long ones": lambda app: repeat(200, lambda: app.launch("tiny", run=US),
+                                                        lambda: app.batch(1, run=5 * MS)),
+    "a full queue blocks the call": lambda app: app.batch(500, run=MS, host_ns=MS),
+    "one long kernel": lambda app: app.batch(1, run=900 * MS),
+    "first launch behind other work": queued_behind_other_work,
+    "arguments of long kernels": lambda app: app.batch(200, run=5 * MS, args_set=40, args_unchanged=40,
+                                                       args_ns=600),
+    "changing arguments": lambda app: app.batch(1000, run=80 * US, args_set=40, args_ns=800),
+    "a kernel for each thread": kernel_for_each_thread,
+    "different programs": lambda app: [app.build(request=i) for i in range(10)],
+    "unknown programs": lambda app: repeat(10, lambda: app.build(request=0)),
+    "edited headers": lambda app: [app.build(key=str(i)) for i in range(10)],
+    "failed builds": lambda app: repeat(10, lambda: app.build(outcome="error")),
+    "a build for each device": one_build_for_each_device,
+    "large transfers": lambda app: repeat(500, lambda: app.transfer(1 << 20)),
+}
+
+
+def findings(machine, script, mode="device"):
+    return machine.json("report", record(machine.work / "trace", script, mode))["findings"]
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_gets_its_finding_and_no_other(machine, fault, mode):
+    script, expected, at_stake = FAULTS[fault]
+    got = findings(machine, lambda app: (app.build(request=99), script(app)), mode)
+    assert [finding["id"] for finding in got] == [expected]
+    assert got[0]["message"] and got[0]["evidence"] and got[0]["remedy"]
+    if mode == "host" and expected == "sync-after-every-launch":
+        assert got[0]["at_stake_ns"] > at_stake and "no device times" in got[0]["evidence"][0]
+    else:
+        assert got[0]["at_stake_ns"] == approx(at_stake, rel=0.05)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("name", INNOCENT)
+def test_an_innocent_program_gets_none(machine, name, mode):
+    assert findings(machine, INNOCENT[name], mode) == []
+
+
+@pytest.mark.parametrize("script", [
+    pipelined, lambda app: (app.launch(run=500 * MS, items=500_000), app.batch(100, items=1000))])
+def test_device_times_clear_what_host_times_cannot(machine, script):
+    assert findings(machine, script) == []
+
+
+def test_findings_are_ranked_by_the_time_at_stake(machine):
+    def script(app):
+        app.batch(20000, "tiny", run=US)
+        repeat(3, lambda: app.build(10 * MS))
+        repeat(10000, lambda: app.transfer(16))
+    assert [finding["id"] for finding in findings(machine, script)] == [
+        "small-transfers", "launch-bound", "repeated-build"]
+    text = machine.clshim("report", "trace").stdout
+    assert "1. small-transfers: 130 ms" in text and "- tiny: 19999 launches" in text
+    assert text.count("Remedy:") == 3

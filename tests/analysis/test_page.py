@@ -1,0 +1,84 @@
+"""The HTML report, in headless Chromium."""
+import html
+import json
+import re
+
+from recording import MS, US, Application, Trace, record
+
+HOSTILE = '</script><img src=x onerror="document.title=1"><!--@DATA@'
+
+# Runs after the page's own script, and leaves the value of an expression where the dump shows it.
+PROBE = """<script>
+const all = selector => [...document.querySelectorAll(selector)];
+const texts = selector => all(selector).map(node => node.textContent);
+const names = () => texts("#kernels tbody td:first-child");
+const sortBy = path => (all(`#kernels th[data-path="${path}"] button`)[0].click(), names());
+document.body.setAttribute("data-answer", JSON.stringify(%s));
+</script>"""
+
+
+def browse(machine, expression):
+    page = machine.work / "page.html"
+    machine.clshim("report", "trace", "--html", page)
+    probed = machine.work / "probed.html"
+    probed.write_text(page.read_text() + PROBE % expression)
+    done = machine.alone("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--enable-logging=stderr",
+                         "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
+                         "--window-size=1300,900", "--dump-dom", probed.as_uri())
+    # Exceptions, malformed attributes and anything that the page tried to load all end up here.
+    assert ":CONSOLE" not in done.stderr, done.stderr
+    return json.loads(html.unescape(re.search('<body data-answer="(.*?)"', done.stdout)[1]))
+
+
+def test_the_page_shows_findings_activity_histograms_and_a_table_that_sorts(machine):
+    def script(app):
+        app.build(100 * MS, reason=HOSTILE)
+        app.transfer(1 << 20)
+        app.batch(9, "slow", run=10 * MS)
+        app.batch(20000, HOSTILE, run=US)
+        app.batch(1, "once")
+        app.batch(100, "mid", run=30 * US)
+    record(machine.work / "trace", script, host=HOSTILE[:9])
+    got = browse(machine, """{
+        findings: texts(".finding h3"), evidence: texts(".finding li"), images: all("img").length,
+        order: names(), most: sortBy("launches"), fewest: sortBy("launches"),
+        slowest: sortBy("device.median_ns"),
+        charts: all("#histograms svg").length, chosen: texts("#histograms h2"),
+        clicked: (all("#kernels tbody tr")[1].click(), texts("#histograms h3")),
+        bars: texts("#histograms rect.device"),
+        areas: Object.fromEntries(all("#activity polygon").map(
+            shape => [shape.getAttribute("class"), shape.getBBox().height])),
+        deviceNs: report.activity.device.reduce((a, b) => a + b) * report.activity.bin_ns,
+        overflow: document.documentElement.scrollWidth > innerWidth}""")
+    assert got["findings"] == ["launch-bound60 ms · 24%"] and got["evidence"][0].startswith(HOSTILE)
+    assert got["images"] == 0 and not got["overflow"]
+    assert got["order"] == ["slow", HOSTILE, "mid", "once"]
+    assert got["most"] == [HOSTILE, "mid", "slow", "once"] == got["fewest"][::-1]
+    assert got["slowest"] == ["slow", "mid", HOSTILE, "once"]
+    assert got["charts"] == 3 and "slow" in got["chosen"][0]
+    assert got["clicked"][2] == "Device time median 30 µs, p99 30 µs"
+    assert got["bars"] == ["27.6 µs to 32.8 µs: 99"]
+    assert set(got["areas"]) == {"build", "launch", "transfer", "wait",
+                                 "device"} and all(got["areas"].values())
+    assert abs(got["deviceNs"] - 114.1 * MS) < MS / 10
+
+
+def test_the_page_of_several_processes_without_launches(machine):
+    with Trace(machine.work / "trace") as trace:
+        for pid in 1, 2:
+            Application(trace, pid=pid, now=pid * 10**12).build()
+    got = browse(machine,
+                 '[texts(".healthy"), all("section").map(s => s.id), texts("#processes td:nth-child(2)")]')
+    assert got == [["No findings."], ["tiles", "findings", "activity", "histograms", "processes"], ["1", "2"]]
+
+
+def test_the_page_stays_under_a_megabyte_and_says_what_it_left_out(machine):
+    with Trace(machine.work / "trace") as trace:
+        for pid in range(1, 2001):
+            app = Application(trace, mode="host", pid=pid, now=pid * 10**9)
+            app.build(MS, reason=f"reason {pid}" * 20)
+            for host_ns in 1, 1, 10**8:
+                app.launch(f"kernel{pid}" + "<" * 100, host_ns=host_ns)
+    rows, notes = browse(machine, '[names().length, texts("#kernels .note")]')
+    assert (machine.work / "page.html").stat().st_size < 1_000_000
+    assert rows > 100 and notes[0].startswith(f"And {2000 - rows:,} more")

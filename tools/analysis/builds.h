@@ -1,0 +1,27 @@
+/* Counts builds by outcome, and finds those that a process did more than once. */
+#pragma once
+
+#include "tools/analysis/operation.h"
+#include "trace/events.h"
+
+struct builds {
+    /* By outcome, and by "outcome: reason" for those that have one. */
+    struct operations outcomes;
+    struct operations reasons;
+    double saved_ns;
+    /* Builds of what the process had built before; what the cache saved of them; the programs concerned. */
+    struct sum repeats;
+    double repeats_saved_ns;
+    uint64_t repeated_programs;
+    /* The program that was built most often in one process. */
+    uint64_t most_builds;
+    char *most_built_key;
+};
+
+struct builds builds_new(void);
+void builds_free(struct builds *builds);
+/* `history` is one process's, and starts as NULL. */
+void builds_add(struct builds *builds, GHashTable **history, const struct trace_build *build);
+/* Counts a process's repeats and frees its history. It may build each program once for each of its devices.
+ */
+void builds_end_process(struct builds *builds, GHashTable **history, unsigned devices);

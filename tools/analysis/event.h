@@ -1,0 +1,25 @@
+/* An event as read back from a trace. */
+#pragma once
+
+#include "trace/events.h"
+
+/* Times are nanoseconds since 1970, by the clock of the host that recorded the event. Strings are never NULL,
+ * and last only as long as the call that passes the event. A field that the trace lacks is zero or empty. */
+struct event {
+    enum trace_event kind;
+    int32_t pid;
+    int32_t tid;
+    /* The call's start and return. For a device event, both are the time at which it was recorded. */
+    int64_t begin;
+    int64_t end;
+    /* Add it to a device event's times, which count from the host's boot. */
+    int64_t boot;
+    union {
+        struct trace_launch launch;
+        struct trace_device device;
+        struct trace_transfer transfer;
+        struct trace_wait wait;
+        struct trace_build build;
+        struct trace_kernel_create kernel_create;
+    };
+};

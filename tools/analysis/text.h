@@ -1,0 +1,8 @@
+/* The report as text for a terminal. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* Long tables are cut short unless `all` is set. */
+void text_print_report(const json_t *report, bool all);
