@@ -2,7 +2,12 @@
 # `python3 tests/bench --help` lists the sections. It runs what `make bench-programs` built.
 
 .PHONY: bench bench-programs
-bench-programs: all $(BUILD)/tests/libfake.so $(filter $(BUILD)/tests/bench_%,$(APPLICATIONS))
+bench-programs: all $(BUILD)/tests/libfake.so $(BUILD)/tests/libempty.so $(filter $(BUILD)/tests/bench_%,$(APPLICATIONS))
+
+# What any preload costs.
+$(BUILD)/tests/libempty.so:
+	@mkdir -p $(@D)
+	$(LINK_LIBRARY) -x c /dev/null -o $@
 
 bench:
 	@tests/setup.sh bench

@@ -3,10 +3,12 @@ import os
 import time
 from functools import partial
 
-from rig import SHIM, Failure, Figures, Rig, program
+from drivers import BUILD
+from rig import SHIM, Failure, Figures, Rig, Variables, program
 from rows import Row, at_most
 
 BYSTANDER = "/bin/true"
+EMPTY_LIBRARY = BUILD / "tests/libempty.so"
 STARTS_PER_RUN = 50
 
 
@@ -21,14 +23,19 @@ def start(environment: dict[str, str]) -> Figures:
 
 def startup(rig: Rig) -> list[Row]:
     """a process that never calls OpenCL"""
+    if not EMPTY_LIBRARY.exists():
+        raise Failure(f"{EMPTY_LIBRARY} is missing: run `make bench-programs`")
     # An empty setting is the default.
-    ways = {"alone": {}, "shim": {"LD_PRELOAD": SHIM, "CLSHIM_TRACE": ""}}
+    ways: dict[str, Variables] = {"alone": {}, "empty": {"LD_PRELOAD": EMPTY_LIBRARY},
+                                  "shim": {"LD_PRELOAD": SHIM, "CLSHIM_TRACE": ""}}
     ways |= {"peer": rig.peer} if rig.peer else {}
     variants = {name: partial(start, rig.environment(variables)) for name, variables in ways.items()}
     samples = rig.interleave(variants, rounds=rig.runs * STARTS_PER_RUN)
-    alone, peer = samples.median("alone", "process_ms"), samples.optional("peer", "process_ms")
-    return [Row(f"added to {BYSTANDER}", samples.median("shim", "process_ms") - alone, "ms", {"alone": alone},
-                target=at_most(0.3), peer=None if peer is None else peer - alone)]
+    alone = samples.median("alone", "process_ms")
+    added = {name: samples.median(name, "process_ms") - alone for name in ways}
+    return [Row(f"added to {BYSTANDER}", added["shim"], "ms",
+                {"alone": alone, "added by an empty preload": added["empty"]},
+                target=at_most(0.3), peer=added.get("peer"))]
 
 
 def memory(rig: Rig) -> list[Row]:

@@ -61,8 +61,10 @@ class Row:
 
     def cells(self) -> tuple[str, ...]:
         ratio = target = ""
-        if self.ratio is not None:
-            ratio = f"{number(self.ratio)}x" + (" faster" if self.compare == "gain" else "")
+        if self.ratio and self.compare == "gain":
+            ratio = f"{number(max(self.ratio, 1 / self.ratio))}x {'slower' if self.ratio < 1 else 'faster'}"
+        elif self.ratio:
+            ratio = f"{number(self.ratio)}x"
         if self.target:
             unit = f" {self.unit}" if self.target.of == "figure" else "x"
             target = f"{self.target.bound} {round(self.target.limit, 2):g}{unit}"

@@ -91,7 +91,8 @@ def run_count(text: str) -> int:
 
 def parse_options() -> argparse.Namespace:
     listing = "\n".join(f"  {name:16}{getattr(measure, 'func', measure).__doc__}"
-                        for name, (measure, _) in SECTIONS.items())
+                        + (f" ({driver} driver)" if driver else "")
+                        for name, (measure, driver) in SECTIONS.items())
     parser = argparse.ArgumentParser(prog="tests/bench", description=__doc__, epilog=f"sections:\n{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--driver", type=str.lower, choices=[*DRIVERS, "nvidia"], default="pocl")
