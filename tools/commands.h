@@ -7,14 +7,15 @@
 #define COMMANDS(X) \
     X(run, "Running", "run an application under the shim") \
     X(config, "Running", "show the settings in force") \
-    /* the cache */ \
+    X(stats, "The cache", "show hits, misses, time saved and size") \
+    X(wait, "The cache", "wait until entries are complete") \
     /* tracing */ \
     X(report, "Tracing", "say where the time in a trace went, and what to change") \
     X(timeline, "Tracing", "write a trace as a timeline for Perfetto") \
     X(diff, "Tracing", "compare two traces, and fail if the second is slower") \
     X(calibrate, "Tracing", "measure the least that a launch costs on a device") \
     /* fleets */ \
-    /* internal */
+    X(worker, NULL, NULL)
 /* clang-format on */
 
 #define DECLARE_COMMAND(name, group, summary) int command_##name(int argc, char **argv);

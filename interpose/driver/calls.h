@@ -207,8 +207,8 @@ typedef void(CL_CALLBACK *driver_native)(void *arguments);
     X(clRetainEvent) X(clReleaseEvent)
 /* clang-format on */
 
-/* Fills a table of next calls from a library handle, or from RTLD_NEXT. What an old loader lacks stays NULL.
- * False if it is no loader at all. */
+/* Fills the gaps in a table of next calls from a library handle, or from RTLD_NEXT. What an old loader lacks
+ * stays NULL. False if it is no loader at all. */
 bool calls_load(cl_icd_dispatch *table, void *library);
 
 /* The C library's dlsym, past our own hook. */

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #ifdef __x86_64__
@@ -15,6 +16,7 @@ struct known_device {
     struct device device;
     struct known_device *next;
     cl_device_id root;
+    const void *driver_code;
     _Atomic(struct device_driver *) driver;
 };
 
@@ -91,9 +93,19 @@ static void add_instruction_set(struct buffer *out)
 #endif
 }
 
-static bool describe(const cl_icd_dispatch *next, cl_device_id root, struct device *device)
+/* Under a loader every object begins with its driver's dispatch table, which lies beneath all layers. */
+static const void *find_driver_code(const cl_icd_dispatch *next, cl_platform_id platform, cl_device_id device)
 {
-    char platform_name[256] = "";
+    size_t size = 0;
+    bool loaded = platform &&
+                  next->clGetPlatformInfo(platform, CL_PLATFORM_ICD_SUFFIX_KHR, 0, NULL, &size) == CL_SUCCESS;
+    return (loaded ? *(const cl_icd_dispatch **)device : next)->clGetDeviceInfo;
+}
+
+static bool describe(const cl_icd_dispatch *next, cl_device_id root, struct known_device *record)
+{
+    struct device *device = &record->device;
+    char platform_name[256] = "", version[256] = "";
     cl_platform_id platform = NULL;
     cl_device_type type = 0;
     if (next->clGetDeviceInfo(root, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL) == CL_SUCCESS)
@@ -102,7 +114,10 @@ static bool describe(const cl_icd_dispatch *next, cl_device_id root, struct devi
     next->clGetDeviceInfo(root, CL_DEVICE_NAME, sizeof device->name - 1, device->name, NULL);
     next->clGetDeviceInfo(root, CL_DRIVER_VERSION, sizeof device->driver_version - 1, device->driver_version,
                           NULL);
+    next->clGetDeviceInfo(root, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+    device->before_1_2 = strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) < 0;
     device->quirks = quirks_for(platform_name);
+    record->driver_code = find_driver_code(next, platform, root);
 
     struct buffer properties = {0};
     for (size_t i = 0; i < COUNT_OF(keyed_properties); i++)
@@ -134,7 +149,7 @@ const struct device *device_describe(const cl_icd_dispatch *next, cl_device_id h
     if (device)
         return &device->device;
     device = calloc(1, sizeof *device);
-    if (!device || !describe(next, root, &device->device)) {
+    if (!device || !describe(next, root, device)) {
         free(device);
         return NULL;
     }
@@ -153,11 +168,9 @@ const struct device_driver *device_driver(const struct device *device, libraries
     struct device_driver *driver = atomic_load(&record->driver), *none = NULL;
     if (driver)
         return driver;
-    /* Every object begins with its driver's dispatch table, which lies beneath all loaders and layers. */
-    const cl_icd_dispatch *table = *(const cl_icd_dispatch **)record->root;
     driver = calloc(1, sizeof *driver);
     if (driver &&
-        libraries_identify(table->clGetDeviceInfo, device->quirks, hash, &driver->digest, &driver->path) &&
+        libraries_identify(record->driver_code, device->quirks, hash, &driver->digest, &driver->path) &&
         atomic_compare_exchange_strong(&record->driver, &none, driver))
         return driver;
     free(driver);

@@ -9,6 +9,7 @@ struct device {
     char name[128];
     char driver_version[64];
     struct digest properties;
+    bool before_1_2; /* its driver may have no entry for newer functions */
 };
 
 struct device_driver {

@@ -151,12 +151,11 @@ static bool add_companions(const char *driver, const struct quirks *quirks, libr
 bool libraries_identify(const void *address, const struct quirks *quirks, libraries_hasher *hash,
                         struct digest *digest, const char **path)
 {
-    struct dl_find_object object;
-    /* Not dladdr, which searches the symbols of a library that has tens of thousands. */
-    if (_dl_find_object((void *)address, &object) != 0)
+    Dl_info info;
+    struct link_map *driver;
+    if (!dladdr1(address, &info, (void **)&driver, RTLD_DL_LINKMAP))
         return false;
     *digest = (struct digest){{0}};
-    *path = object.dlfo_link_map->l_name;
-    return add_linked(object.dlfo_link_map, quirks, hash, digest) &&
-           add_companions(*path, quirks, hash, digest);
+    *path = driver->l_name;
+    return add_linked(driver, quirks, hash, digest) && add_companions(*path, quirks, hash, digest);
 }

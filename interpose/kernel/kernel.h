@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 struct kernel;
+struct program;
 
 /* NULL for a kernel that we do not know, whose calls are simply forwarded. */
 struct kernel *kernel_find(cl_kernel handle);
@@ -17,8 +18,8 @@ const char *kernel_name(const struct kernel *kernel);
 
 /* These stand for the OpenCL functions of the same names. */
 cl_kernel kernel_create(const cl_icd_dispatch *next, cl_program program, const char *name, cl_int *status);
-cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program program, cl_uint capacity, cl_kernel *kernels,
-                         cl_uint *count);
+cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program program, cl_uint capacity,
+                         cl_kernel *kernels, cl_uint *count);
 cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *status);
 cl_int kernel_retain(const cl_icd_dispatch *next, cl_kernel handle);
 cl_int kernel_release(const cl_icd_dispatch *next, cl_kernel handle);
@@ -38,3 +39,10 @@ bool kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
 uint64_t kernel_count_launch(struct kernel *kernel);
 /* The arguments set, while launches were traced, since the last call. */
 struct trace_arguments kernel_take_arguments(struct kernel *kernel);
+
+/* For a kernel that was given state which a new one would not have, and which cannot be taken back. */
+void kernel_never_park(cl_kernel handle);
+/* Releases a program's parked kernels, which would block a rebuild and keep the program alive. */
+void kernel_drain(const struct program *program);
+/* For when arguments may be set in a way that we do not see. */
+void kernel_stop_recycling(void);

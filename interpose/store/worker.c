@@ -80,6 +80,12 @@ int worker_ask_named(const char *name, const struct worker_message *message)
     return ask(name, geteuid() == 0, message);
 }
 
+bool worker_is_installed(void)
+{
+    char command[PATH_MAX];
+    return process_find_sibling("bin", "clshim", command);
+}
+
 static bool spawn_worker(int listener)
 {
     char command[PATH_MAX], owner[16];

@@ -39,6 +39,8 @@ struct worker_message {
     const char *directory; /* where to build, or NULL */
 };
 
+/* Whether the command is where the library expects it. */
+bool worker_is_installed(void);
 /* Sends a request without waiting. False if there is no worker to be had. */
 bool worker_tell(const struct worker_message *message);
 /* The same, but returns the connection, to read the answer from and close; -1 on failure. */

@@ -1,0 +1,47 @@
+/* A door is one way into the shim, with the table of next calls that belongs to it.
+ *
+ * A call may pass several: an exported symbol, then the loader, then our layer. The innermost door handles
+ * it, and the others only forward. So each call is handled once, our own calls never come back to us, and
+ * whoever sits between two doors sees just what the application does. A door learns its role at its first
+ * call, by asking for an extension function that only another door knows. */
+#pragma once
+
+#include "driver/calls.h"
+
+#include <stdatomic.h>
+
+#define DOOR_COUNT 8
+#define DOOR_PROBE "clshimDoorFurtherIn"
+
+enum door_role {
+    DOOR_UNDECIDED,
+    DOOR_HANDLES,
+    DOOR_FORWARDS,
+};
+
+struct door {
+    cl_icd_dispatch next; /* first, so that a handler's `next` is also its door */
+    atomic_int role;
+    /* Functions that lead through this door; NULL for those that we do not wrap, or `next` lacks. */
+    cl_icd_dispatch entrance;
+};
+
+/* The door with these next calls, opened if need be. NULL if all are taken. */
+struct door *door_open(const cl_icd_dispatch *next, enum door_role role);
+/* The doors in the order of opening, then NULL. */
+struct door *door_at(unsigned index);
+/* Starts the shim, and decides the role. */
+void door_decide(struct door *door);
+
+/* Where a wrapped function lies in a table, in pointers; -1 for any other name. */
+int door_slot_of(const char *name);
+
+static inline void *door_function(const cl_icd_dispatch *table, int slot)
+{
+    return ((void *const *)table)[slot];
+}
+
+static inline enum door_role door_role(struct door *door)
+{
+    return (enum door_role)atomic_load_explicit(&door->role, memory_order_acquire);
+}

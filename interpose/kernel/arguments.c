@@ -1,0 +1,136 @@
+#include "kernel/arguments.h"
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/handle_map.h"
+#include "kernel/internal.h"
+#include "trace/front.h"
+
+/* Reading the clock costs more than most drivers' clSetKernelArg. A prime, so that every argument has turns.
+ */
+#define TIME_ONE_IN 61
+
+static inline void note(struct kernel *kernel, cl_uint index, size_t size, const void *value)
+{
+    struct argument *argument = &kernel->arguments[index];
+    argument->owner = kernel->owner;
+    argument->is_null = !value;
+    argument->size = size;
+}
+
+static void note_traced(struct kernel *kernel, cl_uint index, size_t size, const void *value)
+{
+    struct argument *argument = &kernel->arguments[index];
+    uint64_t digest = value ? digest_short(value, size) : size;
+    kernel->traced.set++;
+    kernel->traced.unchanged += argument->owner == kernel->owner && argument->value == digest;
+    kernel->traced.bytes += value ? size : 0;
+    kernel->traced.ns += kernel->ns_per_set;
+    argument->value = digest;
+    note(kernel, index, size, value);
+}
+
+/* Falls at once and rises slowly: a sample is far more often too high, from a cold cache or a preemption. */
+static void learn_cost(struct kernel *kernel, int64_t sample)
+{
+    int64_t known = kernel->ns_per_set, ceiling = known ? known + known / 4 + 1 : INT32_MAX;
+    sample = sample < 1 ? 1 : sample;
+    kernel->ns_per_set = (uint32_t)(sample < known     ? (sample + known / 4) * 4 / 5 + 1
+                                    : sample < ceiling ? sample
+                                                       : ceiling);
+}
+
+__attribute__((noinline)) static cl_int set_traced(const cl_icd_dispatch *next, struct kernel *kernel,
+                                                   cl_uint index, size_t size, const void *value)
+{
+    uint32_t turn = kernel->traced_sets++;
+    bool timed = turn < 4 || turn % TIME_ONE_IN == 0;
+    uint64_t before = timed ? clock_now() : 0;
+    cl_int status = next->clSetKernelArg(kernel->handle, index, size, value);
+    if (timed) {
+        uint64_t after = clock_now(), clock_cost = clock_now() - after;
+        learn_cost(kernel, (int64_t)(after - before - clock_cost));
+    }
+    if (status == CL_SUCCESS)
+        note_traced(kernel, index, size, value);
+    return status;
+}
+
+cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint index, size_t size,
+                     const void *value)
+{
+    struct kernel *kernel = handle_map_find(&kernel_records, handle);
+    if (!kernel || index >= kernel->argument_count)
+        return next->clSetKernelArg(handle, index, size, value);
+    if (trace_wants(TRACE_EVENT_LAUNCH))
+        return set_traced(next, kernel, index, size, value);
+    cl_int status = next->clSetKernelArg(handle, index, size, value);
+    if (status == CL_SUCCESS)
+        note(kernel, index, size, value);
+    return status;
+}
+
+void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer)
+{
+    struct kernel *kernel = kernel_find(handle);
+    if (!kernel || index >= kernel->argument_count)
+        return;
+    if (trace_wants(TRACE_EVENT_LAUNCH))
+        note_traced(kernel, index, sizeof pointer, &pointer);
+    else
+        note(kernel, index, sizeof pointer, &pointer);
+}
+
+struct trace_arguments kernel_take_arguments(struct kernel *kernel)
+{
+    struct trace_arguments taken = kernel->traced;
+    /* Threads may launch one kernel together, as long as none sets an argument. */
+    if (taken.set)
+        kernel->traced = (struct trace_arguments){0};
+    return taken;
+}
+
+bool arguments_are_complete(const struct kernel *kernel)
+{
+    for (cl_uint i = 0; i < kernel->argument_count; i++) {
+        if (kernel->arguments[i].owner != kernel->owner)
+            return false;
+    }
+    return true;
+}
+
+static bool have_local(const struct kernel *kernel, bool only_stale)
+{
+    for (cl_uint i = 0; i < kernel->argument_count; i++) {
+        if (kernel->arguments[i].is_null && !(only_stale && kernel->arguments[i].owner == kernel->owner))
+            return true;
+    }
+    return false;
+}
+
+bool arguments_have_stale_local(const struct kernel *kernel)
+{
+    return have_local(kernel, true);
+}
+
+bool arguments_have_local(const struct kernel *kernel)
+{
+    return have_local(kernel, false);
+}
+
+/* We cannot tell a buffer from a number of the same size, and a null handle suits both. An image or a sampler
+ * takes none. */
+bool arguments_clear_buffers(struct kernel *kernel, bool only_stale)
+{
+    cl_mem none = NULL;
+    for (cl_uint i = 0; i < kernel->argument_count; i++) {
+        struct argument *argument = &kernel->arguments[i];
+        if (argument->size != sizeof none || argument->is_null ||
+            (only_stale && argument->owner == kernel->owner))
+            continue;
+        if (kernel->next->clSetKernelArg(kernel->handle, i, sizeof none, &none) != CL_SUCCESS)
+            return false;
+        argument->size = 0;
+    }
+    return true;
+}

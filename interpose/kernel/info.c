@@ -1,0 +1,91 @@
+#include "kernel/info.h"
+
+#include "kernel/internal.h"
+#include "program/answers.h"
+#include "program/standin.h"
+
+#include <string.h>
+
+cl_int info_kernel(const cl_icd_dispatch *next, cl_kernel handle, cl_kernel_info name, size_t size,
+                   void *value, size_t *size_out)
+{
+    const struct kernel *kernel = kernel_find(handle);
+    struct answer answer;
+    if (kernel && name == CL_KERNEL_ATTRIBUTES && answers_find(kernel->answers, name, 0, &answer))
+        return answers_give(answer, size, value, size_out);
+    cl_int status = next->clGetKernelInfo(handle, name, size, value, size_out);
+    if (status != CL_SUCCESS || !kernel || !value)
+        return status;
+    if (name == CL_KERNEL_PROGRAM)
+        memcpy(value, &kernel->program_handle, sizeof kernel->program_handle);
+    /* The driver may also count the last owner's launches that are still in flight. */
+    if (name == CL_KERNEL_REFERENCE_COUNT && kernel->unlaunched && !kernel->unique)
+        memcpy(value, &(cl_uint){(cl_uint)kernel->references}, sizeof(cl_uint));
+    return status;
+}
+
+cl_int info_argument(const cl_icd_dispatch *next, cl_kernel handle, cl_uint index, cl_kernel_arg_info name,
+                     size_t size, void *value, size_t *size_out)
+{
+    const struct kernel *kernel = kernel_find(handle);
+    struct answer first, answer;
+    if (!kernel || !answers_find(kernel->answers, CL_KERNEL_ARG_ADDRESS_QUALIFIER, 0, &first))
+        return next->clGetKernelArgInfo(handle, index, name, size, value, size_out);
+    bool valid_name = name >= CL_KERNEL_ARG_ADDRESS_QUALIFIER && name <= CL_KERNEL_ARG_NAME;
+    if (valid_name && answers_find(kernel->answers, name, index, &answer))
+        return answers_give(answer, size, value, size_out);
+    if (valid_name && index < kernel->argument_count && first.status != CL_SUCCESS)
+        return first.status;
+    cl_int status = next->clGetKernelArgInfo(handle, index, name, size, value, size_out);
+    /* Where the source's kernel had the information, it would have looked at the call's arguments. */
+    if (status == CL_KERNEL_ARG_INFO_NOT_AVAILABLE && first.status == CL_SUCCESS)
+        return index < kernel->argument_count ? CL_INVALID_VALUE : CL_INVALID_ARG_INDEX;
+    return status;
+}
+
+static cl_ulong local_memory_of_twin(const struct kernel *kernel, cl_device_id device, bool with_local)
+{
+    cl_ulong bytes = 0;
+    cl_kernel twin = kernel_twin(kernel, with_local);
+    if (twin) {
+        kernel->next->clGetKernelWorkGroupInfo(twin, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes,
+                                               NULL);
+        kernel->next->clReleaseKernel(twin);
+    }
+    return bytes;
+}
+
+/* The driver's figure includes the local arguments, an earlier owner's too. */
+static void correct_local_memory(const struct kernel *kernel, cl_device_id device, struct span recorded,
+                                 void *value)
+{
+    cl_ulong bytes, from_source;
+    memcpy(&bytes, value, sizeof bytes);
+    if (arguments_have_stale_local(kernel))
+        bytes = local_memory_of_twin(kernel, device, true);
+    /* Machine code leaves out padding that the source's kernel counts. */
+    if (recorded.size == sizeof from_source && kernel->quirks->native) {
+        memcpy(&from_source, recorded.data, sizeof from_source);
+        bytes += from_source - local_memory_of_twin(kernel, device, false);
+    }
+    memcpy(value, &bytes, sizeof bytes);
+}
+
+cl_int info_work_group(const cl_icd_dispatch *next, cl_kernel handle, cl_device_id device,
+                       cl_kernel_work_group_info name, size_t size, void *value, size_t *size_out)
+{
+    /* The driver checks the arguments; then we correct the value. */
+    cl_int status = next->clGetKernelWorkGroupInfo(handle, device, name, size, value, size_out);
+    const struct kernel *kernel = status == CL_SUCCESS && value ? kernel_find(handle) : NULL;
+    if (!kernel)
+        return status;
+    struct answer recorded = {0};
+    int kind = kernel->standin && device ? targets_kind_like(&kernel->standin->targets, device) : 0;
+    if (kind >= 0)
+        answers_find(kernel->answers, name, (cl_uint)kind, &recorded);
+    if (name == CL_KERNEL_LOCAL_MEM_SIZE && arguments_have_local(kernel))
+        correct_local_memory(kernel, device, recorded.value, value);
+    else if (recorded.value.size && recorded.value.size <= size)
+        memcpy(value, recorded.value.data, recorded.value.size);
+    return status;
+}

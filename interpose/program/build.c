@@ -1,0 +1,304 @@
+#include "program/build.h"
+
+#include "base/clock.h"
+#include "program/cache.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* An attempt that may end in the driver's callback, on another thread, after the call has returned. */
+struct build {
+    struct attempt attempt;
+    atomic_int references;
+    struct lock lock;
+    struct program *program;
+    struct program_result previous;
+    driver_notify notify;
+    void *user_data;
+    pthread_t caller;
+    atomic_bool in_call;
+    atomic_bool concluded;
+    bool notified_in_call;
+};
+
+static cl_int forward(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call)
+{
+    if (call->step == STEP_BUILD)
+        return next->clBuildProgram(handle, call->device_count, call->devices, call->options, call->notify,
+                                    call->user_data);
+    return next->clCompileProgram(handle, call->device_count, call->devices, call->options, call->part_count,
+                                  call->parts, call->header_names, call->notify, call->user_data);
+}
+
+/* Whether the driver went to work, rather than turning the call down and leaving the program as it was. */
+static bool was_accepted(cl_int status)
+{
+    return status == CL_SUCCESS || status == CL_BUILD_PROGRAM_FAILURE ||
+           status == CL_COMPILE_PROGRAM_FAILURE || status == CL_LINK_PROGRAM_FAILURE ||
+           status == CL_INVALID_BUILD_OPTIONS || status == CL_INVALID_COMPILER_OPTIONS;
+}
+
+static struct build *build_create(const struct build_call *call, struct program *program)
+{
+    struct build *build = calloc(1, sizeof *build);
+    if (!build)
+        return NULL;
+    build->references = 1;
+    build->program = program;
+    build->notify = call->notify;
+    build->user_data = call->user_data;
+    build->caller = pthread_self();
+    if (program)
+        atomic_fetch_add(&program->holds, 1);
+    return build;
+}
+
+static void build_release(struct build *build)
+{
+    if (atomic_fetch_sub(&build->references, 1) != 1)
+        return;
+    attempt_free(&build->attempt);
+    free(build);
+}
+
+/* Ends a build, before the application hears of it: it may release or rebuild the program at once. */
+static void conclude(struct build *build, cl_int status, bool hit)
+{
+    struct attempt *attempt = &build->attempt;
+    struct program *program = build->program;
+    if (atomic_exchange(&build->concluded, true))
+        return;
+    bool sound = status == CL_SUCCESS && program && !program->disturbed;
+    if (!hit)
+        cache_finish(attempt, sound ? program->handle : NULL);
+    if (sound)
+        attempt_keep_object(attempt);
+    attempt_report(attempt, status, hit);
+    if (!program)
+        return;
+    if (was_accepted(status)) {
+        program->was_built = true;
+        program_forget_launches(program);
+        attempt->result = program_swap_result(program, attempt->result);
+        program_result_free(&attempt->result);
+        program_result_free(&build->previous);
+    } else {
+        attempt->result = program_swap_result(program, build->previous);
+    }
+    program->activity = PROGRAM_IDLE;
+    program_drop(program);
+}
+
+/* A link's program reaches us through the callback or the return, whichever comes first. */
+static void adopt_linked(struct build *build, cl_program handle)
+{
+    lock_take(&build->lock);
+    if (build->attempt.recipe.step == STEP_LINK && !build->program) {
+        build->program = program_add(build->attempt.next, handle, build->attempt.targets.context);
+        if (build->program)
+            atomic_fetch_add(&build->program->holds, 1);
+    }
+    lock_drop(&build->lock);
+}
+
+static cl_int status_of_finished(const struct attempt *attempt, cl_program handle)
+{
+    for (cl_uint i = 0; i < attempt->targets.count; i++) {
+        cl_build_status status = CL_BUILD_ERROR;
+        attempt->next->clGetProgramBuildInfo(handle, attempt->targets.devices[i], CL_PROGRAM_BUILD_STATUS,
+                                             sizeof status, &status, NULL);
+        if (status != CL_BUILD_SUCCESS)
+            return CL_BUILD_PROGRAM_FAILURE;
+    }
+    return CL_SUCCESS;
+}
+
+/* Most drivers call back before they return, and some even for a call that they turn down. Then the
+ * application's callback waits until we have the status, which it cannot tell from being called a moment
+ * earlier. */
+static void CL_CALLBACK on_built(cl_program handle, void *argument)
+{
+    struct build *build = argument;
+    if (build->in_call && pthread_equal(build->caller, pthread_self())) {
+        build->notified_in_call = true;
+        return;
+    }
+    adopt_linked(build, handle);
+    conclude(build, status_of_finished(&build->attempt, handle), false);
+    build->notify(handle, build->user_data);
+    build_release(build);
+}
+
+static struct build_call with_our_callback(struct build *build, struct build_call call)
+{
+    if (call.notify) {
+        call.notify = on_built;
+        call.user_data = build;
+        atomic_fetch_add(&build->references, 1);
+        if (build->program)
+            build->program->activity = PROGRAM_BUILDING_ASYNC;
+    }
+    build->in_call = true;
+    return call;
+}
+
+static void after_forwarding(struct build *build, cl_program handle, cl_int status)
+{
+    build->in_call = false;
+    if (build->notify && !build->notified_in_call && status == CL_SUCCESS)
+        return;
+    bool called_back = build->concluded;
+    conclude(build, status, false);
+    if (build->notified_in_call)
+        build->notify(handle, build->user_data);
+    /* Drop the callback's reference if it cannot come any more. After a failed build it still might. */
+    if (build->notify && !called_back && (build->notified_in_call || !was_accepted(status)))
+        atomic_fetch_sub(&build->references, 1);
+}
+
+static cl_uint reference_count(const cl_icd_dispatch *next, cl_program handle)
+{
+    cl_uint count = 0;
+    next->clGetProgramInfo(handle, CL_PROGRAM_REFERENCE_COUNT, sizeof count, &count, NULL);
+    return count;
+}
+
+static THREAD_LOCAL bool standin_notified;
+
+static void CL_CALLBACK on_standin_built(cl_program handle, void *unused)
+{
+    standin_notified = true;
+}
+
+/* A program with kernels cannot be built, and here it is the stand-in that has them. They include those that
+ * only a launch in flight still holds. Returns the driver's own refusal, or CL_SUCCESS to go on. */
+static cl_int ask_standin_to_refuse(const cl_icd_dispatch *next, struct program *program,
+                                    struct build_call call)
+{
+    struct standin *standin = program_standin(program);
+    cl_int status = CL_SUCCESS;
+    standin_notified = false;
+    if (standin && standin->source &&
+        (program_has_kernels(program) || reference_count(next, standin->handle) > 1)) {
+        call.notify = call.notify ? on_standin_built : NULL;
+        status = forward(next, standin->handle, &call);
+    }
+    standin_release(standin);
+    return status;
+}
+
+static const char *find_obstacle(const cl_icd_dispatch *next, struct program *program)
+{
+    struct standin *standin = program_standin(program);
+    cl_uint expected = (cl_uint)program->owners + (standin && standin->source);
+    standin_release(standin);
+    bool attached = program->was_built &&
+                    (program_has_kernels(program) || reference_count(next, program->handle) > expected);
+    return attached ? "kernels-attached" : NULL;
+}
+
+/* Builds of one program take turns, as in the drivers. False while the driver may be at an asynchronous one.
+ */
+static bool take_turn(struct program *program)
+{
+    int activity = PROGRAM_IDLE;
+    while (!atomic_compare_exchange_strong(&program->activity, &activity, PROGRAM_BUILDING)) {
+        if (activity == PROGRAM_BUILDING_ASYNC) {
+            program->disturbed = true;
+            return false;
+        }
+        activity = PROGRAM_IDLE;
+        clock_sleep(MILLISECOND);
+    }
+    program->disturbed = false;
+    return true;
+}
+
+static cl_int build_for_real(struct build *build, const struct build_call *call)
+{
+    struct program *program = build->program;
+    cl_program handle = program->handle;
+    build->previous = program_swap_result(program, (struct program_result){0});
+    /* The devices that this build leaves out must keep what the last one gave them. */
+    if (build->previous.standin && call->device_count &&
+        (build->attempt.targets.other || !build->attempt.targets.count))
+        standin_build_source(build->previous.standin);
+    struct build_call ours = with_our_callback(build, *call);
+    cl_int status = forward(build->attempt.next, handle, &ours);
+    after_forwarding(build, handle, status);
+    return status;
+}
+
+cl_int build_program(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call)
+{
+    KEEP_ERRNO;
+    struct program *program = program_find(handle);
+    if (!program || !take_turn(program))
+        return forward(next, handle, call);
+    cl_int status = ask_standin_to_refuse(next, program, *call);
+    struct build *build = status == CL_SUCCESS ? build_create(call, program) : NULL;
+    if (!build) {
+        program->activity = PROGRAM_IDLE;
+        if (status != CL_SUCCESS && standin_notified)
+            call->notify(handle, call->user_data);
+        return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
+    }
+    attempt_prepare(&build->attempt, next, program, call, find_obstacle(next, program));
+    if (cache_look_up(&build->attempt, handle)) {
+        conclude(build, CL_SUCCESS, true);
+        if (call->notify)
+            call->notify(handle, call->user_data);
+    } else {
+        status = build_for_real(build, call);
+    }
+    build_release(build);
+    return status;
+}
+
+/* The driver links the stand-ins of inputs that were hits. */
+static cl_program link_for_real(const cl_icd_dispatch *next, const struct build_call *call, cl_int *status)
+{
+    cl_uint count = call->parts ? call->part_count : 0;
+    cl_program *inputs = calloc(count + 1, sizeof *inputs);
+    for (cl_uint i = 0; i < count; i++) {
+        struct standin *standin = program_standin(program_find(call->parts[i]));
+        bool fits = inputs && standin && !standin->executable && !standin->targets.other;
+        if (standin && !fits)
+            standin_build_source(standin);
+        if (inputs)
+            inputs[i] = fits ? standin->handle : call->parts[i];
+        standin_release(standin);
+    }
+    cl_program handle =
+        next->clLinkProgram(call->context, call->device_count, call->devices, call->options, call->part_count,
+                            count && inputs ? inputs : call->parts, call->notify, call->user_data, status);
+    free(inputs);
+    return handle;
+}
+
+cl_program build_link(const cl_icd_dispatch *next, const struct build_call *call, cl_int *status_out)
+{
+    KEEP_ERRNO;
+    struct build *build = build_create(call, NULL);
+    if (!build)
+        return link_for_real(next, call, status_out);
+    cl_int status = CL_SUCCESS;
+    cl_program handle;
+    attempt_prepare(&build->attempt, next, NULL, call, NULL);
+    build->attempt.targets.context = call->context;
+    if (cache_look_up(&build->attempt, NULL)) {
+        handle = build->attempt.result.standin->handle;
+        adopt_linked(build, handle);
+        conclude(build, CL_SUCCESS, true);
+        if (call->notify)
+            call->notify(handle, call->user_data);
+    } else {
+        struct build_call ours = with_our_callback(build, *call);
+        handle = link_for_real(next, &ours, &status);
+        adopt_linked(build, handle);
+        after_forwarding(build, handle, status);
+    }
+    build_release(build);
+    driver_set_status(status_out, status);
+    return handle;
+}

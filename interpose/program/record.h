@@ -1,0 +1,66 @@
+/* The tags of what is stored about a build. The numbers are the format: add to them, and never reuse one.
+ * docs/format.md describes each. */
+#pragma once
+
+/* The body of an entry, or of a note in the journal. */
+enum record_tag {
+    RECORD_MANIFEST = 1,
+    RECORD_RECIPE = 2,
+    RECORD_DIRECTORY = 3,
+    RECORD_CREATED = 4,
+    RECORD_BUILD_NS = 5,
+    RECORD_ANSWERS = 6,
+    RECORD_BINARY = 7, /* one for each kind of device, in the manifest's order */
+    RECORD_NATIVE = 8, /* likewise */
+    RECORD_NATIVE_TRIED = 9,
+    RECORD_SHAPES = 10,
+    RECORD_EARLY = 11,
+    RECORD_REFUSED = 12,
+    /* Only in the journal. */
+    RECORD_OUTCOME = 20,
+    RECORD_REASON = 21,
+    RECORD_DETAIL = 22,
+    RECORD_APPLICATION = 23,
+};
+
+/* Everything that the result depends on. The key is the digest of these bytes. */
+enum manifest_tag {
+    MANIFEST_STEP = 1,
+    MANIFEST_SOURCE = 2,
+    MANIFEST_IL = 3,
+    MANIFEST_OPTIONS = 4,
+    MANIFEST_CONSTANTS = 5,
+    MANIFEST_EMBEDDED = 6, /* a pair */
+    MANIFEST_INPUTS = 7,
+    MANIFEST_SUBSET = 8,
+    MANIFEST_SUB_DEVICE = 9,
+    MANIFEST_DEVICE = 10, /* a pair */
+    MANIFEST_DRIVER = 11, /* a pair */
+    MANIFEST_VARIABLE = 12,
+    MANIFEST_FILE = 13, /* a pair */
+};
+
+enum pair_tag {
+    PAIR_NAME = 1,
+    PAIR_VALUE = 2,
+};
+
+enum recipe_tag {
+    RECIPE_STEP = 1,
+    RECIPE_SOURCE = 2,
+    RECIPE_IL = 3,
+    RECIPE_OPTIONS = 4,
+    RECIPE_CONSTANTS = 5, /* fields whose tags are the constants' ids */
+    RECIPE_HEADERS = 6,   /* a list of pairs */
+    RECIPE_INPUTS = 7,    /* a list of recipes */
+    RECIPE_SUBSET = 8,
+};
+
+#define LIST_ITEM 1
+
+enum answers_tag {
+    ANSWERS_ANSWER = 1,
+    ANSWERS_KERNEL = 2, /* its name, its number of arguments, and its own answers */
+    ANSWERS_KERNEL_NAME = 3,
+    ANSWERS_ARGUMENT_COUNT = 4,
+};

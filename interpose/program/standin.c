@@ -1,0 +1,125 @@
+#include "program/standin.h"
+
+#include "base/handle_map.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "program/binaries.h"
+#include "program/replay.h"
+
+#include <stdlib.h>
+
+/* The record of a context is a count. */
+static struct handle_map contexts;
+static struct lock contexts_lock;
+
+cl_uint standin_context_references(cl_context context)
+{
+    return (cl_uint)(uintptr_t)handle_map_find(&contexts, context);
+}
+
+static void count_in_context(cl_context context, int change)
+{
+    lock_take(&contexts_lock);
+    int64_t count = (int64_t)standin_context_references(context) + change;
+    if (count > 0)
+        handle_map_add(&contexts, context, (void *)(uintptr_t)count);
+    else
+        handle_map_remove(&contexts, context);
+    lock_drop(&contexts_lock);
+}
+
+static cl_uint context_count(const struct targets *targets)
+{
+    cl_uint count = 0;
+    targets->next->clGetContextInfo(targets->context, CL_CONTEXT_REFERENCE_COUNT, sizeof count, &count, NULL);
+    return count;
+}
+
+static void keep_fields(struct standin *standin, struct span body, struct recipe recipe, bool binaries)
+{
+    recipe.source = recipe.il = recipe.inputs = span_of(NULL, 0);
+    size_t opened = fields_open(&standin->kept, RECORD_RECIPE);
+    recipe_write(&recipe, &standin->kept);
+    fields_close(&standin->kept, opened);
+    FIELDS_EACH (field, body) {
+        if (field.tag == RECORD_ANSWERS || (binaries && field.tag == RECORD_BINARY))
+            fields_add(&standin->kept, field.tag, field.value);
+    }
+    standin->answers = fields_find(buffer_span(&standin->kept), RECORD_ANSWERS);
+}
+
+struct standin *standin_load(struct span body, cl_program source, const struct recipe *recipe,
+                             struct digest key, const struct targets *targets, cl_int *status)
+{
+    *status = CL_OUT_OF_HOST_MEMORY;
+    struct standin *standin = calloc(1, sizeof *standin);
+    if (!standin)
+        return NULL;
+    cl_uint count_before = context_count(targets);
+    if (settings.native && fields_find(body, RECORD_NATIVE).data) {
+        standin->handle = binaries_load(body, RECORD_NATIVE, recipe, targets, status);
+        if (standin->handle)
+            log_note("%s: loaded as machine code", digest_text(key).text);
+        else
+            log_note("%s: machine code refused (%d)", digest_text(key).text, *status);
+    }
+    keep_fields(standin, body, *recipe, standin->handle || !recipe_makes_executable(recipe));
+    if (!standin->handle)
+        standin->handle = binaries_load(body, RECORD_BINARY, recipe, targets, status);
+    if (standin->handle && standin->kept.failed) {
+        targets->next->clReleaseProgram(standin->handle);
+        *status = CL_OUT_OF_HOST_MEMORY;
+    }
+    if (*status != CL_SUCCESS) {
+        buffer_free(&standin->kept);
+        free(standin);
+        return NULL;
+    }
+    standin->references = 1;
+    standin->source = source;
+    standin->key = key;
+    standin->targets = *targets;
+    standin->executable = recipe_makes_executable(recipe);
+    standin->counts_in_context = source && context_count(targets) > count_before;
+    if (standin->counts_in_context)
+        count_in_context(targets->context, 1);
+    if (source)
+        targets->next->clRetainProgram(source);
+    return standin;
+}
+
+struct standin *standin_retain(struct standin *standin)
+{
+    if (standin)
+        atomic_fetch_add(&standin->references, 1);
+    return standin;
+}
+
+void standin_release(struct standin *standin)
+{
+    if (!standin || atomic_fetch_sub(&standin->references, 1) != 1)
+        return;
+    if (standin->counts_in_context)
+        count_in_context(standin->targets.context, -1);
+    if (standin->source) {
+        standin->targets.next->clReleaseProgram(standin->handle);
+        standin->targets.next->clReleaseProgram(standin->source);
+    }
+    buffer_free(&standin->kept);
+    free(standin);
+}
+
+void standin_build_source(struct standin *standin)
+{
+    if (!standin->source || standin->source_is_built)
+        return;
+    KEEP_ERRNO;
+    struct span fields = fields_find(buffer_span(&standin->kept), RECORD_RECIPE);
+    struct recipe recipe = {.step = standin->executable ? STEP_BUILD : STEP_COMPILE,
+                            .options = fields_find(fields, RECIPE_OPTIONS),
+                            .headers = fields_find(fields, RECIPE_HEADERS)};
+    cl_int status = replay_step(standin->source, &recipe, &standin->targets);
+    standin->source_is_built = true;
+    log_note("%s: built from source after all (%d)", digest_text(standin->key).text, status);
+}

@@ -1,0 +1,39 @@
+/* A program made from an entry's binary, which does the work behind the application's unbuilt source program.
+ *
+ * It is shared by reference count: by its program's record, by each kernel made from it, and by calls in
+ * progress. It keeps the source program alive, as the driver's kernels would have. */
+#pragma once
+
+#include "program/recipe.h"
+#include "program/targets.h"
+
+#include <stdatomic.h>
+
+struct standin {
+    atomic_uint references;
+    cl_program handle;
+    /* NULL after a cached link: then `handle` is the application's, and we hold no reference to it. */
+    cl_program source;
+    struct digest key;
+    struct targets targets;
+    bool executable;
+    bool counts_in_context;
+    atomic_bool source_is_built;
+    /* Fields of the entry: the answers, the recipe without the source, and the binaries that the application
+     * gets if the stand-in cannot give them: it was made from machine code, or is an object that was never
+     * built. */
+    struct buffer kept;
+    struct span answers;
+};
+
+/* NULL, and why in `status`, if the driver does not take the entry. */
+struct standin *standin_load(struct span body, cl_program source, const struct recipe *recipe,
+                             struct digest key, const struct targets *targets, cl_int *status);
+struct standin *standin_retain(struct standin *standin);
+/* Takes NULL too. */
+void standin_release(struct standin *standin);
+
+/* Builds the source program after all, once, for the rare call that only it can answer. */
+void standin_build_source(struct standin *standin);
+/* How many of a context's references are those of stand-ins. */
+cl_uint standin_context_references(cl_context context);

@@ -1,0 +1,31 @@
+/* The devices of one build. Like devices are one kind, and share a binary and its answers. */
+#pragma once
+
+#include "driver/device.h"
+
+#define TARGETS_MAX 32
+
+struct targets {
+    const cl_icd_dispatch *next;
+    cl_context context;
+    const struct quirks *quirks;
+    cl_uint count;
+    cl_uint kind_count;
+    cl_device_id devices[TARGETS_MAX]; /* in the program's order */
+    uint8_t kinds[TARGETS_MAX];
+    cl_device_id other; /* one of the program's devices that is left out, or NULL */
+    bool has_sub_device;
+};
+
+/* Takes `count` and `chosen` as a build call does, for a program or, with NULL, for a link in the context.
+ * Returns NULL, or the reason not to cache. */
+const char *targets_choose(struct targets *targets, const cl_icd_dispatch *next, cl_context context,
+                           cl_program program, cl_uint count, const cl_device_id *chosen);
+/* The index of the first device of a kind. */
+cl_uint targets_first_of(const struct targets *targets, cl_uint kind);
+const struct device *targets_describe(const struct targets *targets, cl_uint kind);
+/* The kind of one of the devices, or -1. The handle is only compared, so it may be invalid. */
+int targets_kind_of(const struct targets *targets, cl_device_id device);
+/* The same for a valid device, which may also be a part or the whole of one of them. */
+int targets_kind_like(const struct targets *targets, cl_device_id device);
+bool targets_equal(const struct targets *a, const struct targets *b);

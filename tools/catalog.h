@@ -1,0 +1,16 @@
+/* The entries of the user's cache, for the subcommands that look at them. */
+#pragma once
+
+#include "store/store.h"
+
+struct catalog {
+    struct store_item *items; /* most recently used first */
+    size_t count;
+    uint64_t bytes;
+};
+
+/* Prints why if there is no cache folder that may be used. One that does not exist yet is empty. */
+bool catalog_open(struct catalog *catalog);
+void catalog_close(struct catalog *catalog);
+/* Reads an entry into an empty buffer, without marking it as used. */
+enum entry_state catalog_read(const struct store_item *item, struct buffer *entry);

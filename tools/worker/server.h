@@ -1,0 +1,9 @@
+/* The worker's main loop. It only listens and forks, so it always answers at once. See store/worker.h. */
+#pragma once
+
+#include <sys/types.h>
+
+/* Serves until `application` has exited and all work is done. */
+int server_run(int listener, pid_t application);
+/* fork, for a child that keeps none of the server's connections but `keep`, and has ordinary signals. */
+pid_t server_fork(int keep);

@@ -1,0 +1,81 @@
+#include "tools/worker/site.h"
+
+#include "base/log.h"
+#include "program/record.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void add_devices(struct site *site, cl_platform_id platform)
+{
+    cl_uint room = OPENCL_MAX_DEVICES - site->device_count, count = 0;
+    if (room && site->cl->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room,
+                                         site->devices + site->device_count, &count) == CL_SUCCESS)
+        site->device_count += count < room ? count : room;
+}
+
+bool site_open_driver(struct site *site, const char *path)
+{
+    *site = (struct site){0};
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *(*find)(const char *) = library ? dlsym(library, "clGetExtensionFunctionAddress") : NULL;
+    cl_int (*list)(cl_uint, cl_platform_id *, cl_uint *) = find ? find("clIcdGetPlatformIDsKHR") : NULL;
+    cl_platform_id platforms[OPENCL_MAX_PLATFORMS];
+    cl_uint count = 0;
+    if (!list || list(OPENCL_MAX_PLATFORMS, platforms, &count) != CL_SUCCESS || !count) {
+        log_note("worker: cannot use the driver %s", path);
+        return false;
+    }
+    site->cl = *(const cl_icd_dispatch **)platforms[0];
+    for (cl_uint i = 0; i < count && i < OPENCL_MAX_PLATFORMS; i++)
+        add_devices(site, platforms[i]);
+    return true;
+}
+
+bool site_choose(struct site *site, cl_uint count, const cl_device_id *devices)
+{
+    struct targets *targets = &site->targets;
+    if (targets->context && targets->count == count &&
+        memcmp(targets->devices, devices, count * sizeof *devices) == 0)
+        return true;
+    if (targets->context)
+        site->cl->clReleaseContext(targets->context);
+    cl_context context = site->cl->clCreateContext(NULL, count, devices, NULL, NULL, NULL);
+    return !targets_choose(targets, site->cl, context, NULL, 0, NULL);
+}
+
+static cl_device_id find_like(const struct site *site, struct span wanted, bool by_name)
+{
+    for (cl_uint i = 0; i < site->device_count; i++) {
+        const struct device *device = device_describe(site->cl, site->devices[i]);
+        if (device && (by_name ? span_is(fields_find(wanted, PAIR_NAME), device->name)
+                               : digest_equal(fields_digest(wanted, PAIR_VALUE), device->properties)))
+            return site->devices[i];
+    }
+    return NULL;
+}
+
+bool site_choose_like(struct site *site, struct span manifest, bool by_name)
+{
+    cl_device_id chosen[TARGETS_MAX];
+    cl_uint count = 0;
+    FIELDS_EACH (field, manifest) {
+        if (field.tag != MANIFEST_DEVICE)
+            continue;
+        cl_device_id device = find_like(site, field.value, by_name);
+        if (!device || count == TARGETS_MAX)
+            return false;
+        chosen[count++] = device;
+    }
+    return count && site_choose(site, count, chosen);
+}
+
+void site_enter(struct span directory)
+{
+    char *path = span_copy(directory);
+    if ((!path || chdir(path) != 0) && chdir("/") != 0)
+        log_note("worker: cannot change directory: %m");
+    free(path);
+}
