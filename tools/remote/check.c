@@ -1,0 +1,81 @@
+#include "tools/remote/check.h"
+
+#include "base/settings.h"
+#include "store/entry.h"
+#include "tools/remote/envelope.h"
+#include "tools/remote/server.h"
+
+/* No program has this key. */
+static const struct digest probe_key;
+
+static void add_address(struct buffer *message)
+{
+    const struct setting *setting = settings_table;
+    while (setting->value != &settings.remote)
+        setting++;
+    settings_show(setting, message);
+}
+
+static bool can_read(struct server *server, const char *name)
+{
+    struct buffer value = {0};
+    enum server_result result = server->protocol->get(server, name, ENVELOPE_MAX_SIZE, &value);
+    buffer_free(&value);
+    return result != SERVER_DOWN && result != SERVER_REFUSED;
+}
+
+static bool keeps_a_probe(struct server *server, const struct secret *secret, const char *name)
+{
+    struct buffer entry = {0}, sent = {0}, returned = {0};
+    entry_begin(&entry);
+    bool sealed = entry_seal(&entry, probe_key) && envelope_seal(secret, buffer_span(&entry), &sent);
+    pace_start(&server->pace, PACE_TIMEOUT);
+    enum server_result result = sealed ? server->protocol->put(server, name, buffer_span(&sent))
+                                       : server_fail(server, SERVER_DOWN, "out of memory");
+    pace_start(&server->pace, PACE_TIMEOUT);
+    if (result == SERVER_DONE)
+        result = server->protocol->get(server, name, ENVELOPE_MAX_SIZE, &returned);
+    bool kept = result == SERVER_DONE && span_equal(buffer_span(&sent), buffer_span(&returned));
+    if (!kept && result != SERVER_DOWN && result != SERVER_REFUSED)
+        server_fail(server, result,
+                    "the server takes an upload but does not give it back; check that it stores files and "
+                    "lets this user read them");
+    buffer_free(&entry);
+    buffer_free(&sent);
+    buffer_free(&returned);
+    return kept;
+}
+
+static bool check_server(const struct secret *secret, struct buffer *message)
+{
+    struct server server;
+    struct envelope_name name = envelope_name(secret, probe_key);
+    bool works = server_open(&server, -1, PACE_TIMEOUT) == SERVER_DONE && can_read(&server, name.text) &&
+                 (settings.remote_readonly || keeps_a_probe(&server, secret, name.text));
+    add_address(message);
+    if (!works)
+        buffer_printf(message, ": %s", server.problem);
+    else
+        buffer_printf(message, " answers%s; the key's fingerprint is %s",
+                      settings.remote_readonly ? " (read-only)" : " and takes uploads", secret->fingerprint);
+    /* A 403, which is a missing object on some servers and a wrong token on others. */
+    if (works && settings.remote_readonly && *server.problem)
+        buffer_printf(message, ". If nothing is ever fetched: %s", server.problem);
+    server_close(&server);
+    return works;
+}
+
+bool remote_check(struct buffer *message)
+{
+    if (!settings.remote) {
+        buffer_printf(message, "none: CLSHIM_REMOTE is not set");
+        return true;
+    }
+    struct secret secret;
+    struct buffer problem = {0};
+    bool has_secret = secret_load(&secret, &problem);
+    if (!has_secret)
+        buffer_printf(message, "the remote is off: %s", buffer_span(&problem).data);
+    buffer_free(&problem);
+    return has_secret && check_server(&secret, message);
+}

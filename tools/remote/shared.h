@@ -1,0 +1,28 @@
+/* What the children of one worker know together, in memory that they share. */
+#pragma once
+
+#include "base/digest.h"
+
+#include <stdatomic.h>
+
+#define SHARED_LEASES 256
+
+struct shared {
+    uint64_t holder;            /* the name on this worker's leases */
+    atomic_bool off;            /* the server or the key failed: ask no more */
+    atomic_bool uploads_off;    /* the server refused a write */
+    atomic_bool waiting_off;    /* a lease was waited for in vain */
+    atomic_bool finishing;      /* the application is exiting, or gone */
+    atomic_uint_least64_t lost; /* nanoseconds that a slow server has cost */
+    atomic_uint_least64_t leases[SHARED_LEASES];
+};
+
+extern struct shared *shared;
+
+/* Before the first fork. */
+void shared_start(void);
+
+/* The keys whose lease this worker holds. Adding fails if the table is full; removing, if it was not held. */
+bool shared_add_lease(struct digest key);
+bool shared_has_lease(struct digest key);
+bool shared_remove_lease(struct digest key);
