@@ -10,6 +10,7 @@
     X(stats, "The cache", "show hits, misses, time saved and size") \
     X(wait, "The cache", "wait until entries are complete") \
     /* tracing */ \
+    X(trace, "Tracing", "record an application and report on it") \
     X(report, "Tracing", "say where the time in a trace went, and what to change") \
     X(timeline, "Tracing", "write a trace as a timeline for Perfetto") \
     X(diff, "Tracing", "compare two traces, and fail if the second is slower") \

@@ -66,6 +66,7 @@ void trace_start(void)
         log_note("trace: off: no LTTng session daemon");
         return;
     }
+    daemon_join_recording();
     const struct trace_provider *provider = load_provider();
     if (!provider)
         return;

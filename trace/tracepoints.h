@@ -25,22 +25,26 @@
             fields)) \
     LTTNG_UST_TRACEPOINT_MODEL_EMF_URI(clshim, name, EVENTS_VERSION)
 
-EVENT(launch,
-    lttng_ust_field_integer(uint64_t, seq, e->seq)
-    lttng_ust_field_string(kernel, e->kernel)
-    lttng_ust_field_integer_hex(uint64_t, queue, (uintptr_t)e->queue)
-    lttng_ust_field_integer_hex(uint64_t, device, (uintptr_t)e->device)
-    lttng_ust_field_integer(uint32_t, work_dim, e->work_dim)
-    lttng_ust_field_array(uint64_t, global, e->global, 3)
-    lttng_ust_field_array(uint64_t, local, e->local, 3)
-    lttng_ust_field_integer(uint64_t, host_ns, e->host_ns)
-    lttng_ust_field_integer(uint64_t, shim_ns, e->shim_ns)
-    lttng_ust_field_integer(uint32_t, args_set, e->args.set)
-    lttng_ust_field_integer(uint32_t, args_unchanged, e->args.unchanged)
-    lttng_ust_field_integer(uint64_t, args_bytes, e->args.bytes)
-    lttng_ust_field_integer(uint64_t, args_ns, e->args.ns)
-    lttng_ust_field_integer(uint8_t, first, e->first)
-    lttng_ust_field_integer(int32_t, status, e->status))
+/* A list, because provider.c also writes these fields itself. */
+#define LAUNCH_FIELDS(INTEGER, HEX, STRING, ARRAY) \
+    INTEGER(uint64_t, seq, e->seq) \
+    STRING(kernel, e->kernel) \
+    HEX(uint64_t, queue, (uintptr_t)e->queue) \
+    HEX(uint64_t, device, (uintptr_t)e->device) \
+    INTEGER(uint32_t, work_dim, e->work_dim) \
+    ARRAY(uint64_t, global, e->global, 3) \
+    ARRAY(uint64_t, local, e->local, 3) \
+    INTEGER(uint64_t, host_ns, e->host_ns) \
+    INTEGER(uint64_t, shim_ns, e->shim_ns) \
+    INTEGER(uint32_t, args_set, e->args.set) \
+    INTEGER(uint32_t, args_unchanged, e->args.unchanged) \
+    INTEGER(uint64_t, args_bytes, e->args.bytes) \
+    INTEGER(uint64_t, args_ns, e->args.ns) \
+    INTEGER(uint8_t, first, e->first) \
+    INTEGER(int32_t, status, e->status)
+
+EVENT(launch, LAUNCH_FIELDS(lttng_ust_field_integer, lttng_ust_field_integer_hex, lttng_ust_field_string,
+                            lttng_ust_field_array))
 
 EVENT(device,
     lttng_ust_field_integer(uint64_t, seq, e->seq)

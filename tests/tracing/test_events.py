@@ -1,0 +1,121 @@
+"""What the preload records in an ordinary LTTng session."""
+import pytest
+
+from machine import on, program
+
+
+def record(machine, lttng, mode, *command, **variables):
+    with lttng.session() as session:
+        done = machine.shimmed(program(command[0]), *command[1:], **(lttng.variables(mode) | variables))
+    return done.stdout, session.events()
+
+
+def only(kind, events):
+    return [event for event in events if event.event == kind]
+
+
+@on("pocl", "intel")
+def test_every_kind_of_command(machine, lttng, driver):
+    printed, events = record(machine.use(driver), lttng, "device", "trace_commands")
+    handles, *expected = [line.split()[1:] for line in printed.splitlines()]
+    queue, device = (int(handle, 16) for handle in handles)
+    *transfers, refused = only("transfer", events)
+    assert [[t.kind, str(t.bytes), str(t.blocking)] for t in transfers] == expected
+    assert (refused.kind, refused.status, refused.queue, refused.bytes) == ("read_rect", -36, 0, 0)
+
+    launches = only("launch", events)
+    assert [(e.kernel, e.work_dim, getattr(e, "global"), e.local, e.first, e.status) for e in launches] == [
+        ("k", 2, [8, 6, 0], [4, 2, 0], 1, 0), ("k", 2, [8, 6, 0], [4, 2, 0], 0, 0),
+        ("k", 1, [1, 0, 0], [1, 0, 0], 0, 0), ("(native)", 0, [0, 0, 0], [0, 0, 0], 0, 0),
+        ("k", 77, [0, 0, 0], [0, 0, 0], 0, -53)]
+    assert [(e.args_set, e.args_unchanged, e.args_bytes) for e in launches[:3]] == [
+        (2, 0, 16), (2, 1, 16), (0, 0, 0)]
+    assert [(wait.kind, wait.queue) for wait in only("wait", events)] == [
+        ("flush", queue), ("events", queue), ("finish", queue)]
+
+    commands = transfers + launches
+    assert {(command.queue, command.device) for command in commands} == {(queue, device)}
+    assert all(command.host_ns > 0 for command in commands)
+    assert len({(event.pid, event.tid) for event in events}) == 1
+    assert [e.seq for e in only("device", events)] == [c.seq for c in commands if c.status == 0]
+    assert [e.outcome for e in only("build", events)] == ["miss"]
+    assert [e.kernel for e in only("kernel_create", events)] == ["k"]
+
+
+def test_the_preload_alone_finds_the_daemon_and_times_only_the_host(machine, lttng):
+    _, events = record(machine, lttng, None, "trace_launches", "k", 100)
+    launches = only("launch", events)
+    assert len(launches) == 100 and not only("device", events)
+    assert all(launch.shim_ns > 0 for launch in launches[2:])
+
+
+def test_off_records_nothing(machine, lttng):
+    assert record(machine, lttng, "off", "trace_launches", "k", 10)[1] == []
+
+
+@pytest.mark.parametrize("length", [1, 255, 256, 600])
+def test_sessions_with_and_without_a_filter_get_the_same_launches(machine, lttng, length):
+    """The provider writes launches itself, except for a filter or a long name, which it leaves to LTTng."""
+    name = "k" * length
+    with lttng.session() as plain, lttng.session(events="clshim:wait") as filtered:
+        lttng.run("enable-event", "-u", "-s", filtered.folder.name, "-c", "events", "clshim:launch",
+                  "--filter=first == 0")
+        machine.shimmed(program("trace_launches"), name, 20, **lttng.variables())
+
+    def fields(session):
+        return [vars(event) | {"time": 0, "cpu_id": 0} for event in session.events("launch")]
+    assert len(fields(plain)) == 20 and fields(plain)[1:] == fields(filtered)
+    assert fields(plain)[0]["kernel"] == name
+
+
+@on("pocl", "pocl7", "intel", "rusticl")
+def test_device_timing_cannot_be_seen(machine, lttng, driver):
+    alone = machine.use(driver).alone(program("trace_queries")).stdout
+    printed, events = record(machine, lttng, "device", "trace_queries")
+    assert printed == alone
+    # rusticl gives no times.
+    assert driver == "rusticl" or len(only("device", events)) == len(only("transfer", events)) >= 12
+
+
+@on("pocl", "pocl7", "intel")
+def test_device_times_agree_with_the_applications_own(machine, lttng, driver):
+    printed, events = record(machine.use(driver), lttng, "device", "trace_timing", "own_profiling")
+    timed = only("device", events)
+    assert [e.end - e.start for e in timed] == [int(line) for line in printed.split()]
+    finish, = only("wait", events)
+    for launch, times in zip(only("launch", events), timed, strict=True):
+        assert launch.seq == times.seq
+        assert launch.time - launch.host_ns - 10_000_000 < times.queued < launch.time
+        assert times.queued <= times.submit <= times.start < times.end <= times.time
+    assert abs(finish.time - timed[-1].end) < 100_000_000
+
+
+def test_sampling_gives_each_kernel_figures(machine, lttng):
+    _, events = record(machine, lttng, "sampled", "trace_timing", "mixed")
+    kernels = {launch.seq: launch.kernel for launch in only("launch", events)}
+    timed = [kernels[times.seq] for times in only("device", events)]
+    assert len(kernels) == 6600
+    assert 100 <= timed.count("often") <= 108 and 10 <= timed.count("seldom") <= 12
+
+
+@on("pocl", "intel")
+@pytest.mark.parametrize("scenario, launched, timed", [
+    ("out_of_order", 201, 200), ("polling", 10, 10), ("other_queue", 10, 10), ("callbacks", 1000, 1000)])
+def test_commands_are_collected_without_waiting(machine, lttng, driver, scenario, launched, timed):
+    _, events = record(machine.use(driver), lttng, "device", "trace_timing", scenario)
+    launches = [launch.seq for launch in only("launch", events)]
+    assert len(launches) == launched
+    assert sorted(times.seq for times in only("device", events)) == launches[-timed:]
+
+
+def test_a_backlog_is_bounded_and_counted(machine, lttng):
+    timed = only("device", record(machine, lttng, "device", "trace_timing", "backlog")[1])
+    assert len(timed) == 16384 and sum(times.untimed for times in timed) == 17000 - 16384
+
+
+def test_threads_and_devices(machine, lttng):
+    _, events = record(machine, lttng, "device", "trace_timing", "threads", POCL_DEVICES="pthread pthread")
+    launches = only("launch", events)
+    assert len({e.seq for e in launches}) == 4000
+    assert [len({getattr(e, field) for e in launches}) for field in ("tid", "queue", "device")] == [4, 5, 2]
+    assert sorted(e.seq for e in only("device", events)) == sorted(e.seq for e in launches)

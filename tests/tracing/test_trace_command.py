@@ -1,0 +1,251 @@
+"""clshim trace, as a user other than root unless a test says otherwise."""
+import contextlib
+import json
+import os
+import pty
+import select
+import shutil
+import signal
+import socket
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from drivers import BUILD, DRIVERS
+from lttng_daemon import UNPRIVILEGED, read_events, unprivileged_folder, wait_until
+from machine import program
+
+APP = "./trace_launches"
+
+
+class User:
+    """Has a copy of clshim, since the build may be in a folder that only root can enter."""
+
+    def __init__(self):
+        self.home = unprivileged_folder()
+        for name in ("clshim", "libclshim.so", "libclshim-trace.so", program("trace_launches")):
+            shutil.copy(BUILD / name, self.home)
+        self.env = {"PATH": f"{self.home}:{os.environ['PATH']}", "HOME": str(self.home),
+                    "TMPDIR": str(self.home),
+                    "CLSHIM_CACHE": "off", "LTTNG_UST_REGISTER_TIMEOUT": "60000"} | DRIVERS["pocl"]
+
+    def start(self, *command, variables={}, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen([str(word) for word in command], cwd=self.home, text=True,
+                                start_new_session=True,
+                                env=self.env | {name: str(value) for name, value in variables.items()},
+                                **(pipes | UNPRIVILEGED | options))
+
+    def run(self, *command, status=0, **options):
+        process = self.start(*command, **options)
+        out, err = process.communicate(timeout=300)
+        assert process.returncode == status, out + err
+        return subprocess.CompletedProcess(command, status, out, err)
+
+    def trace(self, *arguments, **options):
+        return self.run("clshim", "trace", *arguments, **options)
+
+    def launches(self, folder):
+        return Counter(launch.kernel for launch in read_events(self.home / folder, "launch"))
+
+    def processes(self):
+        """All that this user's commands started, known by their home."""
+        found = []
+        for entry in Path("/proc").glob("[0-9]*/environ"):
+            with contextlib.suppress(OSError):
+                if f"\0TMPDIR={self.home}\0".encode() in b"\0" + entry.read_bytes():
+                    found.append(int(entry.parent.name))
+        return found
+
+    def wait_until_all_is_gone(self):
+        wait_until(lambda: not self.processes(), "no process is left")
+        assert not list(self.home.glob("clshim-*/recorder"))
+
+
+@pytest.fixture
+def user():
+    user = User()
+    yield user
+    for pid in user.processes():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    shutil.rmtree(user.home, ignore_errors=True)
+
+
+def test_one_command_records_reports_and_cleans_up(user):
+    done = user.trace("--", APP, "saxpy", 50)
+    folder, = user.home.glob("clshim-trace-*")
+    assert done.stdout.startswith("done") and done.stdout.count("\n") == 1
+    assert "saxpy" in done.stderr and folder.name in done.stderr
+    kinds = Counter(event.event for event in read_events(folder))
+    assert (kinds["launch"], kinds["device"]) == (50, 51)
+    user.wait_until_all_is_gone()
+
+
+def test_as_root(user):
+    """In a mount namespace, so that this root has no daemon and disturbs none."""
+    script = f"mount -t tmpfs tmpfs /var/run && clshim trace -o t -- {APP} k 5 && ! lttng --no-sessiond list"
+    unshare = ["unshare", "--mount"] + (["--map-root-user"] if os.getuid() else [])
+    user.run(*unshare, "sh", "-c", script, **{name: None for name in UNPRIVILEGED})
+    assert user.launches("t") == {"k": 5}
+    user.wait_until_all_is_gone()
+
+
+def test_a_running_daemon_is_used_and_left_as_it_was(user, lttng):
+    lttng.run("create", "mine", "--no-output")
+    user.trace("-o", "t", APP, "k", 5, variables={"HOME": lttng.home})
+    assert user.launches("t") == {"k": 5}
+    assert "mine" in lttng.run("status").stdout
+    assert lttng.run("--mi=xml", "list").stdout.count("<session>") == 1
+    assert not list(user.home.glob("clshim-[0-9]*/.lttng"))
+
+
+def test_children_are_recorded_and_neighbours_are_not(user, lttng):
+    variables = lttng.variables() | {"LD_PRELOAD": user.home / "libclshim.so"}
+    neighbour = user.start(APP, "neighbour", 3, "serve", variables=variables)
+    neighbour.stdout.readline()
+    traced = user.start("clshim", "trace", "-o", "t", "sh", "-c", f"{APP} one 1; {APP} two 2 serve",
+                        variables={"LTTNG_HOME": lttng.home})
+    assert traced.stdout.readline() and traced.stdout.readline()
+    assert neighbour.communicate("\n")[0].startswith("done")
+    traced.communicate()
+    assert user.launches("t") == {"one": 1, "two": 2}
+
+
+@pytest.mark.parametrize("arguments, variables, timed", [
+    (["--mode", "Host"], {}, range(0, 1)), ([], {"CLSHIM_TRACE": "sampled"}, range(9, 14)),
+    (["-m", "device"], {"CLSHIM_TRACE": "host"}, range(201, 202))])
+def test_modes_and_odd_folder_names(user, arguments, variables, timed):
+    folder = "-a b/%s é:1"
+    done = user.trace(*arguments, "--json", "-o", folder, APP, "k", 200, variables=variables)
+    assert json.loads(done.stdout.split("\n", 1)[1])["launches"] == 200
+    assert len(read_events(user.home / folder, "device")) in timed
+
+
+def test_the_status_is_the_applications_and_a_crash_loses_nothing(user):
+    user.trace("-o", "failed", "sh", "-c", f"{APP} k 5; exit 7", status=7)
+    assert "crasher" in user.trace("-o", "t", APP, "crasher", 5, "crash", status=-signal.SIGABRT).stderr
+    assert user.launches("t") == {"crasher": 5}
+    assert "no-such-program" in user.trace("no-such-program", status=127).stderr
+    assert not list(user.home.glob("clshim-trace-*"))
+    user.wait_until_all_is_gone()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_a_signal_ends_the_application_and_the_session(user, number):
+    traced = user.start("env", "--default-signal", "clshim", "trace", "-o", "t", APP, "k", 5, "serve")
+    traced.stdout.readline()
+    traced.send_signal(number)
+    assert traced.wait(120) == -number
+    user.wait_until_all_is_gone()
+    assert user.launches("t") == {"k": 5}
+
+
+def test_ctrl_c_reaches_the_application_once_and_the_report_follows(user):
+    terminal, line = pty.openpty()
+    script = f"trap 'echo interrupted' INT; {APP} stopped 5 serve; sleep 0.3; exit 3"
+    traced = user.start("env", "--default-signal", "setsid", "--ctty", "--wait", "clshim", "trace", "-o", "t",
+                        "sh", "-c", script, stdin=line)
+    traced.stdout.readline()
+    os.write(terminal, b"\x03")
+    out, err = traced.communicate(timeout=120)
+    os.close(terminal), os.close(line)
+    assert (traced.returncode, out) == (3, "interrupted\n") and "stopped" in err
+    user.wait_until_all_is_gone()
+
+
+@pytest.mark.parametrize("lossless", [[], ["--lossless"]])
+def test_lost_events_are_counted_unless_the_mode_is_lossless(user, lttng, lossless):
+    traced = user.start("clshim", "trace", "--json", "--buffer=32K", "-m", "host", *lossless, "-o", "t", APP,
+                        "k",
+                        5000, "serve", variables={"LTTNG_HOME": lttng.home})
+    traced.stdout.readline()
+    lttng.signal(signal.SIGSTOP)
+    print(file=traced.stdin, flush=True)
+    if lossless:
+        assert not select.select([traced.stdout], [], [], 1)[0]
+        lttng.signal(signal.SIGCONT)
+    traced.stdout.readline()
+    lttng.signal(signal.SIGCONT)
+    report = json.loads(traced.communicate(timeout=120)[0])
+    if lossless:
+        assert (report["launches"], report["discarded_events"]) == (10000, 0)
+    else:
+        assert report["discarded_events"] > 3000 and report["launches"] + report["discarded_events"] >= 10000
+
+
+def test_no_opencl_calls_are_explained(user):
+    done = user.trace("sh", "-c", "echo hello; exit 4", status=4)
+    assert done.stdout == "hello\n" and "no OpenCL calls" in done.stderr and "statically" in done.stderr
+    assert not list(user.home.glob("clshim-trace-*"))
+
+
+def test_what_cannot_work_is_refused_before_the_application_runs(user):
+    def refusal(*arguments, status=1, **variables):
+        done = user.trace(*arguments, "/bin/echo", "ran", status=status, variables=variables)
+        assert done.stdout == ""
+        return done.stderr
+    user.run("mkdir", "-p", "old/ust")
+    assert "already holds a trace" in refusal("-o", "old")
+    assert "cannot write to" in refusal("-o", "clshim/below")
+    assert "lttng-tools" in refusal(PATH=user.home)
+    assert "CLSHIM_DISABLE" in refusal(CLSHIM_DISABLE=1)
+    assert "'fast'" in refusal("--mode=fast", status=2)
+    assert "32K" in refusal("--buffer=1", status=2)
+    assert "-o DIR" in refusal(status=2, PMI_RANK=1, PMI_SIZE=2)
+    assert "lttng create" in refusal("--relay", "carrier-pigeon://127.0.0.1")
+    user.wait_until_all_is_gone()
+
+
+def test_a_frozen_daemon_gets_a_message(user, lttng):
+    lttng.signal(signal.SIGSTOP)
+    assert "does not answer" in user.trace("true", status=1, variables={"LTTNG_HOME": lttng.home}).stderr
+
+
+def test_ranks_share_a_daemon_and_keep_apart(user):
+    script = f"exec {APP} rank$OMPI_COMM_WORLD_RANK $((OMPI_COMM_WORLD_RANK + 1))"
+    done = user.run("mpirun", "--oversubscribe", "-n", 4, "clshim", "trace", "-o", "job", "--", "sh", "-c",
+                    script)
+    assert sorted(os.listdir(user.home / "job")) == [f"rank-{rank}" for rank in range(4)]
+    for rank in range(4):
+        assert user.launches(f"job/rank-{rank}") == {f"rank{rank}": rank + 1}
+        assert f"rank{rank}" in done.stderr
+    assert json.loads(user.run("clshim", "report", "--json", "job").stdout)["launches"] == 10
+    user.wait_until_all_is_gone()
+
+
+def test_runs_that_race_to_start_and_stop_the_daemon(user):
+    loop = "for i in 1 2 3 4; do clshim trace --buffer=64K -o t$0-$i true || exit; done"
+    racers = [user.start("sh", "-c", loop, number) for number in range(4)]
+    for racer in racers:
+        complaints = racer.communicate(timeout=300)[1]
+        assert racer.returncode == 0 and complaints.count("clshim trace:") == 4, complaints
+    user.wait_until_all_is_gone()
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [server.getsockname()[1] for server in servers]
+
+
+def accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_ranks_send_to_a_relay(user):
+    control, data, live = free_ports(3)
+    with user.start("lttng-relayd", "-o", user.home / "relayed", "-C", f"tcp://127.0.0.1:{control}", "-D",
+                    f"tcp://127.0.0.1:{data}", "-L", f"tcp://127.0.0.1:{live}") as relay:
+        try:
+            wait_until(lambda: accepts(control) and accepts(data), "the relay listens")
+            user.run("mpirun", "--oversubscribe", "-n", 2, "clshim", "trace",
+                     f"--relay=127.0.0.1:{control}:{data}",
+                     APP, "k", 5)
+        finally:
+            relay.terminate()
+    assert user.launches("relayed") == {"k": 10}
+    assert json.loads(user.run("clshim", "report", "--json", "relayed").stdout)["launches"] == 10

@@ -1,0 +1,14 @@
+/* This process's place in a parallel job, as its launcher's variables tell it. */
+#pragma once
+
+#include <stdbool.h>
+
+struct rank {
+    int number;       /* -1 outside a job */
+    unsigned in_job;  /* 0 if the launcher does not say */
+    unsigned on_host; /* at least 1 */
+};
+
+struct rank rank_find(void);
+/* Notes in the job's folder that this rank's trace is complete; true for the last rank to do so. */
+bool rank_finishes_last(struct rank rank, const char *job_folder);

@@ -1,0 +1,266 @@
+#include "tools/session/sessiond.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "tools/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ROOT_RUNDIR "/var/run/lttng"
+/* LTTng's socket paths must fit 108 bytes. */
+#define MAX_TEMPORARY_PATH 48
+#define MAX_ARGUMENTS 16
+#define PROBE_SECONDS 10
+#define LOCK_PATIENCE (120 * SECOND)
+#define STOP_PATIENCE (10 * SECOND)
+
+enum outcome {
+    SUCCEEDED,
+    FAILED,
+    TIMED_OUT,
+};
+
+struct output {
+    char *out;
+    char *err;
+};
+
+static void output_free(struct output *output)
+{
+    g_free(output->out);
+    g_free(output->err);
+}
+
+/* An alarm survives exec, but not the fork that makes a daemon. */
+static void limit_child(void *seconds)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGALRM, SIG_DFL);
+    alarm(*(unsigned *)seconds);
+}
+
+static enum outcome run(const char *const arguments[], const char *home, unsigned seconds,
+                        struct output *output)
+{
+    g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "LD_PRELOAD");
+    g_autoptr(GError) error = NULL;
+    int status;
+    if (home)
+        environment = g_environ_setenv(environment, "LTTNG_HOME", home, true);
+    *output = (struct output){0};
+    if (!g_spawn_sync("/", (char **)arguments, environment, G_SPAWN_SEARCH_PATH, limit_child, &seconds,
+                      &output->out, &output->err, &status, &error)) {
+        output->err = g_strdup(error->message);
+        return FAILED;
+    }
+    g_strstrip(output->err);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+        return TIMED_OUT;
+    return status == 0 ? SUCCEEDED : FAILED;
+}
+
+static bool explain(enum outcome outcome, const char *what, const struct output *output)
+{
+    if (outcome == TIMED_OUT)
+        cli_fail("LTTng's session daemon does not answer `%s`; if it is stuck, end it and try again", what);
+    else if (outcome == FAILED)
+        cli_fail("`%s` failed: %s", what, output->err);
+    return outcome == SUCCEEDED;
+}
+
+bool sessiond_command(const struct sessiond *daemon, unsigned seconds, char **warnings, ...)
+{
+    const char *arguments[MAX_ARGUMENTS + 1] = {"lttng", "--no-sessiond"};
+    va_list list;
+    va_start(list, warnings);
+    for (int i = 2; i < MAX_ARGUMENTS && (arguments[i] = va_arg(list, const char *)); i++)
+        continue;
+    va_end(list);
+    struct output output;
+    g_autofree char *what = g_strconcat("lttng ", arguments[2], NULL);
+    bool done = explain(run(arguments, daemon->scratch, seconds, &output), what, &output);
+    if (warnings)
+        *warnings = g_steal_pointer(&output.err);
+    output_free(&output);
+    return done;
+}
+
+static enum outcome list_sessions(const char *home, bool *any)
+{
+    struct output output;
+    enum outcome outcome = run((const char *[]){"lttng", "--no-sessiond", "--mi=xml", "list", NULL}, home,
+                               PROBE_SECONDS, &output);
+    *any = output.out && strstr(output.out, "<session>");
+    output_free(&output);
+    return outcome;
+}
+
+static const char *temporary_folder(void)
+{
+    const char *folder = g_get_tmp_dir();
+    bool usable = *folder == '/' && strlen(folder) <= MAX_TEMPORARY_PATH && access(folder, W_OK) == 0;
+    return usable ? folder : "/tmp";
+}
+
+/* Not the user's home, which the nodes of a cluster share, while a daemon serves one node. */
+static char *home_on_this_host(void)
+{
+    g_autofree char *home = g_strdup_printf("%s/clshim-%u", temporary_folder(), getuid());
+    struct stat status;
+    if ((mkdir(home, 0700) != 0 && errno != EEXIST) || lstat(home, &status) != 0)
+        cli_fail("cannot create %s: %m", home);
+    else if (!S_ISDIR(status.st_mode) || status.st_uid != getuid() || (status.st_mode & 077))
+        cli_fail("%s is not a private folder of yours; remove it, or set LTTNG_HOME to one", home);
+    else
+        return g_steal_pointer(&home);
+    return NULL;
+}
+
+static char *choose_home(void)
+{
+    const char *chosen = getenv("LTTNG_HOME"), *own = getenv("HOME");
+    bool any;
+    if (chosen && *chosen)
+        return g_canonicalize_filename(chosen, NULL);
+    if (own && *own == '/' && list_sessions(own, &any) == SUCCEEDED)
+        return g_strdup(own);
+    return home_on_this_host();
+}
+
+bool sessiond_locate(struct sessiond *daemon)
+{
+    *daemon = (struct sessiond){0};
+    g_autofree char *client = g_find_program_in_path("lttng");
+    if (!client) {
+        cli_fail("there is no `lttng` in PATH; install LTTng's tools (on Debian and Ubuntu: lttng-tools)");
+        return false;
+    }
+    if (getuid() != 0 && !(daemon->home = choose_home()))
+        return false;
+    daemon->rundir = daemon->home ? g_build_filename(daemon->home, ".lttng", NULL) : g_strdup(ROOT_RUNDIR);
+    /* `lttng create` notes the current session in its home, and the user's note must stay as it is. So the
+     * command gets a home of its own, with a link to the daemon. An application may change its user, and must
+     * still reach the socket that we put here. */
+    daemon->scratch = g_build_filename(temporary_folder(), "clshim-XXXXXX", NULL);
+    char link[PATH_MAX];
+    if (mkdtemp(daemon->scratch) && chmod(daemon->scratch, daemon->home ? 0700 : 0711) == 0 &&
+        files_path(link, "%s/.lttng", daemon->scratch) && symlink(daemon->rundir, link) == 0)
+        return true;
+    cli_fail("cannot create a folder in %s: %m", temporary_folder());
+    return false;
+}
+
+/* Keeps a daemon from being started twice, or stopped between another's look at it and that one's session. */
+static int take_lock(const struct sessiond *daemon)
+{
+    g_autofree char *path = g_build_filename(daemon->rundir, "clshim.lock", NULL);
+    g_mkdir_with_parents(daemon->rundir, daemon->home ? 0700 : 0755);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    for (uint64_t deadline = clock_now() + LOCK_PATIENCE; fd >= 0; clock_sleep(5 * MILLISECOND)) {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            return fd;
+        if (errno != EWOULDBLOCK || clock_now() > deadline)
+            break;
+    }
+    cli_fail("cannot lock %s: %m", path);
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+/* Tells one daemon from a later one with the same process ID. The lock file holds that of the one we started.
+ */
+struct identity {
+    int64_t pid;
+    uint64_t started;
+};
+
+static struct identity identify(const struct sessiond *daemon)
+{
+    g_autofree char *path = g_build_filename(daemon->rundir, "lttng-sessiond.pid", NULL);
+    g_autofree char *text = NULL;
+    struct stat status;
+    if (stat(path, &status) != 0 || !g_file_get_contents(path, &text, NULL, NULL))
+        return (struct identity){0};
+    return (struct identity){strtol(text, NULL, 10), clock_from_timespec(status.st_mtim)};
+}
+
+static bool make_sure_it_runs(const struct sessiond *daemon, int lock)
+{
+    bool any;
+    struct output output = {0};
+    enum outcome outcome = list_sessions(daemon->scratch, &any);
+    if (outcome != FAILED)
+        return explain(outcome, "lttng list", &output);
+    outcome = run((const char *[]){"lttng-sessiond", "--daemonize", "--no-kernel", NULL}, daemon->home,
+                  SESSIOND_SECONDS, &output);
+    if (outcome == SUCCEEDED) {
+        struct identity ours = identify(daemon);
+        files_write(lock, 0, span_of(&ours, sizeof ours));
+    } else if (list_sessions(daemon->scratch, &any) == SUCCEEDED) {
+        /* Somebody started one by hand at the same moment. */
+        outcome = SUCCEEDED;
+    }
+    bool running = explain(outcome, "lttng-sessiond --daemonize", &output);
+    output_free(&output);
+    return running;
+}
+
+bool sessiond_create_session(const struct sessiond *daemon, const char *name, const char *destination)
+{
+    int lock = take_lock(daemon);
+    if (lock < 0)
+        return false;
+    bool created = make_sure_it_runs(daemon, lock) &&
+                   sessiond_command(daemon, SESSIOND_SECONDS, NULL, "create", name, destination, NULL);
+    close(lock);
+    return created;
+}
+
+static void stop_if_ours_and_idle(const struct sessiond *daemon, int lock)
+{
+    struct identity ours, running = identify(daemon);
+    bool any;
+    if (pread(lock, &ours, sizeof ours, 0) != sizeof ours || running.pid <= 1 || ours.pid != running.pid ||
+        ours.started != running.started || list_sessions(daemon->scratch, &any) != SUCCEEDED || any)
+        return;
+    kill((pid_t)running.pid, SIGTERM);
+    /* The next one can start only when this has gone. Unlike kill, the link does not count a zombie. */
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", (int)running.pid);
+    for (uint64_t deadline = clock_now() + STOP_PATIENCE;
+         access(program, F_OK) == 0 && clock_now() < deadline;)
+        clock_sleep(2 * MILLISECOND);
+}
+
+static void remove_file(const char *path, const char *name, void *context)
+{
+    unlink(path);
+}
+
+void sessiond_leave(const struct sessiond *daemon)
+{
+    int lock = take_lock(daemon);
+    if (lock >= 0) {
+        stop_if_ours_and_idle(daemon, lock);
+        close(lock);
+    }
+    files_each(daemon->scratch, remove_file, NULL);
+    rmdir(daemon->scratch);
+}
+
+void sessiond_free(struct sessiond *daemon)
+{
+    g_free(daemon->home);
+    g_free(daemon->rundir);
+    g_free(daemon->scratch);
+}

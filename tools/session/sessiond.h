@@ -1,0 +1,28 @@
+/* The user's LTTng session daemon, driven through the `lttng` command. Every call has a time limit.
+ *
+ * Any number of `clshim trace` may share one daemon. The first starts it if there is none, and the one that
+ * ends the last session stops it, but only if clshim started it. */
+#pragma once
+
+#include <stdbool.h>
+
+struct sessiond {
+    char *home;    /* LTTNG_HOME for the daemon and for applications; NULL for root's daemon */
+    char *rundir;  /* its sockets, and our lock */
+    char *scratch; /* this recording's own folder */
+};
+
+/* These print why they fail. */
+bool sessiond_locate(struct sessiond *daemon);
+/* Runs `lttng create`, after starting the daemon if need be. */
+bool sessiond_create_session(const struct sessiond *daemon, const char *name, const char *destination);
+/* Runs `lttng` with arguments that end in NULL. `warnings`, unless NULL, gets its stderr, to g_free. */
+bool sessiond_command(const struct sessiond *daemon, unsigned seconds, char **warnings, ...)
+    __attribute__((sentinel));
+
+/* Stops the daemon if it is ours and idle, and removes the scratch folder. */
+void sessiond_leave(const struct sessiond *daemon);
+void sessiond_free(struct sessiond *daemon);
+
+/* For a command that has no reason to be slow. */
+#define SESSIOND_SECONDS 30
