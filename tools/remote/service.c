@@ -8,6 +8,7 @@
 #include "tools/remote/lease.h"
 #include "tools/remote/shared.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -208,7 +209,8 @@ void service_fetch(int client, struct digest key, bool lease)
         charge(&session);
     }
     if (verdict != REMOTE_DOWN)
-        log_note("remote: %s %s%s", verdict == REMOTE_FOUND ? "fetched" : "no entry for", digest_text(key).text,
+        log_note("remote: %s %s%s", verdict == REMOTE_FOUND ? "fetched" : "no entry for",
+                 digest_text(key).text,
                  verdict == REMOTE_ABSENT && session.holds_lease ? "; building it for the fleet" : "");
     bool heard = answer(client, verdict, buffer_span(&entry));
     buffer_free(&entry);
