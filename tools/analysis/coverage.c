@@ -1,7 +1,5 @@
 #include "tools/analysis/coverage.h"
 
-#include <stdbool.h>
-
 /* A queue reports its commands up to 16384 late. Half of these are settled at a time. */
 #define MOST_RECENT 32768
 
@@ -18,7 +16,9 @@ static int by_begin(const void *a, const void *b)
 
 static void settle(struct coverage *coverage, guint keep)
 {
-    g_array_sort(coverage->recent, by_begin);
+    if (coverage->disordered)
+        g_array_sort(coverage->recent, by_begin);
+    coverage->disordered = false;
     struct interval *all = (struct interval *)coverage->recent->data;
     guint count = 0;
     for (guint i = 0; i < coverage->recent->len; i++) {
@@ -38,6 +38,8 @@ void coverage_add(struct coverage *coverage, int64_t begin, int64_t end)
 {
     if (!coverage->recent)
         coverage->recent = g_array_new(false, false, sizeof(struct interval));
+    guint count = coverage->recent->len;
+    coverage->disordered |= count && begin < g_array_index(coverage->recent, struct interval, count - 1).begin;
     g_array_append_vals(coverage->recent, &(struct interval){begin, end}, 1);
     if (coverage->recent->len >= MOST_RECENT)
         settle(coverage, MOST_RECENT / 2);

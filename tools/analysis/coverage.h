@@ -3,10 +3,12 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct coverage {
     GArray *recent;
+    bool disordered;
     /* Of intervals so old that none is expected to overlap them any more. */
     double settled;
 };

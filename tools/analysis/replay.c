@@ -48,6 +48,7 @@ struct player {
     GHashTable *processes;
     /* The rest belongs to the current trace. */
     GHashTable *by_pid;
+    struct known_process *latest;
     GPtrArray *in_order;
     GQueue pending;
     size_t queue_count;
@@ -213,7 +214,9 @@ static void play_command(struct player *player, struct known_process *known, con
 static void play_event(void *context, const char *host, const struct event *event)
 {
     struct player *player = context;
-    struct known_process *known = find_process(player, host, event->pid);
+    if (!player->latest || player->latest->process.pid != event->pid)
+        player->latest = find_process(player, host, event->pid);
+    struct known_process *known = player->latest;
     if (was_seen(known, event)) {
         player->totals->repeated_events++;
         return;
@@ -246,6 +249,7 @@ static void play_trace(struct player *player, const GPtrArray *folders)
     g_hash_table_remove_all(player->by_pid);
     g_queue_init(&player->pending);
     player->queue_count = 0;
+    player->latest = NULL;
 }
 
 static void explain_emptiness(const char *folder, guint traces, const struct ctf_tally *tally)
