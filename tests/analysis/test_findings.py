@@ -102,6 +102,7 @@ INNOCENT = {
     "a full queue blocks the call": lambda app: app.batch(500, run=MS, host_ns=MS),
     "one long kernel": lambda app: app.batch(1, run=900 * MS),
     "first launch behind other work": queued_behind_other_work,
+    "first launch beside a build": lambda app: (app.launch(delay=290 * MS), app.build(), app.batch(50)),
     "arguments of long kernels": lambda app: app.batch(200, run=5 * MS, args_set=40, args_unchanged=40,
                                                        args_ns=600),
     "changing arguments": lambda app: app.batch(1000, run=80 * US, args_set=40, args_ns=800),

@@ -22,6 +22,7 @@ def ordinary(app):
     app.build(2 * MS, request=2, outcome="hit", saved_ns=500 * MS)
     app.create("add", 9 * US)
     app.create("add", 100, recycled=1)
+    app.create("unused", 900)
     app.transfer(1 << 20)
     app.launch("add", host_ns=40 * US, delay=5 * MS, run=2 * MS)
     app.finish()
@@ -49,7 +50,7 @@ def test_every_figure_of_a_small_run(report):
     assert [(row["reason"], row["count"]) for row in got["builds"].pop("reasons")] == [("miss: no entry", 1)]
     assert got["builds"] == {"count": 2, "hits": 1, "misses": 1, "bypasses": 0, "errors": 0, "repeated": 0,
                              "total_ns": 202 * MS, "saved_ns": 500 * MS}
-    assert got["pool"] == {"created": 2, "recycled": 1, "total_ns": 9100}
+    assert got["pool"] == {"created": 3, "recycled": 1, "never_launched": 1, "total_ns": 10 * US}
     assert [(row["kind"], row["bytes"], row["blocking"])
             for row in got["transfers"]] == [("write", 1 << 20, 1)]
     assert {row["kind"]: row["count"] for row in got["waits"]} == {"finish": 11, "flush": 1}
@@ -141,7 +142,7 @@ def test_text_has_each_part(machine):
     rows = {line.split()[0]: " ".join(line.split()[1:]) for line in text.splitlines() if line.strip()}
     assert rows["add"] == ("12 3.00 us 3.00 us 30.0 us 4.00 us 4.00 us 40.0 us 1.00 ms 1.00 ms 10.0 ms "
                            "2.00 ms 5.04 ms")
-    assert rows["Builds"].startswith("2: 1 hit, 1 missed") and rows["Pool"].startswith("2 kernels created, 1")
+    assert rows["Builds"].startswith("2: 1 hit, 1 missed") and rows["Kernels"].startswith("3 created: 1 ")
     assert rows["write"].startswith("1 1 1.00 MiB") and rows["finish"].startswith("11 ")
     assert "idle 5.26 ms" in rows["Device"] and text.endswith("No findings.\n")
 

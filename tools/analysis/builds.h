@@ -1,8 +1,8 @@
 /* Counts builds by outcome, and finds those that a process did more than once. */
 #pragma once
 
+#include "tools/analysis/event.h"
 #include "tools/analysis/operation.h"
-#include "trace/events.h"
 
 struct builds {
     /* By outcome, and by "outcome: reason" for those that have one. */
@@ -18,10 +18,17 @@ struct builds {
     char *most_built_key;
 };
 
+/* One process's builds. Zero-initialised, it is empty. */
+struct build_history {
+    GHashTable *programs;
+    GArray *times;
+};
+
 struct builds builds_new(void);
 void builds_free(struct builds *builds);
-/* `history` is one process's, and starts as NULL. */
-void builds_add(struct builds *builds, GHashTable **history, const struct trace_build *build);
+void builds_add(struct builds *builds, struct build_history *history, const struct event *event);
+/* How much of the time between `begin` and `end` the process spent in builds. */
+double builds_time_between(const struct build_history *history, int64_t begin, int64_t end);
 /* Counts a process's repeats and frees its history. It may build each program once for each of its devices.
  */
-void builds_end_process(struct builds *builds, GHashTable **history, unsigned devices);
+void builds_end_process(struct builds *builds, struct build_history *history, unsigned devices);

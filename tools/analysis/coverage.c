@@ -39,7 +39,8 @@ void coverage_add(struct coverage *coverage, int64_t begin, int64_t end)
     if (!coverage->recent)
         coverage->recent = g_array_new(false, false, sizeof(struct interval));
     guint count = coverage->recent->len;
-    coverage->disordered |= count && begin < g_array_index(coverage->recent, struct interval, count - 1).begin;
+    coverage->disordered |=
+        count && begin < g_array_index(coverage->recent, struct interval, count - 1).begin;
     g_array_append_vals(coverage->recent, &(struct interval){begin, end}, 1);
     if (coverage->recent->len >= MOST_RECENT)
         settle(coverage, MOST_RECENT / 2);

@@ -47,7 +47,8 @@ static void find_launch_bound(const struct profile *profile, struct charge *char
     for (guint i = 0; i < profile->kernels.all->len; i++) {
         const struct operation *kernel = profile->kernels.all->pdata[i];
         uint64_t launches = kernel->host.count;
-        if (!launches)
+        /* A kernel that runs once or twice is set-up, and its median is chance. */
+        if (launches < 5)
             continue;
         double arguments = kernel->arguments_ns / (double)kernel->count;
         double cost = histogram_median(&kernel->host) + arguments;
@@ -63,6 +64,11 @@ static void find_launch_bound(const struct profile *profile, struct charge *char
             add(charge, launches, cost * (double)launches,
                 "%s: %" PRIu64 " launches, each costing the host %s (no device times)", kernel->name,
                 launches, cli_duration(cost).text);
+            /* Nor can they if the waits for them were short. */
+            struct sum batches =
+                kernel->batches.count > kernel->first.batches.count ? kernel->batches : kernel->first.batches;
+            if (sum_mean(batches) < limit)
+                charge->related_ns += fmax(0, batches.ns - cost * (double)batches.count);
         }
     }
     charge->message =
@@ -105,7 +111,7 @@ static void find_first_launch(const struct profile *profile, struct charge *char
         uint64_t firsts = kernel->first.host.count;
         double extra = operation_first_extra_ns(kernel);
         /* Less than this is a page fault or a thread waking up, not a compiler. */
-        if (!firsts || extra < (double)firsts * 10 * MILLISECOND)
+        if (!firsts || extra < (double)firsts * 15 * MILLISECOND)
             continue;
         double later = kernel->device.count
                            ? histogram_median(&kernel->host) + histogram_median(&kernel->device)
@@ -218,10 +224,10 @@ static const struct rule {
      "each "
      "kernel once during start-up, with the local size that it will use, and leave that launch out of "
      "timings."},
-    {"unchanged-args", find_unchanged_arguments, HABIT, 0.002, false,
+    {"unchanged-args", find_unchanged_arguments, HABIT, 0.0002, false,
      "A kernel keeps its arguments between launches. Set the constant ones once, outside the loop, or gather "
      "them in one buffer."},
-    {"kernel-churn", find_kernel_churn, HABIT, 0.001, false,
+    {"kernel-churn", find_kernel_churn, HABIT, 0.0002, false,
      "Create each kernel once (once for each thread that sets its arguments) and keep it. Until then, leave "
      "CLSHIM_POOL on."},
     {"repeated-build", find_repeated_build, 2, 0.01, true,

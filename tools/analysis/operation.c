@@ -44,6 +44,8 @@ struct operation *operations_find(struct operations *operations, const char *nam
 static double cost(const struct operation *operation)
 {
     const struct first_launches *first = &operation->first;
+    if (!operation->count)
+        return -1;
     return operation->host.total + operation_device_ns(operation) + first->host.ns + first->device.ns;
 }
 

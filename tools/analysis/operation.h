@@ -81,7 +81,7 @@ struct operations operations_new(void);
 void operations_free(struct operations *operations);
 /* Adds it if it is new. */
 struct operation *operations_find(struct operations *operations, const char *name);
-/* The most costly first. */
+/* The most costly first, and last the kernels that were never launched. */
 void operations_sort(struct operations *operations);
 
 /* Whether the next two extrapolate from some of the calls. */

@@ -39,7 +39,7 @@ function drawOverview() {
     `${count(report.events)} events, ${count(report.discarded_events)} lost`,
   ].join(" · ");
   const tiles = [
-    ["Duration", duration(report.duration_ns), `${duration(calls.wait_ns)} waiting`],
+    ["Duration", duration(report.duration_ns), `${duration(calls.wait_ns + calls.transfer_ns)} in waits, transfers`],
     ["Launches", count(report.launches), `${duration(calls.launch_ns + calls.arguments_ns)} on the host`],
     device
       ? ["Device busy", roughly + percent(device.busy_ns / (device.busy_ns + device.idle_ns)),

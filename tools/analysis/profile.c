@@ -47,7 +47,7 @@ struct process_state {
     /* The rest belongs to the current trace. */
     struct span_of_time active;
     GHashTable *devices;
-    GHashTable *build_history;
+    struct build_history build_history;
     struct queue_state *latest_queue;
 };
 
@@ -184,7 +184,7 @@ static void on_call(void *context, const struct event *event, struct process *pr
         usage->wait_ns += ns;
         activity = ACTIVITY_WAIT;
     } else if (event->kind == TRACE_EVENT_BUILD) {
-        builds_add(&profile->builds, &state->build_history, &event->build);
+        builds_add(&profile->builds, &state->build_history, event);
         usage->build_ns += ns;
     } else {
         struct operation *kernel = operations_find(&profile->kernels, event->kernel_create.kernel);
@@ -201,12 +201,16 @@ static int32_t between(uint32_t earlier, uint32_t later)
 }
 
 /* The time for which a command was ready and its queue free, and yet it did not start. Each command before it
- * that was not timed is taken to be as long as the longest that was. */
+ * that was not timed is taken to be as long as the longest that was. Time in which the host was building
+ * anyway is not lost. */
 static double stall_ns(const struct queue_state *queue, const struct command *command,
                        const struct execution *execution)
 {
     double backlog = (double)between(queue->last_timed, command->place_in_queue) * (double)queue->longest_run;
-    return fmax(0, (double)(execution->start - MAX(execution->submit, queue->last_end)) - backlog);
+    const struct process_state *process = command->queue->process->state;
+    int64_t ready = MAX(execution->submit, queue->last_end);
+    double building = builds_time_between(&process->build_history, ready, execution->start);
+    return fmax(0, (double)(execution->start - ready) - backlog - building);
 }
 
 /* For the chart and the table of processes, a sample also stands for the commands since the one before. */

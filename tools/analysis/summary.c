@@ -109,8 +109,11 @@ static json_t *describe_reason(const struct operation *reason)
 static json_t *list(const struct operations *operations, json_t *(*describe)(const struct operation *))
 {
     json_t *array = json_array();
-    for (guint i = 0; i < operations->all->len; i++)
-        json_array_append_new(array, describe(operations->all->pdata[i]));
+    for (guint i = 0; i < operations->all->len; i++) {
+        const struct operation *operation = operations->all->pdata[i];
+        if (operation->count)
+            json_array_append_new(array, describe(operation));
+    }
     return array;
 }
 
@@ -143,12 +146,20 @@ static double total(const json_t *rows, const char *path)
     return sum;
 }
 
-static json_t *describe_pool(const json_t *kernels)
+static json_t *describe_pool(const struct profile *profile)
 {
+    uint64_t fresh = 0, recycled = 0, unused = 0;
+    for (guint i = 0; i < profile->kernels.all->len; i++) {
+        const struct operation *kernel = profile->kernels.all->pdata[i];
+        fresh += kernel->created.count;
+        recycled += kernel->recycled.count;
+        unused += kernel->count ? 0 : kernel->created.count + kernel->recycled.count;
+    }
     json_t *object = json_object();
-    set_number(object, "created", total(kernels, "created"));
-    set_number(object, "recycled", total(kernels, "recycled"));
-    set_number(object, "total_ns", total(kernels, "create_ns"));
+    set_count(object, "created", fresh + recycled);
+    set_count(object, "recycled", recycled);
+    set_count(object, "never_launched", unused);
+    set_number(object, "total_ns", profile->usage.create_ns);
     return object;
 }
 
@@ -243,7 +254,7 @@ json_t *summary_of(const struct profile *profile, const char *folder)
     add_usage(report, &profile->usage);
     set_number(report, "first_launch_extra_ns", total(kernels, "first.extra_ns"));
     set(report, "builds", describe_builds(profile));
-    set(report, "pool", describe_pool(kernels));
+    set(report, "pool", describe_pool(profile));
     set(report, "kernels", kernels);
     set(report, "transfers", list(&profile->transfers, describe_transfer));
     set(report, "waits", list(&profile->waits, describe_wait));

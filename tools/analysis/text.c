@@ -46,8 +46,9 @@ static void print_heading(const json_t *report)
         cli_print_text(span_of_text(json_string_value(json_array_get(hosts, 0))));
     else
         printf("%zu hosts", json_array_size(hosts));
-    printf(", %s launches, %s events, %s lost\n", document_count(report, "launches").text,
-           document_count(report, "events").text, document_count(report, "discarded_events").text);
+    printf(", %s launch%s, %s events, %s lost\n", document_count(report, "launches").text,
+           document_number(report, "launches") == 1 ? "" : "es", document_count(report, "events").text,
+           document_count(report, "discarded_events").text);
 }
 
 static void print_overview(const json_t *report)
@@ -75,8 +76,9 @@ static void print_overview(const json_t *report)
         cli_print_text(span_of_text(document_text(reason, "reason")));
         printf(" (%s)\n", document_duration(reason, "host.total_ns").text);
     }
-    printf("Pool     %s kernels created, %s of them recycled\n", document_count(report, "pool.created").text,
-           document_count(report, "pool.recycled").text);
+    printf("Kernels  %s created: %s recycled by the pool, %s never launched\n",
+           document_count(report, "pool.created").text, document_count(report, "pool.recycled").text,
+           document_count(report, "pool.never_launched").text);
 }
 
 static void add_distribution(struct table *table, const json_t *row, const char *key)

@@ -9,7 +9,7 @@
 #define WIDE_ARGUMENTS 40
 #define ITEMS 4096
 /* Long enough to be worth a launch on any processor. */
-#define LONG_RUN 4000
+#define LONG_RUN 1000
 
 static const char source[] =
     "kernel void work(global uint *data, int rounds) {\n"
@@ -110,7 +110,7 @@ static void small_transfers(bool mended)
 
 static void own_times(bool mended)
 {
-    cl_kernel kernel = worker(LONG_RUN / 10);
+    cl_kernel kernel = worker(LONG_RUN / 4);
     cl_event events[101];
     for (int i = 0; i < 101; i++)
         launch(kernel, ITEMS, &events[i]);
