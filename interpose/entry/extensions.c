@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "entry/binding.h"
 #include "entry/door.h"
+#include "entry/extension_commands.h"
 #include "entry/handlers.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
@@ -86,6 +87,13 @@ static const struct extension extensions[] = {
     {"clEnqueueReadHostPipeINTEL", use_program, 1},
     {"clEnqueueWriteHostPipeINTEL", use_program, 1},
     {"clCreateProgramWithILKHR", create_from_il, 0},
+    {"clCreateCommandQueueWithPropertiesKHR", extension_create_queue, 0},
+    {"clCreateCommandBufferKHR", extension_create_command_buffer, 0},
+    {"clEnqueueCommandBufferKHR", extension_run_command_buffer, 0},
+    {"clEnqueueMemcpyINTEL", extension_copy, 4},
+    {"clEnqueueMemFillINTEL", extension_fill, 4},
+    {"clEnqueueMemsetINTEL", extension_fill, 3},
+    {"clEnqueueMigrateMemINTEL", extension_migrate, 2},
     {"clGetKernelSubGroupInfoKHR", NULL, 0},
     {"clGetKernelSubGroupInfo", NULL, 0},
     {"clSetProgramReleaseCallback", NULL, 0},

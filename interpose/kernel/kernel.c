@@ -289,7 +289,13 @@ cl_kernel kernel_unready_twin(struct kernel *kernel)
     return kernel->quirks->checks_arguments ? kernel_twin(kernel, true) : NULL;
 }
 
-bool kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
+bool kernel_claim_first_launch(struct kernel *kernel)
+{
+    return !atomic_load_explicit(&kernel->family->launched, memory_order_relaxed) &&
+           !atomic_exchange(&kernel->family->launched, true);
+}
+
+void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
                      const size_t *local)
 {
     if (atomic_load_explicit(&kernel->unlaunched, memory_order_relaxed))
@@ -301,8 +307,7 @@ bool kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
             shapes_note(kernel->shapes, shape);
         }
     }
-    return !atomic_load_explicit(&kernel->family->launched, memory_order_relaxed) &&
-           !atomic_exchange(&kernel->family->launched, true);
+    kernel_claim_first_launch(kernel);
 }
 
 uint64_t kernel_count_launch(struct kernel *kernel)

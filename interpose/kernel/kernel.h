@@ -31,9 +31,11 @@ bool kernel_is_ready(struct kernel *kernel);
  * `next`, so that the driver itself chooses the error. NULL if the answer is CL_INVALID_KERNEL_ARGS. */
 cl_kernel kernel_unready_twin(struct kernel *kernel);
 
-/* Call after every launch that the driver took, traced or not. `offset` and `local` may be NULL. Returns
- * whether it was the first of this kernel's name since its program was built. */
-bool kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
+/* True once for each kernel name and build of its program, unless kernel_launched came before. */
+bool kernel_claim_first_launch(struct kernel *kernel);
+/* Call after every launch that the driver took, traced or not. `offset` and `local` may be NULL. A new shape
+ * may start the worker, which takes a millisecond. */
+void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
                      const size_t *local);
 /* For sampling: how often this was called before, over all kernels of this name and program. */
 uint64_t kernel_count_launch(struct kernel *kernel);

@@ -107,9 +107,11 @@ void command_record_launch(struct command *command, const char *name, const stru
     }
     if (kernel)
         event.args = kernel_take_arguments(kernel);
-    if (kernel && status == CL_SUCCESS)
-        event.first = kernel_launched(kernel, shape->work_dim, shape->offset, shape->global, shape->local);
+    event.first = kernel && status == CL_SUCCESS && kernel_claim_first_launch(kernel);
+    /* Before anything slow, since the event's stamp stands for the call's return. */
     trace.launch(&event);
+    if (kernel && status == CL_SUCCESS)
+        kernel_launched(kernel, shape->work_dim, shape->offset, shape->global, shape->local);
     if (command->timer && status == CL_SUCCESS)
         time_on_device(command, event.seq, returned, false);
     if (command->entered)

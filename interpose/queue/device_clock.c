@@ -31,7 +31,7 @@ static void measure_drift(struct device_clock *clock, struct clock_fix fix)
 
 bool device_clock_map(struct device_clock *clock, struct host_times host, struct trace_device *times)
 {
-    if (!times->start || times->end < times->start)
+    if (device_clock_is_placeholder(times->end) || !times->start || times->end < times->start)
         return false;
     if (!times->queued || times->queued > times->start) {
         times->queued = times->start;

@@ -28,5 +28,11 @@ struct device_clock {
     double drift; /* of the offset, per device nanosecond */
 };
 
+/* Drivers that keep no times answer with zeros, or as rusticl does, with 0, 1, 2 and 3. */
+static inline bool device_clock_is_placeholder(uint64_t end)
+{
+    return end <= 3;
+}
+
 /* Rewrites the four times, in order and with `end - start` kept. False if the driver gave no usable times. */
 bool device_clock_map(struct device_clock *clock, struct host_times host, struct trace_device *times);

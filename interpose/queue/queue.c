@@ -3,6 +3,7 @@
 #include "base/handle_map.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "queue/device_clock.h"
 #include "trace/front.h"
 
 #include <stdlib.h>
@@ -267,11 +268,20 @@ cl_int queue_get_event_info(const cl_icd_dispatch *next, cl_event event, cl_even
     return status;
 }
 
+/* A driver that keeps no times answers alike whether the queue has profiling or not. */
+static bool keeps_no_times(const cl_icd_dispatch *next, cl_event event)
+{
+    cl_ulong end;
+    return next->clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) ==
+               CL_SUCCESS &&
+           device_clock_is_placeholder(end);
+}
+
 cl_int queue_get_event_profiling_info(const cl_icd_dispatch *next, cl_event event, cl_profiling_info name,
                                       size_t size, void *value, size_t *size_out)
 {
     struct queue *queue = anything_is_timed() ? queue_find(queue_of_event(next, event)) : NULL;
-    if (queue && queue->hidden)
+    if (queue && queue->hidden && !keeps_no_times(next, event))
         return CL_PROFILING_INFO_NOT_AVAILABLE;
     return next->clGetEventProfilingInfo(event, name, size, value, size_out);
 }

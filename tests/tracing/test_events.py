@@ -1,4 +1,6 @@
 """What the preload records in an ordinary LTTng session."""
+from statistics import median
+
 import pytest
 
 from machine import on, program
@@ -53,14 +55,31 @@ def test_off_records_nothing(machine, lttng):
     assert record(machine, lttng, "off", "trace_launches", "k", 10)[1] == []
 
 
+@on("intel")
+def test_unified_shared_memory(machine, lttng, driver):
+    _, events = record(machine.use(driver), lttng, "device", "trace_extensions", "usm")
+    transfers = only("transfer", events)
+    assert [(t.kind, t.bytes, t.blocking) for t in transfers] == [
+        ("usm_fill", 4096, 0), ("usm_fill", 256, 0), ("usm_migrate", 512, 0), ("usm_copy", 64, 1)]
+    assert [times.seq for times in only("device", events)] == [transfer.seq for transfer in transfers]
+
+
+@on("pocl", "pocl7")
+def test_a_command_buffer_is_one_launch(machine, lttng, driver):
+    _, events = record(machine.use(driver), lttng, "device", "trace_extensions", "command_buffer")
+    (launch,), (finish,), (times,) = (only(kind, events) for kind in ("launch", "wait", "device"))
+    assert (launch.kernel, launch.queue, launch.seq) == ("(command buffer)", finish.queue, times.seq)
+
+
+@on("intel")
 @pytest.mark.parametrize("length", [1, 255, 256, 600])
-def test_sessions_with_and_without_a_filter_get_the_same_launches(machine, lttng, length):
+def test_sessions_with_and_without_a_filter_get_the_same_launches(machine, lttng, driver, length):
     """The provider writes launches itself, except for a filter or a long name, which it leaves to LTTng."""
     name = "k" * length
     with lttng.session() as plain, lttng.session(events="clshim:wait") as filtered:
         lttng.run("enable-event", "-u", "-s", filtered.folder.name, "-c", "events", "clshim:launch",
                   "--filter=first == 0")
-        machine.shimmed(program("trace_launches"), name, 20, **lttng.variables())
+        machine.use(driver).shimmed(program("trace_launches"), name, 20, **lttng.variables())
 
     def fields(session):
         return [vars(event) | {"time": 0, "cpu_id": 0} for event in session.events("launch")]
@@ -73,8 +92,9 @@ def test_device_timing_cannot_be_seen(machine, lttng, driver):
     alone = machine.use(driver).alone(program("trace_queries")).stdout
     printed, events = record(machine, lttng, "device", "trace_queries")
     assert printed == alone
-    # rusticl gives no times.
-    assert driver == "rusticl" or len(only("device", events)) == len(only("transfer", events)) >= 12
+    transfers = len(only("transfer", events))
+    # rusticl has only placeholders for times.
+    assert transfers >= 12 and len(only("device", events)) == (0 if driver == "rusticl" else transfers)
 
 
 @on("pocl", "pocl7", "intel")
@@ -85,9 +105,12 @@ def test_device_times_agree_with_the_applications_own(machine, lttng, driver):
     finish, = only("wait", events)
     for launch, times in zip(only("launch", events), timed, strict=True):
         assert launch.seq == times.seq
-        assert launch.time - launch.host_ns - 10_000_000 < times.queued < launch.time
+        assert launch.time - launch.host_ns - 500_000_000 < times.queued < launch.time
         assert times.queued <= times.submit <= times.start < times.end <= times.time
-    assert abs(finish.time - timed[-1].end) < 100_000_000
+    # A thread may be preempted between a call and its event, but not at every call.
+    assert median(launch.time - launch.host_ns - times.queued
+                  for launch, times in zip(only("launch", events), timed)) < 50_000
+    assert timed[-1].end < finish.time + 1_000_000
 
 
 def test_sampling_gives_each_kernel_figures(machine, lttng):

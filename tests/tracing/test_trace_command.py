@@ -128,7 +128,7 @@ def test_the_status_is_the_applications_and_a_crash_loses_nothing(user):
     user.trace("-o", "failed", "sh", "-c", f"{APP} k 5; exit 7", status=7)
     assert "crasher" in user.trace("-o", "t", APP, "crasher", 5, "crash", status=-signal.SIGABRT).stderr
     assert user.launches("t") == {"crasher": 5}
-    assert "no-such-program" in user.trace("no-such-program", status=127).stderr
+    assert "no-such-program" in user.trace("./no-such-program", status=127).stderr
     assert not list(user.home.glob("clshim-trace-*"))
     user.wait_until_all_is_gone()
 

@@ -75,6 +75,7 @@ static void useless_times_are_refused_and_partial_ones_mended(void **state)
     struct host_times host = {1000, 2000, 9000};
     assert_false(device_clock_map(&clock, host, &(struct trace_device){0}));
     assert_false(device_clock_map(&clock, host, &(struct trace_device){.start = 9, .end = 8}));
+    assert_false(device_clock_map(&clock, host, &(struct trace_device){.submit = 1, .start = 2, .end = 3}));
     struct trace_device times = {.start = 500000, .end = 503000};
     assert_true(device_clock_map(&clock, host, &times));
     assert_in_range(times.start, host.called, host.done_by - 3000);
