@@ -19,6 +19,9 @@ SPLICES = ["\\\n", "\\\r\n", "\\ \t\n", "\\\r", "\\\n\r", "??/\n"]
 NOISE = ["/*", "*/", "/*", "*/", "//", '"', "'", '"/*"', "'\"'", '"\\"', "\\", "\\\\", "??/", "??'", "?", "*",
          "/", "<", ">", "#", "%:", "##", "''", "1'0", "1e+'a", "x'", 'R"(', ')"', 'u8R"x(', ')x"', 'xR"(',
          "\0", " ", "é", "int a_name_that_is_longer_than_the_lexers_block;"]
+# Each leaves a comment open if it is read in the wrong dialect, or as active when it is skipped.
+TRAPS = ['R"(" /*)"', 'LR"x(\n/*)")x"', "1'0 '/*'", "1e+1'a '/*'", "??' '/*'", '"??/" /*"', "// ??/\n/*"]
+SKIPPED_TRAPS = ["#if 0\n#error /*\n' */ '/*'\n#endif", "#if 0\n#include </*>\n' */ '/*'\n#endif"]
 LINE_STARTS = ["", "", "", "#error ", "#warning ", "#pragma mark ", "#pragma ", "#define M ", "#line 1 ", "#"]
 LANGUAGES = [["-x", "cl"], ["-x", "cl", "-cl-std=CL2.0"], ["-x", "cl", "-cl-std=CLC++"]]
 SEARCH = ["-I{}", "-I {}", "-I./{}/", "-isystem {}", "-iquote {}", "-idirafter {}", "--include-directory={}"]
@@ -45,6 +48,7 @@ def text(rng, names):
     lines = []
     for _ in range(rng.randrange(1, 9)):
         lines += [rng.choice(LINE_STARTS) + noise(rng)] * (rng.random() < 0.6)
+        lines += [rng.choice(TRAPS * 10 + SKIPPED_TRAPS * 2)] * (rng.random() < 0.4)
         line = directive(rng, names) + (noise(rng) if rng.random() < 0.2 else "")
         lines += ["#if 0", line, "#endif"] if rng.random() < 0.1 else [line]
     body = "".join(line + rng.choice(NEWLINES) for line in lines)
