@@ -81,13 +81,12 @@ void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer
         note(kernel, index, sizeof pointer, &pointer);
 }
 
-struct trace_arguments kernel_take_arguments(struct kernel *kernel)
+void kernel_take_arguments(struct kernel *kernel, struct trace_arguments *taken)
 {
-    struct trace_arguments taken = kernel->traced;
+    *taken = kernel->traced;
     /* Threads may launch one kernel together, as long as none sets an argument. */
-    if (taken.set)
+    if (taken->set)
         kernel->traced = (struct trace_arguments){0};
-    return taken;
 }
 
 bool arguments_are_complete(const struct kernel *kernel)

@@ -40,7 +40,7 @@ void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
 /* For sampling: how often this was called before, over all kernels of this name and program. */
 uint64_t kernel_count_launch(struct kernel *kernel);
 /* The arguments set, while launches were traced, since the last call. */
-struct trace_arguments kernel_take_arguments(struct kernel *kernel);
+void kernel_take_arguments(struct kernel *kernel, struct trace_arguments *taken);
 
 /* For a kernel that was given state which a new one would not have, and which cannot be taken back. */
 void kernel_never_park(cl_kernel handle);

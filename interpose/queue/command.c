@@ -84,30 +84,37 @@ static void note_own_cost(uint64_t ns)
     own_cost.recent_ns[0] = ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
 }
 
+/* With a wrong work_dim, nothing says how long the array is. */
+static void copy_sizes(uint64_t copy[3], const size_t *sizes, cl_uint work_dim)
+{
+    cl_uint count = sizes && work_dim <= 3 ? work_dim : 0;
+    copy[0] = count > 0 ? sizes[0] : 0;
+    copy[1] = count > 1 ? sizes[1] : 0;
+    copy[2] = count > 2 ? sizes[2] : 0;
+}
+
 void command_record_launch(struct command *command, const char *name, const struct launch_shape *shape,
                            cl_int status)
 {
     uint64_t returned = clock_now();
     KEEP_ERRNO;
     struct kernel *kernel = command->kernel;
-    struct trace_launch event = {
-        .seq = trace_next_seq(),
-        .kernel = kernel ? kernel_name(kernel) : name,
-        .queue = command->handle,
-        .device = device_of(command, status),
-        .work_dim = shape->work_dim,
-        .host_ns = returned - command->called,
-        .shim_ns = usual_own_cost(),
-        .status = status,
-    };
-    /* With a wrong work_dim, nothing says how long the arrays are. */
-    for (cl_uint i = 0; i < shape->work_dim && shape->work_dim <= 3; i++) {
-        event.global[i] = shape->global ? shape->global[i] : 0;
-        event.local[i] = shape->local ? shape->local[i] : 0;
-    }
+    /* Field by field: an initialiser would first clear it all, with an instruction that is slow to start. */
+    struct trace_launch event;
+    event.seq = trace_next_seq();
+    event.kernel = kernel ? kernel_name(kernel) : name;
+    event.queue = command->handle;
+    event.device = device_of(command, status);
+    event.work_dim = shape->work_dim;
+    copy_sizes(event.global, shape->global, shape->work_dim);
+    copy_sizes(event.local, shape->local, shape->work_dim);
+    event.host_ns = returned - command->called;
+    event.shim_ns = usual_own_cost();
+    event.args = (struct trace_arguments){0};
     if (kernel)
-        event.args = kernel_take_arguments(kernel);
+        kernel_take_arguments(kernel, &event.args);
     event.first = kernel && status == CL_SUCCESS && kernel_claim_first_launch(kernel);
+    event.status = status;
     /* Before anything slow, since the event's stamp stands for the call's return. */
     trace.launch(&event);
     if (kernel && status == CL_SUCCESS)
