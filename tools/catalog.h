@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/store.h"
+#include "store/usage.h"
 
 struct catalog {
     struct store_item *items; /* most recently used first */
@@ -10,7 +11,11 @@ struct catalog {
 };
 
 /* Prints why if there is no cache folder that may be used. One that does not exist yet is empty. */
+bool catalog_check(void);
+/* Checks, then lists. */
 bool catalog_open(struct catalog *catalog);
 void catalog_close(struct catalog *catalog);
 /* Reads an entry into an empty buffer, without marking it as used. */
 enum entry_state catalog_read(const struct store_item *item, struct buffer *entry);
+/* Prints what pruning did, and returns the exit status. */
+int catalog_report_pruned(struct usage_pruned pruned, bool json);

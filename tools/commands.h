@@ -6,15 +6,22 @@
 /* clang-format off */
 #define COMMANDS(X) \
     X(run, "Running", "run an application under the shim") \
+    X(doctor, "Running", "check the set-up, and name the fix for what is wrong") \
     X(config, "Running", "show the settings in force") \
     X(stats, "The cache", "show hits, misses, time saved and size") \
+    X(list, "The cache", "list the entries") \
+    X(show, "The cache", "show what an entry was built from") \
+    X(explain, "The cache", "say why recent builds missed") \
+    X(verify, "The cache", "check every entry") \
+    X(prune, "The cache", "bring the cache within its limit") \
+    X(clear, "The cache", "remove every entry") \
     X(wait, "The cache", "wait until entries are complete") \
-    /* tracing */ \
     X(trace, "Tracing", "record an application and report on it") \
     X(report, "Tracing", "say where the time in a trace went, and what to change") \
     X(timeline, "Tracing", "write a trace as a timeline for Perfetto") \
     X(diff, "Tracing", "compare two traces, and fail if the second is slower") \
     X(calibrate, "Tracing", "measure the least that a launch costs on a device") \
+    X(warm, "Fleets", "build the recorded recipes for the drivers present") \
     /* fleets */ \
     X(worker, NULL, NULL)
 /* clang-format on */

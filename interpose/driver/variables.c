@@ -29,20 +29,19 @@ static bool may_match(const char *patterns, struct span name)
     return patterns && name.size >= 3 && memmem(patterns, strlen(patterns), name.data, 3);
 }
 
-bool variables_steer(const struct quirks *quirks, const char *assignment)
+static bool steers_driver(const struct quirks *quirks, const char *assignment)
 {
     struct span name = span_of(assignment, strcspn(assignment, "="));
     return (may_match(quirks->variables, name) && matches(quirks->variables, name)) ||
            matches(settings.key_env, name);
 }
 
-/* With NULL, any driver. */
-static bool steers(const struct quirks *quirks, const char *assignment)
+bool variables_steer(const struct quirks *quirks, const char *assignment)
 {
     if (quirks)
-        return variables_steer(quirks, assignment);
+        return steers_driver(quirks, assignment);
     for (unsigned row = 0; quirks_row(row); row++) {
-        if (variables_steer(quirks_row(row), assignment))
+        if (steers_driver(quirks_row(row), assignment))
             return true;
     }
     return false;
@@ -57,7 +56,7 @@ static void list_present(const struct quirks *quirks, struct buffer *out)
 {
     struct buffer found = {0};
     for (char **slot = environ; slot && *slot; slot++) {
-        if (steers(quirks, *slot))
+        if (variables_steer(quirks, *slot))
             buffer_add(&found, slot, sizeof *slot);
     }
     char **assignments = (char **)found.data;

@@ -7,7 +7,7 @@
 
 /* Call once, before the first call reaches a driver. */
 void variables_note(void);
-/* Whether "NAME=value" steers this driver, or is named in CLSHIM_KEY_ENV. */
+/* Whether "NAME=value" steers this driver (with NULL, any), or is named in CLSHIM_KEY_ENV. */
 bool variables_steer(const struct quirks *quirks, const char *assignment);
 /* Appends each such "NAME=value" and a NUL, sorted. False if they are not the ones noted. */
 bool variables_list(const struct quirks *quirks, struct buffer *out);

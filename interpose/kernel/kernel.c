@@ -80,7 +80,7 @@ static struct kernel *add_record(const cl_icd_dispatch *next, cl_kernel handle, 
 
 static bool differs_from_entry(const struct kernel *kernel)
 {
-    if (!kernel || !kernel->standin || !kernel->standin->source || kernel->quirks->keeps_kernel_answers)
+    if (!kernel->standin || !kernel->standin->source || kernel->quirks->keeps_kernel_answers)
         return false;
     return !kernel->answers.data ||
            kernel->argument_count != fields_number(kernel->answers, ANSWERS_ARGUMENT_COUNT);
@@ -106,7 +106,7 @@ __attribute__((noinline)) static cl_kernel create_new(const cl_icd_dispatch *nex
     struct standin *standin = maker_of_kernels(program);
     cl_kernel handle = next->clCreateKernel(standin ? standin->handle : source, name, status);
     struct kernel *kernel = handle && program ? add_record(next, handle, program, standin, name) : NULL;
-    if (differs_from_entry(kernel)) {
+    if (kernel && differs_from_entry(kernel)) {
         destroy(kernel);
         program_reject_standin(program, standin);
         handle = create_new(next, source, name, status);
@@ -156,8 +156,9 @@ static bool add_records(const cl_icd_dispatch *next, cl_kernel *handles, cl_uint
     bool as_recorded = true;
     for (cl_uint i = 0; i < count; i++) {
         struct buffer name = {0};
-        if (answers_ask_kernel_name(next, handles[i], &name))
-            as_recorded &= !differs_from_entry(add_record(next, handles[i], program, standin, name.data));
+        bool named = answers_ask_kernel_name(next, handles[i], &name);
+        const struct kernel *kernel = named ? add_record(next, handles[i], program, standin, name.data) : NULL;
+        as_recorded &= !kernel || !differs_from_entry(kernel);
         buffer_free(&name);
     }
     /* Applications pick kernels by position, and a binary may list them in another order than its source. */

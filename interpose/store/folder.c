@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool is_private(const struct stat *status)
@@ -124,11 +125,21 @@ struct sweep {
     size_t removed;
 };
 
+/* The cache may have been pointed at a folder with files of the user's. Ours end in a long hexadecimal
+ * number. */
+static bool is_our_name(const char *name)
+{
+    const char *dash = strrchr(name, '-'), *number = dash ? dash + 1 : name;
+    size_t digits = strspn(number, "0123456789abcdef");
+    return !number[digits] && (digits == 16 || digits == 32);
+}
+
 static void sweep_file(const char *path, const char *name, void *context)
 {
     struct sweep *sweep = context;
     struct stat status;
-    if (lstat(path, &status) == 0 && clock_from_timespec(status.st_mtim) <= sweep->before)
+    if (is_our_name(name) && lstat(path, &status) == 0 &&
+        clock_from_timespec(status.st_mtim) <= sweep->before)
         sweep->removed += unlink(path) == 0;
 }
 

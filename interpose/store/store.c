@@ -161,3 +161,35 @@ bool store_list(struct store_item **items, size_t *count)
         qsort(*items, *count, sizeof **items, most_recent_first);
     return !found.failed;
 }
+
+struct visitor {
+    void (*visit)(const char *path, struct digest key, void *context);
+    void *context;
+};
+
+static void visit_file(const char *path, const char *name, void *argument)
+{
+    const struct visitor *visitor = argument;
+    struct digest key;
+    if (digest_parse(name, &key))
+        visitor->visit(path, key, visitor->context);
+}
+
+static void visit_shard(const char *path, const char *name, void *visitor)
+{
+    files_each(path, visit_file, visitor);
+}
+
+void store_each_file(void (*visit)(const char *path, struct digest key, void *context), void *context)
+{
+    struct visitor visitor = {visit, context};
+    char path[PATH_MAX];
+    if (folder_path(path, "entries"))
+        files_each(path, visit_shard, &visitor);
+    if (folder_path(path, "pending"))
+        files_each(path, visit_file, &visitor);
+    for (struct span rest = span_of_text(settings.shared_dirs), folder; span_split(&rest, ":", &folder);) {
+        if (files_path(path, "%.*s/entries", (int)folder.size, folder.data))
+            files_each(path, visit_shard, &visitor);
+    }
+}

@@ -29,5 +29,8 @@ struct store_item {
 
 /* Our own entries, most recently used first; free the array. False if they could not all be listed. */
 bool store_list(struct store_item **items, size_t *count);
+/* Visits every file that may hold a recipe: our own entries, the pending ones, and those of shared folders.
+ */
+void store_each_file(void (*visit)(const char *path, struct digest key, void *context), void *context);
 /* Where our own entry for a key is, or would be. */
 bool store_path(struct digest key, char path[PATH_MAX]);

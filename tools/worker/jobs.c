@@ -18,7 +18,7 @@
 /* Other workers may be at the same key, and theirs is the work that we would repeat. */
 #define CLAIM_PATIENCE (120 * SECOND)
 
-bool jobs_prepare_site(const struct job *job, struct site *site, struct span body)
+static bool prepare_site(const struct job *job, struct site *site, struct span body)
 {
     return (site->cl || site_open_driver(site, job->driver)) &&
            site_choose_like(site, fields_find(body, RECORD_MANIFEST), false);
@@ -75,8 +75,8 @@ static bool add_late_binary(struct buffer *entry, struct span body, const struct
     return taken;
 }
 
-static bool key_holds(struct key *key, struct digest wanted, const struct recipe *recipe,
-                      const struct targets *targets)
+bool jobs_key_holds(struct key *key, struct digest wanted, const struct recipe *recipe,
+                    const struct targets *targets)
 {
     return !replay_key(key, recipe, targets) && digest_equal(key->digest, wanted);
 }
@@ -87,7 +87,7 @@ static const char *rebuild(const struct job *job, struct site *site, struct span
     struct key before = {0}, after = {0};
     struct buffer entry = {0};
     const struct targets *targets = &site->targets;
-    if (!recipe_read(fields_find(body, RECORD_RECIPE), &recipe) || !jobs_prepare_site(job, site, body))
+    if (!recipe_read(fields_find(body, RECORD_RECIPE), &recipe) || !prepare_site(job, site, body))
         return "its device is not here";
     site_enter(span_of_text(job->directory));
     compose_restart(&entry, body);
@@ -98,12 +98,12 @@ static const char *rebuild(const struct job *job, struct site *site, struct span
         fields_add(&entry, RECORD_SHAPES, job->settled ? shapes : fields_find(body, RECORD_SHAPES));
 
     const char *failure = NULL;
-    if (!key_holds(&before, job->key, &recipe, targets))
+    if (!jobs_key_holds(&before, job->key, &recipe, targets))
         failure = "its inputs have changed";
     else if (!add_late_binary(&entry, body, &recipe, targets) ||
              !compose_prove(&entry, &recipe, &before, targets))
         failure = "the build failed";
-    else if (!key_holds(&after, job->key, &recipe, targets) || after.scan.stamp != before.scan.stamp)
+    else if (!jobs_key_holds(&after, job->key, &recipe, targets) || after.scan.stamp != before.scan.stamp)
         failure = "its inputs changed during the build";
     else
         jobs_store(&entry, job->key);
@@ -143,7 +143,7 @@ void jobs_add_native(const struct job *job, struct site *site)
         bool shared = native_devices_are_shared();
         if (!shared)
             fields_add_number(&entry, RECORD_NATIVE_TRIED, 1);
-        if (!shared || (jobs_prepare_site(job, site, body) && native_add(&entry, &site->targets)))
+        if (!shared || (prepare_site(job, site, body) && native_add(&entry, &site->targets)))
             jobs_store(&entry, job->key);
     }
     buffer_free(&entry);

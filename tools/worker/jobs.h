@@ -1,6 +1,7 @@
 /* The slow work that a worker's child does on one entry. */
 #pragma once
 
+#include "program/key.h"
 #include "store/worker.h"
 #include "tools/worker/site.h"
 
@@ -24,7 +25,8 @@ void jobs_take_late_binary(const struct job *job, struct site *site);
 /* Adds machine code to the key's entry, or notes that there can be none. */
 void jobs_add_native(const struct job *job, struct site *site);
 
-/* Opens the job's driver, unless it is the site's, and chooses the devices of an entry. */
-bool jobs_prepare_site(const struct job *job, struct site *site, struct span body);
+/* Computes a recipe's key as things are now, and compares it. */
+bool jobs_key_holds(struct key *key, struct digest wanted, const struct recipe *recipe,
+                    const struct targets *targets);
 /* Seals, stores and uploads an entry, and keeps the cache within its limit. */
 bool jobs_store(struct buffer *entry, struct digest key);

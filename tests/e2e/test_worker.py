@@ -1,0 +1,97 @@
+"""The worker, on PoCL: late binaries, and that the application cannot notice it."""
+import contextlib
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from builds import APP, SOURCE, build, outcomes
+from machine import SHIM, on
+
+
+def compiles_at_launch(machine, *sizes):
+    """Runs on an empty driver cache, and counts the kernels that PoCL has to compile."""
+    machine.empty_driver_caches()
+    done = machine.shimmed(APP, SOURCE, "-DVALUE=1", *sizes, POCL_DEBUG="general")
+    assert done.stdout.split() == ["1"] * len(sizes)
+    return done.stderr.count("Built a specialized WG function")
+
+
+@contextlib.contextmanager
+def paused(machine, *steps, **variables):
+    command = [APP, *steps, "pause"]
+    environment = machine.environment(LD_PRELOAD=SHIM, CLSHIM_STORE="auto", **variables)
+    with subprocess.Popen(command, env=environment, cwd=machine.work, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True) as process:
+        assert "paused\n" in iter(process.stdout.readline, "")
+        yield
+
+
+@on("pocl", "pocl7")
+def test_the_entry_holds_the_kernels_as_launched_and_improves(machine, driver):
+    machine.use(driver)
+    assert compiles_at_launch(machine, 4) == 1
+    assert compiles_at_launch(machine, 4) == 0
+    assert compiles_at_launch(machine, 8) == 1
+    assert compiles_at_launch(machine, 4, 8) == 0
+    assert outcomes(machine) == {"misses": 1, "hits": 3}
+
+
+def test_a_run_with_known_shapes_leaves_the_entry_alone(machine):
+    build(machine)
+    inode = machine.entries()[0].stat().st_ino
+    machine.log.unlink()
+    build(machine)
+    assert machine.entries()[0].stat().st_ino == inode and "stored" not in machine.log.read_text()
+
+
+def test_the_worker_outlives_a_crash(machine):
+    build(machine, 1, 4, "crash", status=-signal.SIGKILL, CLSHIM_STORE="auto")
+    machine.clshim("wait")
+    assert compiles_at_launch(machine, 4) == 0
+
+
+def test_wait_gets_the_entry_of_a_service_that_is_still_running(machine):
+    with paused(machine, SOURCE, "-DVALUE=1", "4"):
+        machine.clshim("wait")
+        assert len(machine.entries()) == 1
+    machine.clshim("wait")
+    assert compiles_at_launch(machine, 4) == 0
+
+
+def test_a_header_edited_before_the_worker_builds_is_not_stored_under_the_old_key(machine):
+    header, source = machine.work / "v.h", '#include "v.h"\n' + SOURCE
+    header.write_text("#define FROM_HEADER 1\n")
+    with paused(machine, source, "-DVALUE=FROM_HEADER"):
+        header.write_text("#define FROM_HEADER 2\n")
+    machine.clshim("wait")
+    header.write_text("#define FROM_HEADER 1\n")
+    assert build(machine, "FROM_HEADER", source=source) == ["1"]
+
+
+@pytest.mark.parametrize("role", [{}, {"TEST_SUBREAPER": "1"}])
+def test_the_application_sees_no_child_signal_or_kept_descriptor(machine, role):
+    done = machine.shimmed(APP, SOURCE, "-DVALUE=1", "children", **role)
+    assert done.stdout == "childless 1, signals 0, pipe closed 1\n"
+    assert len(machine.entries()) == 1
+
+
+def test_as_process_1_of_a_container(machine):
+    container = ("unshare", "--map-root-user", "--pid", "--fork", "env", f"LD_PRELOAD={SHIM}")
+    done = machine.alone(*container, APP, SOURCE, "-DVALUE=1", "children")
+    assert done.stdout == "childless 1, signals 0, pipe closed 1\n"
+    assert len(machine.entries()) == 1
+
+
+def test_with_the_drivers_own_cache_off_and_then_on_again(machine):
+    for _ in range(2):
+        assert build(machine, POCL_KERNEL_CACHE="0") == ["1"]
+    assert [compiles_at_launch(machine, 4) for _ in range(3)] == [1, 1, 0]
+    assert outcomes(machine) == {"misses": 1, "hits": 4}
+
+
+def test_the_library_alone_still_caches(machine):
+    alone = shutil.copy(SHIM, machine.home)
+    assert build(machine, LD_PRELOAD=alone) == build(machine, LD_PRELOAD=alone) == ["1"]
+    assert outcomes(machine) == {"misses": 1, "hits": 1}

@@ -1,0 +1,116 @@
+#include "tools/worker/warming.h"
+
+#include "base/settings.h"
+#include "driver/variables.h"
+#include "program/binaries.h"
+#include "program/compose.h"
+#include "program/replay.h"
+#include "store/store.h"
+#include "tools/cli.h"
+#include "tools/worker/jobs.h"
+#include "tools/worker/native.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void set_recorded_variables(struct span manifest)
+{
+    static struct buffer names;
+    buffer_add_span(&names, span_of_text(settings.key_env));
+    FIELDS_EACH (field, manifest) {
+        if (field.tag != MANIFEST_VARIABLE)
+            continue;
+        char *name = cli_need_memory(span_copy(field.value)), *equals = strchr(name, '=');
+        /* What steers no driver was in the key through CLSHIM_KEY_ENV. */
+        bool by_setting = !variables_steer(NULL, name);
+        if (equals) {
+            *equals = '\0';
+            setenv(name, equals + 1, 1);
+        }
+        if (by_setting)
+            buffer_printf(&names, " %s", name);
+        free(name);
+    }
+    settings.key_env = names.data;
+    variables_note();
+}
+
+static const char *build_and_store(const struct recipe *recipe, const struct key *key,
+                                   const struct targets *targets)
+{
+    cl_int status;
+    uint64_t started = clock_now();
+    cl_program program = replay_recipe(recipe, targets, &status);
+    if (!program)
+        return "the build failed";
+    struct buffer entry = {0};
+    struct key after = {0};
+    const char *failure = NULL;
+    if (!compose_start(&entry, program, recipe, key, targets, clock_now() - started) ||
+        !binaries_take(&entry, program, targets) || !compose_prove(&entry, recipe, key, targets))
+        failure = "the driver gave no usable binary";
+    else if (!jobs_key_holds(&after, key->digest, recipe, targets) || after.scan.stamp != key->scan.stamp)
+        failure = "its inputs changed during the build";
+    if (variables_own_cache_is_off(targets->quirks))
+        fields_add_number(&entry, RECORD_EARLY, 1);
+    if (!failure && targets->quirks->native && settings.native && recipe_makes_executable(recipe) &&
+        native_devices_are_shared())
+        native_add(&entry, targets);
+    if (!failure && !jobs_store(&entry, key->digest))
+        failure = "the entry cannot be written";
+    targets->next->clReleaseProgram(program);
+    key_free(&after);
+    buffer_free(&entry);
+    return failure;
+}
+
+static void warm_for(const struct recipe *recipe, const struct targets *targets, struct warming *result)
+{
+    struct key key;
+    struct buffer entry = {0};
+    const char *failure = replay_key(&key, recipe, targets);
+    bool present =
+        !failure && settings.cache != CACHE_REFRESH && store_search(key.digest, &entry) == ENTRY_VALID;
+    if (!failure && !present)
+        failure = build_and_store(recipe, &key, targets);
+    ++*(failure ? &result->failed : present ? &result->present : &result->built);
+    if (failure)
+        snprintf(result->why, sizeof result->why, "%.60s: %s %.50s", targets_describe(targets, 0)->name,
+                 failure, key.scan.detail);
+    buffer_free(&entry);
+    key_free(&key);
+}
+
+static bool is_first_of_its_kind(const struct site *site, cl_uint index)
+{
+    const struct device *device = device_describe(site->cl, site->devices[index]);
+    for (cl_uint i = 0; device && i < index; i++) {
+        const struct device *earlier = device_describe(site->cl, site->devices[i]);
+        if (earlier && digest_equal(earlier->properties, device->properties))
+            return false;
+    }
+    return device != NULL;
+}
+
+void warming_run(struct span entry, const char *only, struct warming *result)
+{
+    struct span body = entry_body(entry), manifest = fields_find(body, RECORD_MANIFEST);
+    struct recipe recipe;
+    set_recorded_variables(manifest);
+    struct site site = {.cl = opencl_loader()};
+    if (!recipe_read(fields_find(body, RECORD_RECIPE), &recipe))
+        return;
+    site.device_count = site.cl ? opencl_devices(site.cl, site.devices) : 0;
+    site_enter(fields_find(body, RECORD_DIRECTORY));
+    for (cl_uint i = 0; i < site.device_count; i++) {
+        if (is_first_of_its_kind(&site, i) &&
+            (!only || strcasestr(device_describe(site.cl, site.devices[i])->name, only)) &&
+            site_choose(&site, 1, &site.devices[i]))
+            warm_for(&recipe, &site.targets, result);
+    }
+    if (!only && fields_count(manifest, MANIFEST_DEVICE) > 1 && site_choose_like(&site, manifest, true))
+        warm_for(&recipe, &site.targets, result);
+    if (!*result->why)
+        snprintf(result->why, sizeof result->why, "no OpenCL device%s", only ? " of that name" : "");
+}
