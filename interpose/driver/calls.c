@@ -32,7 +32,7 @@ void *calls_lookup(void *library, const char *name)
     return symbol;
 }
 
-#define LOAD_USED(name) table->name = table->name ? table->name : calls_lookup(library, #name);
+#define LOAD_USED(name) table->name = table->name ? (void *)table->name : calls_lookup(library, #name);
 #define LOAD_WRAPPED(extra, result, name, version, parameters, arguments) LOAD_USED(name)
 
 bool calls_load(cl_icd_dispatch *table, void *library)
