@@ -17,7 +17,7 @@
     {                                                                                                        \
         .platform = name, .variables = "-CL_CONFIG_CPU_TBB_NUM_WORKERS CL_CONFIG_*",                         \
         .folders = SYSTEM_HEADERS, .compiler_words = "clang LLVM", .companions = "cl.cfg",                   \
-        .frees_arguments = true, .checks_arguments = true,                                                   \
+        .stays_failed = true, .frees_arguments = true, .checks_arguments = true,                             \
     }
 
 static const struct quirks table[] = {

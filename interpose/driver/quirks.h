@@ -32,6 +32,8 @@ struct quirks {
     bool native;
     /* Kernels from a binary answer every query as those from source do, and are slow to create. */
     bool keeps_kernel_answers;
+    /* Once a build of a program has failed, later ones fail too, whatever their options. */
+    bool stays_failed;
 
     /* A kernel is known not to keep its buffer arguments alive. */
     bool frees_arguments;

@@ -104,6 +104,8 @@ static const char *gather(struct attempt *attempt, struct program *program, cons
     /* The other devices keep what an earlier build gave them, which is no part of the key. */
     if (attempt->recipe.subset && program->was_built)
         return "partial-rebuild";
+    if (program->has_failed && attempt->targets.quirks->stays_failed)
+        return "failed-before";
     reason = gather_text(attempt, program);
     return reason || call->step == STEP_BUILD ? reason : gather_headers(attempt, call);
 }

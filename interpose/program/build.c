@@ -78,6 +78,8 @@ static void conclude(struct build *build, cl_int status, bool hit)
         return;
     if (was_accepted(status)) {
         program->was_built = true;
+        if (status != CL_SUCCESS)
+            program->has_failed = true;
         program_forget_launches(program);
         attempt->result = program_swap_result(program, attempt->result);
         program_result_free(&attempt->result);

@@ -47,6 +47,7 @@ struct program {
     atomic_int activity;
     atomic_bool disturbed; /* another build ran beside the one in progress */
     atomic_bool was_built;
+    atomic_bool has_failed;
     _Atomic(const struct quirks *) quirks;
 
     struct lock lock; /* for the rest; never held across a call to the driver */
