@@ -17,6 +17,7 @@ DRIVERS = {
 # Nothing installs a GPU, so its tests run only when asked for.
 if os.environ.get("CLSHIM_TEST_NVIDIA") == "1":
     DRIVERS["nvidia"] = {"OCL_ICD_VENDORS": f"{ROOT}/tests/api/nvidia", "TEST_PLATFORM": "NVIDIA",
+                         "OCL_ICD_FILENAMES": "libnvidia-opencl.so.1",  # for the CUDA toolkit's loader
                          "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH")}
 
 

@@ -41,7 +41,8 @@ def driver_variables(driver: str, scratch: Path) -> dict[str, str]:
     vendors.mkdir()
     (vendors / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
     # The CUDA toolkit's loader lists every driver, whatever it is told.
-    return {"OCL_ICD_VENDORS": str(vendors), "TEST_PLATFORM": "NVIDIA"}
+    return {"OCL_ICD_VENDORS": str(vendors), "OCL_ICD_FILENAMES": "libnvidia-opencl.so.1",
+            "TEST_PLATFORM": "NVIDIA"}
 
 
 @dataclass
