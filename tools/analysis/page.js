@@ -32,6 +32,7 @@ const processCount = report.processes.length + report.processes_omitted;
 function drawOverview() {
   const hosts = report.hosts.length + report.hosts_omitted;
   const { calls, builds, pool, device } = report;
+  const inCalls = Object.values(calls).reduce((sum, ns) => sum + ns);
   document.title = `clshim report: ${report.trace}`;
   section("subject").textContent = [
     report.trace,
@@ -39,7 +40,7 @@ function drawOverview() {
     `${count(report.events)} events, ${count(report.discarded_events)} lost`,
   ].join(" · ");
   const tiles = [
-    ["Duration", duration(report.duration_ns), `${duration(calls.wait_ns + calls.transfer_ns)} in waits, transfers`],
+    ["Duration", duration(report.duration_ns), `${duration(inCalls)} in OpenCL`],
     ["Launches", count(report.launches), `${duration(calls.launch_ns + calls.arguments_ns)} on the host`],
     device
       ? ["Device busy", roughly + percent(device.busy_ns / (device.busy_ns + device.idle_ns)),
