@@ -1,9 +1,17 @@
 """What report, timeline and diff say when a trace is missing, empty, foreign or damaged."""
 import random
+import struct
+from pathlib import Path
 
 import pytest
 
 from recording import SECOND, Trace, record
+
+
+@pytest.fixture(autouse=True)
+def allow_the_librarys_leaks(machine):
+    suppressions = Path(__file__).with_name("babeltrace.supp")
+    machine.env["LSAN_OPTIONS"] = f"suppressions={suppressions}:print_suppressions=0:fast_unwind_on_malloc=0"
 
 
 def work(app):
@@ -23,6 +31,14 @@ def with_metadata(text):
     return lambda folder: (record(folder, work) / "metadata").write_bytes(text)
 
 
+def torn_metadata_packet(folder):
+    """LTTng writes its metadata in packets."""
+    text = (record(folder, work) / "metadata").read_bytes()
+    bits = 8 * (37 + len(text))
+    header = struct.pack("<I20xII3xBB", 0x75d11d57, bits, bits, 1, 8)
+    (folder / "metadata").write_bytes(header + text[:-100])
+
+
 def impossible(folder):
     with Trace(folder) as trace:
         trace.add("launch", SECOND, host_ns=2**63)
@@ -38,6 +54,7 @@ CASES = {
     "truncated": (truncated, "damaged"),
     "empty metadata": (with_metadata(b""), "damaged"),
     "garbled metadata": (with_metadata(b"/* CTF 1.8 */ trace { \xff"), "damaged"),
+    "torn metadata packet": (torn_metadata_packet, "cut short"),
     "impossible": (impossible, "impossible times"),
 }
 
@@ -51,7 +68,7 @@ def test_each_command_names_the_cause_and_keeps_the_old_output(machine, case):
     output.write_text("precious")
     for command in (["report", "--html", output], ["report", "--json"], ["timeline", "-o", output],
                     ["diff", "good"]):
-        done = machine.clshim(*command, "bad", status=1)
+        done = machine.clshim(*command, "bad", status=1, timeout=60)
         assert done.stderr.startswith(f"clshim {command[0]}: ")
         assert cause in done.stderr and "bad" in done.stderr
         assert done.stdout == "" and output.read_text() == "precious"

@@ -5,6 +5,7 @@
 #include "tools/analysis/operation.h"
 
 struct batch {
+    uint64_t commands;
     uint64_t launches;
     /* The time in their calls. */
     uint64_t launch_ns;

@@ -240,16 +240,16 @@ static const struct rule {
 /* The processes' time without builds and first launches, which would hide every fault of a short run. */
 static double steady_ns(const struct profile *profile)
 {
-    const struct usage *usage = &profile->usage;
-    double ns = usage->duration_ns - usage->build_ns - usage->shim_ns;
-    double in_calls = usage->transfer_ns;
+    const struct spending *spending = &profile->spending;
+    double ns = spending->duration_ns - spending->build_ns - spending->shim_ns;
+    double in_calls = spending->transfer_ns;
     for (guint i = 0; i < profile->kernels.all->len; i++) {
         const struct operation *kernel = profile->kernels.all->pdata[i];
         ns -= operation_first_extra_ns(kernel);
         in_calls += kernel->host.total;
     }
     /* Threads build side by side, and beside launches, so the difference can be too small. */
-    return fmax(ns, fmax(usage->device_busy_ns / 2, fmin(in_calls, usage->duration_ns) / 2));
+    return fmax(ns, fmax(spending->device_busy_ns / 2, fmin(in_calls, spending->duration_ns) / 2));
 }
 
 static int by_time(const void *a, const void *b)
@@ -291,7 +291,7 @@ json_t *findings_of(const struct profile *profile)
             while (place < json_array_size(findings) &&
                    document_number(json_array_get(findings, place), "at_stake_ns") >= charge.ns)
                 place++;
-            json_array_insert_new(findings, place, describe(rule, &charge, profile->usage.duration_ns));
+            json_array_insert_new(findings, place, describe(rule, &charge, profile->spending.duration_ns));
         }
         g_array_unref(charge.evidence);
         g_free(charge.message);

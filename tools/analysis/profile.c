@@ -94,19 +94,21 @@ static struct queue_state *enqueue(struct command *command, struct operation *op
     command->first = first;
     command->warming = series->since_first++ < SAMPLED_AT_START;
     command->subject = series;
+    command->place_in_batch = (uint16_t)MIN(state->batch.commands, UINT16_MAX);
+    state->batch.commands++;
     command->place_in_queue = ++state->count;
     command->place_in_subject = ++series->count;
     return state;
 }
 
-static void count_launch(struct profile *profile, const struct trace_launch *launch, struct usage *usage,
-                         struct command *command)
+static void count_launch(struct profile *profile, const struct trace_launch *launch,
+                         struct spending *spending, struct command *command)
 {
     struct operation *kernel = operations_find(&profile->kernels, launch->kernel);
-    usage->launches++;
-    usage->launch_ns += (double)launch->host_ns;
-    usage->arguments_ns += (double)launch->args.ns;
-    usage->shim_ns += (double)launch->shim_ns;
+    spending->launches++;
+    spending->launch_ns += (double)launch->host_ns;
+    spending->arguments_ns += (double)launch->args.ns;
+    spending->shim_ns += (double)launch->shim_ns;
     kernel->count++;
     kernel->failed += !command;
     kernel->shim_ns += (double)launch->shim_ns;
@@ -168,28 +170,28 @@ static void on_call(void *context, const struct event *event, struct process *pr
 {
     struct profile *profile = context;
     struct process_state *state = process_state(profile, process);
-    struct usage *usage = &state->row.usage;
+    struct spending *spending = &state->row.spending;
     double ns = (double)(event->end - event->begin);
     enum activity_kind activity = ACTIVITY_BUILD;
     stretch(&state->active, event->begin, event->end);
     if (event->kind == TRACE_EVENT_LAUNCH) {
-        count_launch(profile, &event->launch, usage, command);
+        count_launch(profile, &event->launch, spending, command);
         activity = ACTIVITY_LAUNCH;
     } else if (event->kind == TRACE_EVENT_TRANSFER) {
         count_transfer(profile, &event->transfer, command);
-        usage->transfer_ns += ns;
+        spending->transfer_ns += ns;
         activity = ACTIVITY_TRANSFER;
     } else if (event->kind == TRACE_EVENT_WAIT) {
         count_wait(profile, event, queue ? queue->state : state->latest_queue);
-        usage->wait_ns += ns;
+        spending->wait_ns += ns;
         activity = ACTIVITY_WAIT;
     } else if (event->kind == TRACE_EVENT_BUILD) {
         builds_add(&profile->builds, &state->build_history, event);
-        usage->build_ns += ns;
+        spending->build_ns += ns;
     } else {
         struct operation *kernel = operations_find(&profile->kernels, event->kernel_create.kernel);
         sum_add(event->kernel_create.recycled ? &kernel->recycled : &kernel->created, ns);
-        usage->create_ns += ns;
+        spending->create_ns += ns;
     }
     activity_add(&profile->activity, activity, event->begin, event->end, ns);
 }
@@ -200,13 +202,14 @@ static int32_t between(uint32_t earlier, uint32_t later)
     return MAX((int32_t)(later - earlier - 1), 0);
 }
 
-/* The time for which a command was ready and its queue free, and yet it did not start. Each command before it
- * that was not timed is taken to be as long as the longest that was. Time in which the host was building
- * anyway is not lost. */
+/* The time for which a command was ready and its queue free, and yet it did not start. Each unfinished
+ * command before it that was not timed is taken to be as long as the longest that was. Time in which the host
+ * was building anyway is not lost. */
 static double stall_ns(const struct queue_state *queue, const struct command *command,
                        const struct execution *execution)
 {
-    double backlog = (double)between(queue->last_timed, command->place_in_queue) * (double)queue->longest_run;
+    int32_t untimed = MIN(between(queue->last_timed, command->place_in_queue), command->place_in_batch);
+    double backlog = (double)untimed * (double)queue->longest_run;
     const struct process_state *process = command->queue->process->state;
     int64_t ready = MAX(execution->submit, queue->last_end);
     double building = builds_time_between(&process->build_history, ready, execution->start);
@@ -274,15 +277,15 @@ static void on_process_end(void *context, struct process *process)
     struct process_state *state = process->state;
     if (!state || !state->devices)
         return;
-    struct usage *usage = &state->row.usage;
+    struct spending *spending = &state->row.spending;
     GHashTableIter each;
     g_hash_table_iter_init(&each, state->devices);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         struct device_state *device = value;
-        usage->device_busy_ns += coverage_take(&device->busy);
-        usage->device_span_ns += device->timed ? (double)(device->active.end - device->active.begin) : 0;
+        spending->device_busy_ns += coverage_take(&device->busy);
+        spending->device_span_ns += device->timed ? (double)(device->active.end - device->active.begin) : 0;
     }
-    usage->duration_ns += (double)(state->active.end - state->active.begin);
+    spending->duration_ns += (double)(state->active.end - state->active.begin);
     profile->begin = MIN(profile->begin, state->active.begin);
     profile->end = MAX(profile->end, state->active.end);
     builds_end_process(&profile->builds, &state->build_history, g_hash_table_size(state->devices));
@@ -313,25 +316,15 @@ static void add_up_processes(struct profile *profile)
     double untimed_ns = estimate_untimed(profile), weights = 0;
     for (guint i = 0; i < profile->processes->len; i++) {
         struct process_state *state = profile->processes->pdata[i];
-        weights += state->unsampled_ns + state->row.usage.device_busy_ns;
+        weights += state->unsampled_ns + state->row.spending.device_busy_ns;
     }
-    struct usage *all = &profile->usage;
     for (guint i = 0; i < profile->processes->len; i++) {
         struct process_state *state = profile->processes->pdata[i];
-        struct usage *usage = &state->row.usage;
-        double share = (state->unsampled_ns + usage->device_busy_ns) / fmax(weights, 1);
-        usage->device_busy_ns = fmin(usage->device_busy_ns + share * untimed_ns, usage->device_span_ns);
-        all->launches += usage->launches;
-        all->duration_ns += usage->duration_ns;
-        all->build_ns += usage->build_ns;
-        all->create_ns += usage->create_ns;
-        all->arguments_ns += usage->arguments_ns;
-        all->launch_ns += usage->launch_ns;
-        all->transfer_ns += usage->transfer_ns;
-        all->wait_ns += usage->wait_ns;
-        all->shim_ns += usage->shim_ns;
-        all->device_span_ns += usage->device_span_ns;
-        all->device_busy_ns += usage->device_busy_ns;
+        struct spending *spending = &state->row.spending;
+        double share = (state->unsampled_ns + spending->device_busy_ns) / fmax(weights, 1);
+        spending->device_busy_ns =
+            fmin(spending->device_busy_ns + share * untimed_ns, spending->device_span_ns);
+        spending_add(&profile->spending, spending);
     }
 }
 

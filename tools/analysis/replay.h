@@ -28,6 +28,7 @@ struct command {
     /* The rest is the visitor's: what it wants to know again when the command's times arrive. */
     bool first;
     bool warming;
+    uint16_t place_in_batch;
     void *subject;
     uint32_t place_in_queue;
     uint32_t place_in_subject;

@@ -132,7 +132,7 @@ static json_t *describe_builds(const struct profile *profile)
         set_count(object, keys[i][1], outcome ? outcome->count : 0);
     }
     set_count(object, "repeated", builds->repeats.count);
-    set_number(object, "total_ns", profile->usage.build_ns);
+    set_number(object, "total_ns", profile->spending.build_ns);
     set_number(object, "saved_ns", builds->saved_ns);
     set(object, "reasons", list(&builds->reasons, describe_reason));
     return object;
@@ -159,25 +159,25 @@ static json_t *describe_pool(const struct profile *profile)
     set_count(object, "created", fresh + recycled);
     set_count(object, "recycled", recycled);
     set_count(object, "never_launched", unused);
-    set_number(object, "total_ns", profile->usage.create_ns);
+    set_number(object, "total_ns", profile->spending.create_ns);
     return object;
 }
 
-static void add_usage(json_t *object, const struct usage *usage)
+static void add_spending(json_t *object, const struct spending *spending)
 {
-    json_t *calls = json_object(), *device = usage->device_span_ns > 0 ? json_object() : json_null();
-    set_number(calls, "build_ns", usage->build_ns);
-    set_number(calls, "create_ns", usage->create_ns);
-    set_number(calls, "arguments_ns", usage->arguments_ns);
-    set_number(calls, "launch_ns", usage->launch_ns);
-    set_number(calls, "transfer_ns", usage->transfer_ns);
-    set_number(calls, "wait_ns", usage->wait_ns);
-    set_number(calls, "shim_ns", usage->shim_ns);
+    json_t *calls = json_object(), *device = spending->device_span_ns > 0 ? json_object() : json_null();
+    set_number(calls, "build_ns", spending->build_ns);
+    set_number(calls, "create_ns", spending->create_ns);
+    set_number(calls, "arguments_ns", spending->arguments_ns);
+    set_number(calls, "launch_ns", spending->launch_ns);
+    set_number(calls, "transfer_ns", spending->transfer_ns);
+    set_number(calls, "wait_ns", spending->wait_ns);
+    set_number(calls, "shim_ns", spending->shim_ns);
     if (json_is_object(device)) {
-        set_number(device, "busy_ns", usage->device_busy_ns);
-        set_number(device, "idle_ns", usage->device_span_ns - usage->device_busy_ns);
+        set_number(device, "busy_ns", spending->device_busy_ns);
+        set_number(device, "idle_ns", spending->device_span_ns - spending->device_busy_ns);
     }
-    set_count(object, "launches", usage->launches);
+    set_count(object, "launches", spending->launches);
     set(object, "calls", calls);
     set(object, "device", device);
 }
@@ -191,8 +191,8 @@ static void add_processes(json_t *report, const struct profile *profile)
         if (process->host != host)
             json_array_append_new(hosts, text(host = process->host));
         json_t *object = json_pack("{s:o, s:i}", "host", text(host), "pid", process->pid);
-        set_number(object, "duration_ns", process->usage.duration_ns);
-        add_usage(object, &process->usage);
+        set_number(object, "duration_ns", process->spending.duration_ns);
+        add_spending(object, &process->spending);
         json_array_append_new(processes, object);
     }
     set(report, "hosts", hosts);
@@ -229,7 +229,7 @@ static json_t *notes_on(const struct profile *profile, const json_t *kernels)
     if (profile->timing == TIMING_SAMPLED)
         json_array_append_new(notes, json_string("Only some commands have device times; totals marked ~ are "
                                                  "extrapolated from them."));
-    if (profile->timing == TIMING_NONE && profile->usage.launches)
+    if (profile->timing == TIMING_NONE && profile->spending.launches)
         json_array_append_new(notes,
                               json_string("There are no device times: CLSHIM_TRACE was not sampled or "
                                           "device, or the driver gives none. Findings rest on host times."));
@@ -244,14 +244,14 @@ json_t *summary_of(const struct profile *profile, const char *folder)
     json_t *report = json_pack("{s:s, s:i, s:o, s:I}", "format", DOCUMENT_FORMAT, "version", DOCUMENT_VERSION,
                                "trace", text(folder), "start_ns", (json_int_t)profile->begin);
     set_number(report, "duration_ns", (double)(profile->end - profile->begin));
-    set_number(report, "process_ns", profile->usage.duration_ns);
+    set_number(report, "process_ns", profile->spending.duration_ns);
     set_count(report, "events", profile->totals.events);
     set_count(report, "discarded_events", profile->totals.ctf.discarded_events);
     set_count(report, "discarded_packets", profile->totals.ctf.discarded_packets);
     set_count(report, "untimed_commands", profile->totals.untimed_commands);
     set(report, "complete", json_boolean(profile->totals.problems->len == 0));
     set(report, "device_timing", json_string(timings[profile->timing]));
-    add_usage(report, &profile->usage);
+    add_spending(report, &profile->spending);
     set_number(report, "first_launch_extra_ns", total(kernels, "first.extra_ns"));
     set(report, "builds", describe_builds(profile));
     set(report, "pool", describe_pool(profile));

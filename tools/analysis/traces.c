@@ -1,12 +1,23 @@
 #include "tools/analysis/traces.h"
 
+#include "base/files.h"
 #include "tools/cli.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define MOST_LEVELS 64
+#define LARGEST_METADATA (256 << 20)
+#define METADATA_MAGIC 0x75d11d57
+
+/* Of each packet in a metadata file that is not plain text. Sizes are in bits, in the writer's byte order. */
+struct __attribute__((packed)) metadata_header {
+    uint32_t magic;
+    uint8_t uuid_and_checksum[20];
+    uint32_t content_size;
+    uint32_t packet_size;
+    uint8_t schemes_and_version[5];
+};
 
 struct search {
     struct traces *traces;
@@ -27,6 +38,42 @@ static void add_part(struct search *search, const char *folder)
     g_ptr_array_add(parts, g_strdup(folder));
 }
 
+/* libbabeltrace2 2.0 loops for ever on a metadata packet that is cut short. */
+static bool packets_are_whole(struct span rest)
+{
+    struct metadata_header header;
+    if (rest.size < sizeof header)
+        return true;
+    memcpy(&header, rest.data, sizeof header);
+    bool swapped = header.magic == __builtin_bswap32(METADATA_MAGIC);
+    if (!swapped && header.magic != METADATA_MAGIC)
+        return true;
+    while (rest.size >= sizeof header) {
+        memcpy(&header, rest.data, sizeof header);
+        size_t content = (swapped ? __builtin_bswap32(header.content_size) : header.content_size) / 8;
+        size_t packet = (swapped ? __builtin_bswap32(header.packet_size) : header.packet_size) / 8;
+        if (content < sizeof header || content > packet || content > rest.size)
+            return false;
+        packet = MIN(packet, rest.size);
+        rest = span_of(rest.data + packet, rest.size - packet);
+    }
+    return rest.size == 0;
+}
+
+static void examine(struct search *search, const char *folder, const char *metadata)
+{
+    GPtrArray *problems = search->traces->problems;
+    struct buffer content = {0};
+    if (!files_read(metadata, LARGEST_METADATA, &content))
+        g_ptr_array_add(problems, g_strdup_printf("cannot read %s: %m", metadata));
+    else if (!packets_are_whole(buffer_span(&content)))
+        g_ptr_array_add(problems,
+                        g_strdup_printf("the trace in %s is damaged: its metadata is cut short", folder));
+    else
+        add_part(search, folder);
+    buffer_free(&content);
+}
+
 static int is_entry(const struct dirent *entry)
 {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
@@ -45,12 +92,8 @@ static void search_folder(struct search *search, const char *folder, int level)
         return;
     }
     g_autofree char *metadata = g_build_filename(folder, "metadata", NULL);
-    if (g_file_test(metadata, G_FILE_TEST_IS_REGULAR)) {
-        if (access(metadata, R_OK) == 0)
-            add_part(search, folder);
-        else
-            g_ptr_array_add(problems, g_strdup_printf("cannot read %s: %m", metadata));
-    }
+    if (g_file_test(metadata, G_FILE_TEST_IS_REGULAR))
+        examine(search, folder, metadata);
     struct dirent **entries;
     int count = scandir(folder, &entries, is_entry, versionsort);
     if (count < 0) {
