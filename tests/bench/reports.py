@@ -1,4 +1,5 @@
 """How `clshim report` copes with a long trace."""
+from report_speed import measure
 from rig import Rig
 from rows import Row, at_most, ratio_at_most
 
@@ -7,8 +8,6 @@ EVENTS = 10_000_000
 
 def report(rig: Rig) -> list[Row]:
     """clshim report on 10 million events, once: speed, memory and the size of its page"""
-    from report_speed import measure
-
     samples = rig.interleave({"report": lambda: measure(rig.empty("trace"), EVENTS)}, rounds=1)
     figures = samples.runs["report"][0]
     return [Row("reading 10 million events", figures["report_s"], "s",
