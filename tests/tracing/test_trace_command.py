@@ -176,6 +176,11 @@ def test_lost_events_are_counted_unless_the_mode_is_lossless(user, lttng, lossle
         assert report["discarded_events"] > 3000 and report["launches"] + report["discarded_events"] >= 10000
 
 
+def test_the_daemon_is_not_held_to_the_users_few_descriptors(user):
+    user.run("sh", "-c", f"ulimit -Sn 32 && clshim trace -o t {APP} k 5")
+    assert user.launches("t") == {"k": 5}
+
+
 def test_no_opencl_calls_are_explained(user):
     done = user.trace("sh", "-c", "echo hello; exit 4", status=4)
     assert done.stdout == "hello\n" and "no OpenCL calls" in done.stderr and "statically" in done.stderr

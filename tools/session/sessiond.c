@@ -11,12 +11,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define ROOT_RUNDIR "/var/run/lttng"
 /* LTTng's socket paths must fit 108 bytes. */
 #define MAX_TEMPORARY_PATH 48
+/* A daemon needs several descriptors for each CPU and session, so 1024 are too few for a node full of ranks.
+ * But it starts by closing every possible one, and some containers allow a billion. */
+#define DAEMON_FILES 131072
 #define MAX_ARGUMENTS 16
 #define PROBE_SECONDS 10
 #define LOCK_PATIENCE (120 * SECOND)
@@ -47,6 +51,11 @@ static void limit_child(void *seconds)
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGALRM, SIG_DFL);
     alarm(*(unsigned *)seconds);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = MIN(files.rlim_max, DAEMON_FILES);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
 }
 
 static enum outcome run(const char *const arguments[], const char *home, unsigned seconds,
