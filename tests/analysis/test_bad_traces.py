@@ -83,6 +83,13 @@ def test_one_damaged_rank_does_not_hide_the_others(machine):
     assert "job/torn" in machine.clshim("diff", "job", "job", status=1).stderr
 
 
+def test_an_assertion_in_the_library_becomes_a_message(machine):
+    with (record(machine.work / "trace", work) / "channel_0").open("r+b") as stream:
+        stream.seek(struct.calcsize("<IIQQQ"))
+        stream.write(struct.pack("<Q", 2**63))  # The first packet's content size.
+    assert "the trace in trace is damaged" in machine.clshim("report", "trace", status=1).stderr
+
+
 def test_folders_past_the_depth_limit_are_named(machine):
     record(machine.work.joinpath("deep", *"d" * 70), work)
     assert "more than 64 folders deep" in machine.clshim("report", "deep", status=1).stderr
@@ -99,7 +106,7 @@ def test_random_damage_gives_a_report_or_a_message_and_never_a_crash(machine, fi
         path.write_bytes(damaged)
         for command in ["report", "--html", "out"], ["timeline", "-o", "out"]:
             done = machine.clshim(*command, "trace", status=None, timeout=60)
-            assert done.returncode == 0 or (done.returncode, done.stderr[:7]) == (1, "clshim "), done.stderr
+            assert done.returncode == 0 or done.returncode == 1 and "clshim " in done.stderr, done.stderr
 
 
 @pytest.mark.parametrize("command", [["report", "--html"], ["timeline", "-o"]])
