@@ -17,7 +17,7 @@
     {                                                                                                        \
         .platform = name, .variables = "-CL_CONFIG_CPU_TBB_NUM_WORKERS CL_CONFIG_*",                         \
         .folders = SYSTEM_HEADERS, .compiler_words = "clang LLVM", .companions = "cl.cfg",                   \
-        .stays_failed = true, .frees_arguments = true, .checks_arguments = true,                             \
+        .forgets_pointers = true, .stays_failed = true, .frees_arguments = true, .checks_arguments = true,   \
     }
 
 static const struct quirks table[] = {
@@ -30,6 +30,7 @@ static const struct quirks table[] = {
         .option_variables = "POCL_EXTRA_BUILD_FLAGS",
         .compiler_words = "clang LLVM",
         .late_binary = true,
+        .forgets_pointers = true,
         .own_cache_switch = "POCL_KERNEL_CACHE",
         .frees_arguments = true,
         .checks_arguments = true,
@@ -40,6 +41,7 @@ static const struct quirks table[] = {
         .compiler_words = "nvidia",
         .companions = "libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1",
         .native = true,
+        .compiles_with_kernels = true,
         .frees_arguments = true,
         .checks_arguments = true,
     },

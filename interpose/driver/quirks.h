@@ -35,6 +35,11 @@ struct quirks {
     /* Once a build of a program has failed, later ones fail too, whatever their options. */
     bool stays_failed;
 
+    /* Against the specification, it compiles a program that has kernels. */
+    bool compiles_with_kernels;
+
+    /* An argument that was once an SVM or USM pointer is known to take a buffer again. NVIDIA's does not. */
+    bool forgets_pointers;
     /* A kernel is known not to keep its buffer arguments alive. */
     bool frees_arguments;
     /* It is known to refuse the launch of a kernel whose arguments are not set. */

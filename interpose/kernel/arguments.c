@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/handle_map.h"
+#include "driver/quirks.h"
 #include "kernel/internal.h"
 #include "trace/front.h"
 
@@ -75,6 +76,8 @@ void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer
     struct kernel *kernel = kernel_find(handle);
     if (!kernel || index >= kernel->argument_count)
         return;
+    if (!kernel->quirks->forgets_pointers)
+        kernel->unique = true;
     if (trace_wants(TRACE_EVENT_LAUNCH))
         note_traced(kernel, index, sizeof pointer, &pointer);
     else

@@ -180,7 +180,8 @@ static cl_int ask_standin_to_refuse(const cl_icd_dispatch *next, struct program 
     struct standin *standin = program_standin(program);
     cl_int status = CL_SUCCESS;
     standin_notified = false;
-    if (standin && standin->source &&
+    bool allowed = !standin || (call.step == STEP_COMPILE && standin->targets.quirks->compiles_with_kernels);
+    if (!allowed && standin->source &&
         (program_has_kernels(program) || reference_count(next, standin->handle) > 1)) {
         call.notify = call.notify ? on_standin_built : NULL;
         status = forward(next, standin->handle, &call);

@@ -106,11 +106,13 @@ static bool add_to_a_free_file(const struct counters *amounts)
     return false;
 }
 
-static bool may_write(void)
+/* With the cache off, only the pool has something to say that is worth a new folder. */
+static bool may_write(const struct counters *amounts)
 {
     enum folder_state state = folder_check();
-    bool storing = settings.cache == CACHE_ON || settings.cache == CACHE_REFRESH;
-    return state == FOLDER_USABLE || (state == FOLDER_MISSING && storing);
+    bool creates = settings.cache == CACHE_OFF ? counters_value(amounts, "kernels_recycled") > 0
+                                               : settings.cache != CACHE_READONLY;
+    return state == FOLDER_USABLE || (state == FOLDER_MISSING && creates);
 }
 
 void counters_flush(void)
@@ -120,7 +122,7 @@ void counters_flush(void)
     add_all(&amounts, &unwritten);
     unwritten.count = 0;
     lock_drop(&lock);
-    if (amounts.count && may_write() && !add_to_a_free_file(&amounts)) {
+    if (amounts.count && may_write(&amounts) && !add_to_a_free_file(&amounts)) {
         lock_take(&lock);
         add_all(&unwritten, &amounts);
         lock_drop(&lock);

@@ -165,8 +165,8 @@ bool native_add(struct buffer *entry, const struct targets *targets)
     if (status == CL_SUCCESS)
         buffer_add(entry, trial.data, code_size);
     else
-        log_note("worker: the program stays PTX (%s)",
-                 allowed ? "machine code failed its proof" : "its options steer the assembler");
+        log_note("worker: the program stays PTX: %s (%d)",
+                 allowed ? "machine code failed its proof" : "its options steer the assembler", status);
     buffer_free(&trial);
     bool conclusive = status == CL_SUCCESS || binaries_were_refused(status);
     if (conclusive)
