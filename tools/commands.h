@@ -22,7 +22,8 @@
     X(diff, "Tracing", "compare two traces, and fail if the second is slower") \
     X(calibrate, "Tracing", "measure the least that a launch costs on a device") \
     X(warm, "Fleets", "build the recorded recipes for the drivers present") \
-    /* fleets */ \
+    X(export, "Fleets", "write the cache as one file") \
+    X(import, "Fleets", "check such a file, and add its entries to the cache") \
     X(worker, NULL, NULL)
 /* clang-format on */
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* The worker has its own, shorter limits; these only guard against a worker that is stuck. */
-#define SILENCE (6 * REMOTE_HEARTBEAT)
+#define SILENCE (10 * REMOTE_HEARTBEAT)
 #define PATIENCE (120 * SECOND)
 #define CHUNK ((size_t)256 << 10)
 
@@ -20,18 +20,25 @@ bool remote_is_on(void)
     return settings.remote && settings.remote_key_file && !failed;
 }
 
+void remote_log(struct span lines)
+{
+    for (struct span line; span_split(&lines, "\n", &line);)
+        log_note("remote: %.*s", (int)line.size, line.data);
+}
+
+/* Zero if the worker gave none. */
 static char read_verdict(int fd)
 {
     uint64_t deadline = clock_now() + PATIENCE;
     char verdict = REMOTE_WAITING;
     while (verdict == REMOTE_WAITING) {
         if (clock_now() > deadline || !worker_await(fd, SILENCE) || read(fd, &verdict, 1) != 1)
-            return REMOTE_DOWN;
+            return 0;
     }
     return verdict;
 }
 
-static void read_entry(int fd, struct buffer *entry)
+static void read_rest(int fd, struct buffer *entry)
 {
     for (ssize_t got = 1; got > 0 && entry->size <= ENTRY_MAX_SIZE && worker_await(fd, SILENCE);) {
         size_t size = entry->size;
@@ -43,20 +50,26 @@ static void read_entry(int fd, struct buffer *entry)
 
 bool remote_fetch(struct digest key, bool lease, struct buffer *entry)
 {
+    if (settings.remote && !settings.remote_key_file && !atomic_exchange(&failed, true))
+        log_note("remote: off for this process: CLSHIM_REMOTE_KEY_FILE is not set");
     if (!remote_is_on())
         return false;
     int fd = worker_ask(&(struct worker_message){.request = WORKER_FETCH, .key = key, .number = lease});
-    char verdict = fd >= 0 ? read_verdict(fd) : REMOTE_DOWN;
-    if (verdict == REMOTE_FOUND)
-        read_entry(fd, entry);
+    char verdict = fd >= 0 ? read_verdict(fd) : 0;
+    if (verdict)
+        read_rest(fd, entry);
     if (fd >= 0)
         close(fd);
-    if (verdict == REMOTE_DOWN) {
-        failed = true;
-        log_note("remote: not available; this process builds for itself");
-    }
-    if (verdict == REMOTE_FOUND && entry_check(buffer_span(entry), &key) == ENTRY_VALID)
+    if (verdict == REMOTE_FOUND && entry_check(buffer_span(entry), &key) == ENTRY_VALID) {
+        log_note("remote: fetched %s, %zu bytes", digest_text(key).text, entry->size);
         return true;
+    }
+    if (verdict == REMOTE_ABSENT || verdict == REMOTE_DOWN)
+        remote_log(buffer_span(entry));
+    else
+        log_note("remote: off for this process: the worker does not answer");
+    if (verdict != REMOTE_ABSENT)
+        failed = true;
     buffer_free(entry);
     return false;
 }

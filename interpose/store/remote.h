@@ -1,8 +1,9 @@
 /* The application's side of CLSHIM_REMOTE. The worker does the networking and the authentication.
  *
  * To WORKER_FETCH the worker sends REMOTE_WAITING at least every REMOTE_HEARTBEAT while it has good reason to
- * go on (another node holds the lease, or bytes are arriving), and then one of the other three bytes; after
- * REMOTE_FOUND comes the entry, up to the end of the stream. */
+ * go on (another node holds the lease, or bytes are arriving), and then one of the other three bytes. The
+ * rest of the stream is the entry after REMOTE_FOUND, and otherwise lines for the log, which the worker
+ * cannot write to the application's stderr itself. */
 #pragma once
 
 #include "base/clock.h"
@@ -22,3 +23,6 @@ bool remote_fetch(struct digest key, bool lease, struct buffer *entry);
 /* Has the worker upload our own entry for the key, and give up the lease. */
 void remote_publish(struct digest key);
 void remote_abandon(struct digest key);
+
+/* Logs each line as a note of the remote. */
+void remote_log(struct span lines);

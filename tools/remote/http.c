@@ -112,7 +112,8 @@ static enum server_result fail_with_status(struct server *server, enum server_re
                        result == SERVER_REFUSED ? ", or set CLSHIM_REMOTE_READONLY=on" : "");
 }
 
-static enum server_result http_get(struct server *server, const char *name, size_t limit, struct buffer *value)
+static enum server_result http_get(struct server *server, const char *name, size_t limit,
+                                   struct buffer *value)
 {
     struct transfer transfer = {.server = server, .download = value, .limit = limit};
     curl_easy_setopt(server->connection, CURLOPT_HTTPGET, 1L);

@@ -76,7 +76,8 @@ enum server_result lease_renew(const struct lease *lease)
 enum server_result lease_release(const struct lease *lease)
 {
     enum server_result result = check_ours(lease);
-    return result == SERVER_DONE ? lease->server->protocol->remove(lease->server, name_of(lease).text) : result;
+    return result == SERVER_DONE ? lease->server->protocol->remove(lease->server, name_of(lease).text)
+                                 : result;
 }
 
 /* A tenth of the time so far: little is lost on a short build, and a long one costs the server few requests.

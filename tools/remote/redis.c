@@ -172,9 +172,10 @@ static enum server_result dial(struct server *server, const char *host, int port
     /* The timeout makes a long write come back, so that its pace can be judged. */
     if (context && !context->err && redisSetTimeout(context, (struct timeval){.tv_sec = 1}) == REDIS_OK)
         return SERVER_DONE;
-    return server_fail(server, SERVER_DOWN,
-                       "cannot connect (%s); check the host and port in CLSHIM_REMOTE, and that the server runs",
-                       context ? context->errstr : "out of resources");
+    return server_fail(
+        server, SERVER_DOWN,
+        "cannot connect (%s); check the host and port in CLSHIM_REMOTE, and that the server runs",
+        context ? context->errstr : "out of resources");
 }
 
 static enum server_result log_in(struct server *server, guint64 database)
@@ -204,8 +205,9 @@ static enum server_result redis_connect(struct server *server)
     guint64 database = 0;
     if (!g_uri_split(server->url, G_URI_FLAGS_NONE, NULL, NULL, &host, &port, &path, &query, NULL, NULL) ||
         !host || !*host || query || !parse_database(path, &database))
-        return server_fail(server, SERVER_DOWN,
-                           "CLSHIM_REMOTE is malformed; write redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
+        return server_fail(
+            server, SERVER_DOWN,
+            "CLSHIM_REMOTE is malformed; write redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
     enum server_result result = dial(server, host, port < 0 ? DEFAULT_PORT : port);
     return result == SERVER_DONE ? log_in(server, database) : result;
 }

@@ -37,7 +37,8 @@ static void derive(struct secret *secret, struct span content)
     }
     crypto_generichash_final(&state, secret->key, sizeof secret->key);
     struct tag tag = secret_sign(secret, "fingerprint", span_of_text(""));
-    sodium_bin2hex(secret->fingerprint, sizeof secret->fingerprint, tag.bytes, sizeof secret->fingerprint / 2);
+    sodium_bin2hex(secret->fingerprint, sizeof secret->fingerprint, tag.bytes,
+                   sizeof secret->fingerprint / 2);
 }
 
 /* The path is left out of the messages: people do put the secret itself in the variable. */
@@ -57,10 +58,11 @@ static bool read_key_file(struct buffer *content, struct buffer *problem)
     }
     size_t length = length_of(buffer_span(content));
     if (length < SECRET_MIN_SIZE)
-        buffer_printf(problem,
-                      "the key file that CLSHIM_REMOTE_KEY_FILE names is too short, with a secret of %zu bytes "
-                      "where %d are needed: " HOW_TO_MAKE,
-                      length, SECRET_MIN_SIZE);
+        buffer_printf(
+            problem,
+            "the key file that CLSHIM_REMOTE_KEY_FILE names is too short, with a secret of %zu bytes "
+            "where %d are needed: " HOW_TO_MAKE,
+            length, SECRET_MIN_SIZE);
     return length >= SECRET_MIN_SIZE;
 }
 

@@ -1,6 +1,5 @@
 #include "tools/remote/service.h"
 
-#include "base/log.h"
 #include "base/settings.h"
 #include "store/folder.h"
 #include "store/remote.h"
@@ -19,6 +18,7 @@
 #define BACKGROUND_TIMEOUT (15 * SECOND)
 /* If two holders in a row brought no entry, the build fails or its result does not fit. Do not queue up. */
 #define MAX_HOLDERS 2
+#define MAX_WASTED_BYTES (2 * ENVELOPE_MAX_SIZE)
 #define KEEPER_STEP (5 * MILLISECOND)
 
 struct session {
@@ -28,6 +28,7 @@ struct session {
     struct digest key;
     size_t useful_bytes;
     bool holds_lease;
+    struct buffer notes; /* lines for the log */
 };
 
 void service_start(void)
@@ -40,18 +41,18 @@ void service_finish(void)
     shared->finishing = true;
 }
 
-static void turn_off(const char *problem)
+static void turn_off(struct session *session, const char *problem)
 {
     if (!atomic_exchange(&shared->off, true))
-        log_note("remote: off for this process: %s", problem);
+        buffer_printf(&session->notes, "off for this process: %s\n", problem);
 }
 
-static void note_write(const struct session *session, enum server_result result)
+static void note_write(struct session *session, enum server_result result)
 {
     if (result == SERVER_DOWN)
-        turn_off(session->server.problem);
+        turn_off(session, session->server.problem);
     else if (result == SERVER_REFUSED && !atomic_exchange(&shared->uploads_off, true))
-        log_note("remote: no uploads from this process: %s", session->server.problem);
+        buffer_printf(&session->notes, "no uploads from this process: %s\n", session->server.problem);
 }
 
 static bool may_write(void)
@@ -83,16 +84,23 @@ static bool prepare(struct session *session, struct digest key)
     struct buffer problem = {0};
     bool usable = secret_load(&session->secret, &problem);
     if (!usable)
-        turn_off(buffer_span(&problem).data);
+        turn_off(session, buffer_span(&problem).data);
     buffer_free(&problem);
     return usable;
+}
+
+static void end(struct session *session)
+{
+    remote_log(buffer_span(&session->notes));
+    buffer_free(&session->notes);
+    server_close(&session->server);
 }
 
 static bool connect_to_server(struct session *session, int client, uint64_t timeout)
 {
     bool connected = server_open(&session->server, client, timeout) == SERVER_DONE;
     if (!connected)
-        turn_off(session->server.problem);
+        turn_off(session, session->server.problem);
     return connected;
 }
 
@@ -107,14 +115,18 @@ static char download(struct session *session, struct buffer *entry)
     if (result == SERVER_DONE)
         flaw = envelope_open(&session->secret, session->key, buffer_span(&envelope), entry);
     session->useful_bytes = entry->size ? envelope.size : 0;
+    /* Rubbish that comes quickly takes little time, but must not be fetched again for every program. */
+    if (flaw && (shared->wasted += envelope.size) > MAX_WASTED_BYTES)
+        turn_off(session, "the server keeps sending bad entries");
     buffer_free(&envelope);
     if (flaw)
-        log_note("remote: refused the entry for %s: %s", digest_text(session->key).text, flaw);
+        buffer_printf(&session->notes, "refused the entry for %s: %s\n", digest_text(session->key).text,
+                      flaw);
     if (flaw || result == SERVER_ABSENT)
         return REMOTE_ABSENT;
     if (result == SERVER_DONE)
         return REMOTE_FOUND;
-    turn_off(server->problem);
+    turn_off(session, server->problem);
     return REMOTE_DOWN;
 }
 
@@ -137,10 +149,11 @@ static bool await_holder(struct session *session, uint64_t deadline)
     charge(session);
     enum lease_wait outcome = lease_await(&session->lease, deadline, allowance());
     if (outcome == LEASE_SERVER_DOWN)
-        turn_off(session->server.problem);
+        turn_off(session, session->server.problem);
     if (outcome == LEASE_UNRELIABLE && !atomic_exchange(&shared->waiting_off, true))
-        log_note("remote: the lease on %s is stale, forged or held too long; this process waits for no more",
-                 digest_text(session->key).text);
+        buffer_printf(&session->notes,
+                      "the lease on %s is stale, forged or held too long; this process waits for no more\n",
+                      digest_text(session->key).text);
     return outcome == LEASE_FREE;
 }
 
@@ -170,9 +183,9 @@ static bool send_all(int client, struct span rest)
 }
 
 /* The worker may hold a copy of the socket, so closing ours would not end the stream. */
-static bool answer(int client, char verdict, struct span entry)
+static bool answer(int client, char verdict, struct span content)
 {
-    bool heard = send_all(client, span_of(&verdict, 1)) && send_all(client, entry);
+    bool heard = send_all(client, span_of(&verdict, 1)) && send_all(client, content);
     shutdown(client, SHUT_WR);
     return heard;
 }
@@ -202,34 +215,38 @@ void service_fetch(int client, struct digest key, bool lease)
     struct session session;
     struct buffer entry = {0};
     char verdict = REMOTE_DOWN;
+    bool lingers = false;
     if (prepare(&session, key) && connect_to_server(&session, client, allowance())) {
         verdict = download(&session, &entry);
-        if (verdict == REMOTE_ABSENT && lease && session.server.protocol->put_expiring)
+        lingers = verdict == REMOTE_ABSENT && lease && session.server.protocol->put_expiring;
+        if (lingers && ++shared->lingering <= SERVICE_MAX_LINGERING)
             verdict = take_lease_or_await_entry(&session, &entry);
         charge(&session);
     }
-    if (verdict != REMOTE_DOWN)
-        log_note("remote: %s %s%s", verdict == REMOTE_FOUND ? "fetched" : "no entry for",
-                 digest_text(key).text,
-                 verdict == REMOTE_ABSENT && session.holds_lease ? "; building it for the fleet" : "");
-    bool heard = answer(client, verdict, buffer_span(&entry));
+    if (verdict == REMOTE_ABSENT)
+        buffer_printf(&session.notes, "no entry for %s%s\n", digest_text(key).text,
+                      session.holds_lease ? "; building it for the fleet" : "");
+    bool heard = answer(client, verdict, buffer_span(verdict == REMOTE_FOUND ? &entry : &session.notes));
+    if (verdict != REMOTE_FOUND)
+        buffer_truncate(&session.notes, 0);
     buffer_free(&entry);
     session.server.pace.client = -1;
     if (session.holds_lease && verdict == REMOTE_ABSENT && heard)
         keep_lease(&session, client);
     else if (session.holds_lease && shared_remove_lease(key) && !shared->off)
         lease_release(&session.lease);
-    server_close(&session.server);
+    shared->lingering -= lingers;
+    end(&session);
 }
 
-static bool seal_own_entry(const struct session *session, struct buffer *envelope)
+static bool seal_own_entry(struct session *session, struct buffer *envelope)
 {
     struct buffer entry = {0};
     bool found = folder_check() == FOLDER_USABLE && store_read(session->key, &entry) == ENTRY_VALID;
     bool sealed = found && envelope_seal(&session->secret, buffer_span(&entry), envelope);
     if (!sealed)
-        log_note("remote: not uploading %s: %s", digest_text(session->key).text,
-                 found ? "it is too large" : "it is not in the cache");
+        buffer_printf(&session->notes, "not uploading %s: %s\n", digest_text(session->key).text,
+                      found ? "it is too large" : "it is not in the cache");
     buffer_free(&entry);
     return sealed;
 }
@@ -241,7 +258,8 @@ static void upload(struct session *session, struct span envelope)
         server->protocol->put(server, envelope_name(&session->secret, session->key).text, envelope);
     note_write(session, result);
     if (result == SERVER_DONE)
-        log_note("remote: uploaded %s, %zu bytes", digest_text(session->key).text, envelope.size);
+        buffer_printf(&session->notes, "uploaded %s, %zu bytes\n", digest_text(session->key).text,
+                      envelope.size);
 }
 
 static void conclude(struct digest key, bool built)
@@ -260,7 +278,7 @@ static void conclude(struct digest key, bool built)
             note_write(&session, lease_release(&session.lease));
     }
     shared_remove_lease(key);
-    server_close(&session.server);
+    end(&session);
     buffer_free(&envelope);
 }
 

@@ -8,12 +8,14 @@
 #define SHARED_LEASES 256
 
 struct shared {
-    uint64_t holder;            /* the name on this worker's leases */
-    atomic_bool off;            /* the server or the key failed: ask no more */
-    atomic_bool uploads_off;    /* the server refused a write */
-    atomic_bool waiting_off;    /* a lease was waited for in vain */
-    atomic_bool finishing;      /* the application is exiting, or gone */
-    atomic_uint_least64_t lost; /* nanoseconds that a slow server has cost */
+    uint64_t holder;              /* the name on this worker's leases */
+    atomic_bool off;              /* the server or the key failed: ask no more */
+    atomic_bool uploads_off;      /* the server refused a write */
+    atomic_bool waiting_off;      /* a lease was waited for in vain */
+    atomic_bool finishing;        /* the application is exiting, or gone */
+    atomic_uint lingering;        /* fetches that hold a lease or wait for one */
+    atomic_uint_least64_t lost;   /* nanoseconds that a slow server has cost */
+    atomic_uint_least64_t wasted; /* bytes of entries that were refused */
     atomic_uint_least64_t leases[SHARED_LEASES];
 };
 

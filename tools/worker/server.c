@@ -18,7 +18,7 @@
 
 #define TICK_MS 500
 #define MAX_WAITING 256
-#define MAX_HELPERS 32
+#define MAX_HELPERS (SERVICE_MAX_LINGERING + 16)
 #define MESSAGE_MAX (3 * PATH_MAX)
 
 static struct {
@@ -181,6 +181,8 @@ int server_run(int listener, pid_t application)
         accept_clients();
         reap_children();
         server.exited |= kill(application, 0) != 0 && errno == ESRCH;
+        if (server.exited)
+            service_finish();
         schedule_run(server.waiting_count > 0, server.exited);
         if (server.exited && schedule_is_empty() && !server.helpers) {
             /* From here on a request is refused, and starts a new worker; one that slipped in is still ours.

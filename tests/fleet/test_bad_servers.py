@@ -1,0 +1,124 @@
+"""A server that is down, slow, full or lying is asked once, and the application builds for itself."""
+import pytest
+
+from fleet import STEPS, impostor
+from servers import HOST, Nginx, Redis, closed_port
+
+PROGRAMS = range(1, 9)
+
+
+def silent(connection, closing):
+    closing.wait()
+
+
+def hang_up(connection, closing):
+    connection.recv(4096)
+
+
+def says(*replies, then=b"", pause=0):
+    """Gives each reply to a request, and then repeats `then` without end."""
+    def behave(connection, closing):
+        for reply in replies:
+            connection.recv(4096)
+            connection.sendall(reply)
+        while then and not closing.wait(pause):
+            connection.sendall(then)
+    return behave
+
+
+CASES = {
+    "redis-silent": (silent, "in time"),
+    "redis-hangs-up": (hang_up, "closed the connection"),
+    "redis-trickles": (says(b":99999\r\n", b"$99999\r\n", then=b"x", pause=0.1), "in time"),
+    "redis-cuts-short": (says(b":99999\r\n", b"$99999\r\nxx"), "closed the connection"),
+    "redis-floods": (says(b":", then=b"9" * 65536), "as Redis does"),
+    "redis-claims-a-huge-array": (says(b"*2000000000\r\n"), "as Redis does"),
+    "redis-speaks-http": (says(b"HTTP/1.1 400 Bad Request\r\n\r\n"), "as Redis does"),
+    "http-silent": (silent, "in time"),
+    "http-hangs-up": (hang_up, "check the scheme"),
+    "http-trickles": (says(b"HTTP/1.1 200 OK\r\n\r\n", then=b"x", pause=0.1), "in time"),
+    "http-trickles-headers": (says(b"HTTP/1.1 200 OK\r\n", then=b"a: b\r\n", pause=0.1), "in time"),
+    "http-cuts-short": (says(b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\nxx"), "partial"),
+    "http-fails": (says(b"HTTP/1.1 503 No\r\n\r\n", then=b"x" * 65536), "status 503"),
+    "http-redirects": (says(b"HTTP/1.1 301 Moved\r\nLocation: /x\r\nContent-Length: 0\r\n\r\n"), "redirects"),
+    "https-silent": (silent, "in time"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_broken_server_is_asked_once(fleet, case):
+    behave, reason = CASES[case]
+    with impostor(case.split("-")[0], behave) as server:
+        run = fleet.fresh(server.url, *PROGRAMS)
+    assert (run.compiles, server.connections) == (len(PROGRAMS), 1)
+    assert reason in run.log
+
+
+@pytest.mark.parametrize("scheme", ["redis", "http"])
+def test_a_server_that_is_down(fleet, scheme):
+    with closed_port() as port:
+        node = fleet.node(f"{scheme}://{HOST}:{port}")
+        assert fleet.run(node, *PROGRAMS).log.count("remote: off") == 1
+        assert len(node.entries()) == len(PROGRAMS)
+        assert "that the server runs" in node.shimmed(STEPS, 99, CLSHIM_LOG="stderr").stderr
+        status, advice = fleet.doctor(f"{scheme}://{HOST}:{port}")
+        assert status == 1 and "that the server runs" in advice
+
+
+def test_delays_below_the_timeout_add_up_to_it(fleet):
+    def dawdle(connection, closing):
+        connection.recv(4096)
+        closing.wait(1.2)
+        connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+
+    with impostor("http", dawdle) as server:
+        assert "in time" in fleet.fresh(server.url, *PROGRAMS, CLSHIM_REMOTE_READONLY=1).log
+    assert server.connections <= 2
+
+
+def test_a_server_that_lies_at_full_speed_is_dropped(fleet):
+    with impostor("http", says(b"HTTP/1.1 200 OK\r\n\r\n", then=b"x" * 2**20)) as server:
+        run = fleet.fresh(server.url, *PROGRAMS, CLSHIM_REMOTE_READONLY=1)
+    assert run.loads == 0 and "remote: off" in run.log
+    assert server.connections < len(PROGRAMS)
+
+
+def test_a_server_that_never_takes_an_upload_does_not_hold_up_the_exit(fleet):
+    def misses_then_stalls(connection, closing):
+        if connection.recv(4096).startswith(b"PUT"):
+            closing.wait()
+        connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+
+    with impostor("http", misses_then_stalls) as server:
+        assert fleet.fresh(server.url, *PROGRAMS).log.count("in time") == 1
+
+
+def test_a_full_redis_still_gives_what_it_has(fleet):
+    with Redis(fleet.root / "redis") as redis:
+        fleet.fresh(redis.url(), 8)
+        redis.cli("CONFIG", "SET", "maxmemory", 1)
+        run = fleet.fresh(redis.url(), *PROGRAMS)
+        assert run.compiles == 7 and run.log.count("is full") == 1
+        assert b"errorstat_OOM:count=1\r" in redis.cli("INFO", "errorstats")
+        assert "maxmemory" in fleet.doctor(redis.url())[1]
+
+
+@pytest.mark.parametrize("options, fix", [
+    ({"writable": False}, "dav_methods"),
+    ({"limit": "1"}, "client_max_body_size"),
+    ({"rules": "if ($request_method = PUT) { return 507; }"}, "is full"),
+])
+def test_an_nginx_that_takes_no_uploads_still_gives_what_it_has(fleet, options, fix):
+    with Nginx(fleet.root / "open") as first, Nginx(fleet.root / "closed", **options) as nginx:
+        fleet.fresh(first.url(), 8)
+        nginx.put(*first.names(), first.get(*first.names()))
+        run = fleet.fresh(nginx.url(), *PROGRAMS)
+        assert run.compiles == 7 and run.log.count(fix) == 1
+        status, advice = fleet.doctor(nginx.url())
+        assert status == 1 and fix in advice
+
+
+def test_doctor_notices_a_server_that_only_pretends_to_store(fleet):
+    with Nginx(fleet.root / "nginx", rules="return 200 welcome;") as nginx:
+        status, advice = fleet.doctor(nginx.url())
+    assert status == 1 and "does not give it back" in advice

@@ -1,0 +1,211 @@
+"""Sharing entries through real servers: keys, credentials and entries that must be refused."""
+import random
+import struct
+from pathlib import Path
+
+import pytest
+
+from fleet import STEPS, flip, sign, start, zstd_frame
+from servers import Nginx, Redis, make_key_file
+
+PASSWORD = "hunter2@:/ %x"
+ENCODED = "hunter2%40%3A%2F%20%25x"
+
+
+def test_a_second_node_compiles_nothing_and_keeps_what_it_fetched(fleet, server):
+    first, second = fleet.node(server.url()), fleet.node(server.url())
+    assert fleet.run(first, 1, 2).compiles == 2
+    assert len(server.names()) == 2
+    assert fleet.run(second, 1, 2).compiles == 0
+    assert second.stats()["remote_hits"] == 2
+    assert [path.read_bytes() for path in first.entries()] == [path.read_bytes() for path in second.entries()]
+    server.stop()
+    assert fleet.run(second, 1, 2).compiles == 0
+
+
+def test_an_upload_in_the_background_outlives_the_application(fleet, server):
+    node = fleet.node(server.url(), CLSHIM_STORE="auto")
+    fleet.run(node, 1)
+    node.clshim("wait")
+    assert fleet.fresh(server.url(), 1).compiles == 0
+
+
+def test_a_large_entry_travels_compressed(fleet, server):
+    prelude = {"TEST_PRELUDE": f"/* {random.Random(1).randbytes(60000).hex()} */"}
+    node = fleet.node(server.url(), **prelude)
+    fleet.run(node, 1)
+    assert 40000 < len(server.get(*server.names())) < node.entries()[0].stat().st_size * 0.7
+    assert fleet.fresh(server.url(), 1, **prelude).compiles == 0
+
+
+def test_a_read_only_node_fetches_and_writes_nothing(fleet, server):
+    fleet.fresh(server.url(), 1)
+    before = server.names()
+    assert fleet.fresh(server.url(), 1, 2, CLSHIM_REMOTE_READONLY="yes").compiles == 1
+    assert fleet.doctor(server.url(), CLSHIM_REMOTE_READONLY="yes")[0] == 0
+    assert server.names() == before
+
+
+def resealed(fleet, envelope, entry, size=None, version=1):
+    """An envelope from someone who has the key."""
+    covered = envelope[:8] + struct.pack("<II", version, size or len(entry)) + envelope[16:32] + zstd_frame(entry)
+    return covered + sign(fleet.key_file, "entry", covered)
+
+
+def test_a_bad_entry_never_reaches_the_driver_and_is_replaced(fleet, server):
+    source = fleet.node(server.url())
+    fleet.run(source, 1)
+    (name,), entry = server.names(), source.entries()[0].read_bytes()
+    fleet.fresh(server.url(), 2)
+    good, other = server.get(name), server.get(*set(server.names()) - {name})
+
+    server.put(name, resealed(fleet, good, entry))
+    assert fleet.fresh(server.url(), 1).compiles == 0, "the documented format is the real one"
+
+    for value, reason in [
+        *((flip(good, at), "fails authentication") for at in (8, 12, 16, 40, len(good) // 2, -1)),
+        (good[:-1], "fails authentication"),
+        (good + b"\0", "fails authentication"),
+        (good[:20], "not an entry"),
+        (entry, "not an entry"),
+        (other, "belongs to another key"),
+        (good[:32] + other[32:], "fails authentication"),
+        (resealed(fleet, good, entry, version=2), "another format version"),
+        (resealed(fleet, good, entry, size=2**32 - 1), "too large"),
+        (resealed(fleet, good, entry, size=10), "content is damaged"),
+        (resealed(fleet, good, flip(entry, -1)), "content is damaged"),
+        (None, "too large"),
+    ]:
+        if value:
+            server.put(name, value)
+        else:
+            server.inflate(name, 2**27 + 1)
+        run = fleet.fresh(server.url(), 1, 2)
+        assert (run.compiles, run.loads) == (1, 1) and reason in run.log, run.log
+        assert fleet.fresh(server.url(), 1).compiles == 0
+
+
+def test_a_value_of_another_type_is_replaced(fleet, redis):
+    fleet.fresh(redis.url(), 1)
+    name, = redis.names()
+    redis.cli("DEL", name)
+    redis.cli("LPUSH", name, "item")
+    assert [fleet.fresh(redis.url(), 1).compiles for _ in range(2)] == [1, 0]
+
+
+def test_fleets_with_different_keys_share_a_server_and_nothing_else(fleet, server):
+    stranger = {"CLSHIM_REMOTE_KEY_FILE": make_key_file(fleet.root / "other-key")}
+    fleet.fresh(server.url(), 1)
+    ours, = server.names()
+    assert fleet.fresh(server.url(), 1, **stranger).compiles == 1
+    assert fleet.fresh(server.url(), 1).compiles == 0
+    server.put(ours, server.get(*set(server.names()) - {ours}))
+    assert fleet.fresh(server.url(), 1).loads == 0
+
+
+@pytest.mark.parametrize("written, copied", [
+    (b"k" * 32, b"k" * 32 + b"\n"),
+    (b"k" * 32 + b"\n", b"\xef\xbb\xbf" + b"k" * 32 + b" \r\n"),
+    (b"k" * 20 + b"\n" + b"l" * 20 + b"\n", b"k" * 20 + b"\r\n" + b"l" * 20 + b"\r\n"),
+    (b"\xff\0" * 15 + b" \n", b"\xff\0" * 15 + b" \n"),
+], ids=["newline", "bom-crlf", "lines", "binary"])
+def test_copies_of_a_key_agree_however_they_were_saved(fleet, redis, written, copied):
+    fleet.key_file.write_bytes(written)
+    fleet.fresh(redis.url(), 1)
+    fleet.key_file.write_bytes(copied)
+    assert fleet.fresh(redis.url(), 1).compiles == 0
+
+
+def test_without_a_usable_key_the_remote_is_off_and_doctor_says_why(fleet, redis):
+    (fleet.root / "short").write_text("s" * 31 + "\n")
+    (fleet.root / "huge").write_text("h" * (2**20 + 1))
+    for key_file, reason in [(None, "is not set"), (fleet.root / "short", "too short"),
+                             (fleet.root / "missing", "No such file"), (fleet.root, "not a regular file"),
+                             (fleet.root / "huge", "larger than")]:
+        run = fleet.fresh(redis.url(), 1, CLSHIM_REMOTE_KEY_FILE=key_file)
+        status, advice = fleet.doctor(redis.url(), CLSHIM_REMOTE_KEY_FILE=key_file)
+        assert run.compiles == 1 and reason in run.log
+        assert status == 1 and reason in advice
+    assert b"cmdstat_strlen" not in redis.cli("INFO", "commandstats") and redis.names() == []
+
+
+def shares(fleet, url, number, **variables):
+    runs = [fleet.fresh(url, number, **variables) for _ in range(2)]
+    status, advice = fleet.doctor(url, **variables)
+    assert "hunter2" not in runs[0].log + runs[1].log + advice
+    assert status == 0, advice
+    return [run.compiles for run in runs] == [1, 0]
+
+
+def refuses(fleet, url, reason, **variables):
+    run = fleet.fresh(url, 99, **variables)
+    status, advice = fleet.doctor(url, **variables)
+    assert "hunter2" not in run.log + advice
+    assert reason in run.log and reason in advice, run.log + advice
+    return (run.compiles, status) == (1, 1)
+
+
+def test_redis_users_passwords_and_databases(fleet):
+    narrow = ["--user", "node", "on", ">hunter2@x", "~clshim-*", "+strlen", "+get", "+set", "+del"]
+    reader = ["--user", "reader", "on", ">hunter2", "~clshim-*", "+strlen", "+get"]
+    with Redis(fleet.root / "redis", "--requirepass", PASSWORD, *narrow, *reader) as redis:
+        assert shares(fleet, redis.url(f":{ENCODED}@"), 1)
+        assert shares(fleet, redis.url(f"default:{PASSWORD}@", "/"), 2)
+        assert shares(fleet, redis.url("node:hunter2@x@").replace("redis", "REDIS"), 3)
+        assert shares(fleet, redis.url(f"{ENCODED}@", "/5"), 1)
+        assert len(redis.names(["-n", "5", "--no-auth-warning", "-a", PASSWORD])) == 2
+        assert fleet.fresh(redis.url("reader:hunter2@"), 98, 1).compiles == 1
+        assert refuses(fleet, redis.url("reader:hunter2@"), "denies this user")
+        assert refuses(fleet, redis.url(), "wants a password")
+        assert refuses(fleet, redis.url(":hunter2@"), "refuses the user or password")
+        assert refuses(fleet, redis.url(f":{ENCODED}@", "/16"), "no database")
+        assert refuses(fleet, redis.url(f":{ENCODED}@", "/five"), "malformed")
+
+
+def test_a_server_that_echoes_the_password_does_not_get_it_logged(fleet):
+    with Redis(fleet.root / "redis", "--rename-command", "AUTH", "") as redis:
+        assert refuses(fleet, redis.url(":hunter2@"), "answers with an error")
+
+
+def test_http_passwords(fleet):
+    users = fleet.root / "users"
+    users.write_text("node:{PLAIN}hunter2@/ x\n")
+    with Nginx(fleet.root / "nginx", rules=f"auth_basic cache; auth_basic_user_file {users};") as nginx:
+        assert shares(fleet, nginx.url("node:hunter2@%2F%20x@", "/clshim/"), 1)
+        assert refuses(fleet, nginx.url("node:hunter2@"), "status 401")
+        assert refuses(fleet, nginx.url("node:hunter2/x@"), "percent-encode")
+
+
+def test_http_keeps_a_token_in_the_query(fleet):
+    with Nginx(fleet.root / "nginx", rules='if ($args != "a=b&token=hunter2%2F@") { return 403; }') as nginx:
+        assert shares(fleet, nginx.url(path="/clshim?a=b&token=hunter2%2F@"), 1)
+        assert refuses(fleet, nginx.url(path="/clshim?token=hunter2"), "status 403")
+
+
+def test_https_needs_a_certificate_that_it_can_trust(fleet):
+    with Nginx(fleet.root / "nginx", tls=True) as nginx:
+        assert refuses(fleet, nginx.url(), "SSL_CERT_FILE")
+        assert nginx.names() == []
+        assert shares(fleet, nginx.url(), 1, SSL_CERT_FILE=nginx.certificate)
+
+
+def command_lines_with(variable):
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if variable.encode() in (process / "environ").read_bytes().split(b"\0"):
+                yield (process / "cmdline").read_bytes()
+        except OSError:
+            continue
+
+
+def test_secrets_are_in_no_process_list_and_no_file_of_the_cache(fleet):
+    with Redis(fleet.root / "redis", "--requirepass", "hunter2") as redis:
+        node = fleet.node(redis.url(":hunter2@"))
+        with start(node, STEPS, 1, "pause") as application:
+            application.stdout.readline()
+            lines = list(command_lines_with(f"HOME={node.home}"))
+    assert any(b"worker" in line for line in lines)
+    files = [path.read_bytes() for path in node.root.rglob("*") if path.is_file()]
+    reports = [node.clshim(name, "--json").stdout.encode() for name in ("config", "stats", "list", "explain")]
+    for text in lines + files + reports:
+        assert b"hunter2" not in text and fleet.key_file.read_bytes().strip() not in text
