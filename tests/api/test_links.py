@@ -10,7 +10,8 @@ def test_every_step_hits(machine, driver, words):
     assert_all_hits(machine, compare(machine.use(driver), words))
 
 
-@cases(("pocl nvidia", "links_that_fail"), ("intel rusticl", "links_that_fail", "harsh"))
+@cases(("pocl nvidia", "links_that_fail"), ("intel rusticl", "links_that_fail", "harsh"),
+       (MOST_DRIVERS, "wrong_step"))
 def test_links_that_fail_among_hits(machine, driver, words):
     assert compare(machine.use(driver), words)["hits"] > 0
 

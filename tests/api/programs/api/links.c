@@ -133,6 +133,22 @@ static void links_that_fail(void)
     release_all(3, (cl_program[]){objects[0], objects[1], never_compiled});
 }
 
+/* A program from a binary would take calls that a linked one refuses, and the other way round. */
+static void wrong_step(void)
+{
+    cl_program object = compiled(STORES("24"), NULL), built = app_build(&app, STORES("25"), NULL);
+    cl_program program = linked(NULL, 1, &object);
+    SHOW(step_run(object));
+    SHOW(link_status(NULL, 1, &built, NULL));
+    SHOW(step_run(built));
+    SHOW(link_status(NULL, 1, &program, NULL));
+    SHOW(step_run(program));
+    SHOW(clBuildProgram(program, 0, NULL, "-DAGAIN", NULL, NULL));
+    observe_build("built after the link", program, app.device);
+    SHOW(step_run(program));
+    release_all(3, (cl_program[]){object, built, program});
+}
+
 struct notice {
     cl_program program;
     _Atomic int calls;
@@ -274,6 +290,7 @@ const struct scenario link_scenarios[] = {
     {"objects_reused", objects_reused},
     {"compile_then_build", compile_then_build},
     {"links_that_fail", links_that_fail},
+    {"wrong_step", wrong_step},
     {"link_callbacks", link_callbacks},
     {"il", il},
     {"specialisation_constants", specialisation_constants},
