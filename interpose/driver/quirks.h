@@ -34,6 +34,8 @@ struct quirks {
     bool keeps_kernel_answers;
     /* Once a build of a program has failed, later ones fail too, whatever their options. */
     bool stays_failed;
+    /* It is known to let a linked program be built, although the specification does not. */
+    bool builds_linked;
 
     /* Against the specification, it compiles a program that has kernels. */
     bool compiles_with_kernels;

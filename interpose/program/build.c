@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "program/cache.h"
+#include "program/replay.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@ struct build {
     atomic_bool in_call;
     atomic_bool concluded;
     bool notified_in_call;
+    cl_uint failed_before; /* devices whose last build failed */
 };
 
 static cl_int forward(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call)
@@ -30,12 +32,39 @@ static cl_int forward(const cl_icd_dispatch *next, cl_program handle, const stru
                                   call->parts, call->header_names, call->notify, call->user_data);
 }
 
-/* Whether the driver went to work, rather than turning the call down and leaving the program as it was. */
+static cl_uint count_failed_devices(const struct program *program)
+{
+    cl_device_id devices[TARGETS_MAX];
+    size_t size = 0;
+    cl_uint failed = 0;
+    program->next->clGetProgramInfo(program->handle, CL_PROGRAM_DEVICES, sizeof devices, devices, &size);
+    for (size_t i = 0; size <= sizeof devices && i < size / sizeof *devices; i++) {
+        cl_build_status status = CL_BUILD_NONE;
+        program->next->clGetProgramBuildInfo(program->handle, devices[i], CL_PROGRAM_BUILD_STATUS,
+                                             sizeof status, &status, NULL);
+        failed += status == CL_BUILD_ERROR;
+    }
+    return failed;
+}
+
+static bool options_were_refused(cl_int status)
+{
+    return status == CL_INVALID_BUILD_OPTIONS || status == CL_INVALID_COMPILER_OPTIONS;
+}
+
+/* Whether the driver may have gone to work, rather than turning the call down. */
 static bool was_accepted(cl_int status)
 {
     return status == CL_SUCCESS || status == CL_BUILD_PROGRAM_FAILURE ||
            status == CL_COMPILE_PROGRAM_FAILURE || status == CL_LINK_PROGRAM_FAILURE ||
-           status == CL_INVALID_BUILD_OPTIONS || status == CL_INVALID_COMPILER_OPTIONS;
+           options_were_refused(status);
+}
+
+/* To most drivers wrong options are a failed build, but one may also leave the program as it was. */
+static bool left_as_it_was(const struct build *build, cl_int status)
+{
+    return !was_accepted(status) || (options_were_refused(status) && build->program->was_built &&
+                                     count_failed_devices(build->program) == build->failed_before);
 }
 
 static struct build *build_create(const struct build_call *call, struct program *program)
@@ -76,7 +105,7 @@ static void conclude(struct build *build, cl_int status, bool hit)
     attempt_report(attempt, status, hit);
     if (!program)
         return;
-    if (was_accepted(status)) {
+    if (!left_as_it_was(build, status)) {
         program->was_built = true;
         if (status != CL_SUCCESS)
             program->has_failed = true;
@@ -172,6 +201,13 @@ static void CL_CALLBACK on_standin_built(cl_program handle, void *unused)
     standin_notified = true;
 }
 
+static bool names_own_devices(const struct program *program, const struct build_call *call)
+{
+    struct targets targets;
+    return !targets_choose(&targets, program->next, program->context, program->handle, call->device_count,
+                           call->devices);
+}
+
 /* A program with kernels cannot be built, and here it is the stand-in that has them. They include those that
  * only a launch in flight still holds. Returns the driver's own refusal, or CL_SUCCESS to go on. */
 static cl_int ask_standin_to_refuse(const cl_icd_dispatch *next, struct program *program,
@@ -180,11 +216,22 @@ static cl_int ask_standin_to_refuse(const cl_icd_dispatch *next, struct program 
     struct standin *standin = program_standin(program);
     cl_int status = CL_SUCCESS;
     standin_notified = false;
+    call.notify = call.notify ? on_standin_built : NULL;
     bool allowed = !standin || (call.step == STEP_COMPILE && standin->targets.quirks->compiles_with_kernels);
     if (!allowed && standin->source &&
         (program_has_kernels(program) || reference_count(next, standin->handle) > 1)) {
-        call.notify = call.notify ? on_standin_built : NULL;
+        /* A subset's stand-in lacks the other devices, and would refuse them for that reason instead. */
+        if (standin->targets.other && names_own_devices(program, &call)) {
+            call.device_count = 0;
+            call.devices = NULL;
+        }
         status = forward(next, standin->handle, &call);
+    } else if (standin && !standin->source && !standin->targets.quirks->builds_linked) {
+        /* To the driver a cached link is a binary, which may be built. A real link's program may not. */
+        cl_program linked = replay_empty_link(&standin->targets);
+        status = linked ? forward(next, linked, &call) : CL_SUCCESS;
+        if (linked)
+            next->clReleaseProgram(linked);
     }
     standin_release(standin);
     return status;
@@ -222,10 +269,12 @@ static cl_int build_for_real(struct build *build, const struct build_call *call)
     struct program *program = build->program;
     cl_program handle = program->handle;
     build->previous = program_swap_result(program, (struct program_result){0});
-    /* The devices that this build leaves out must keep what the last one gave them. */
-    if (build->previous.standin && call->device_count &&
-        (build->attempt.targets.other || !build->attempt.targets.count))
+    /* The devices that this build leaves out must keep what the last one gave them. And a failure that a
+     * hit covered up must not be taken for this build's. */
+    bool partial = call->device_count && (build->attempt.targets.other || !build->attempt.targets.count);
+    if (build->previous.standin && (partial || program->has_failed))
         standin_build_source(build->previous.standin);
+    build->failed_before = program->was_built ? count_failed_devices(program) : 0;
     struct build_call ours = with_our_callback(build, *call);
     cl_int status = forward(build->attempt.next, handle, &ours);
     after_forwarding(build, handle, status);

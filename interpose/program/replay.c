@@ -149,3 +149,16 @@ cl_program replay_recipe(const struct recipe *recipe, const struct targets *targ
         targets->next->clReleaseProgram(program);
     return *status == CL_SUCCESS ? program : NULL;
 }
+
+cl_program replay_empty_link(const struct targets *targets)
+{
+    const struct recipe recipe = {.step = STEP_COMPILE, .source = span_of_text("kernel void empty(void) {}")};
+    cl_int status;
+    cl_program object = replay_recipe(&recipe, targets, &status);
+    if (!object)
+        return NULL;
+    cl_program linked = targets->next->clLinkProgram(targets->context, targets->count, targets->devices, NULL,
+                                                     1, &object, NULL, NULL, &status);
+    targets->next->clReleaseProgram(object);
+    return linked;
+}

@@ -9,6 +9,7 @@ struct job {
     cl_program program;
     struct devices devices;
     char *options;
+    bool wrong_options;
     cl_program_binary_type type; /* what to make */
     cl_int failure;              /* the status if it cannot be made */
     const struct header *headers;
@@ -81,17 +82,21 @@ static struct code *make_code(const struct job *job, cl_device_id device, FILE *
     return code;
 }
 
+static bool binary_builds(const struct code *code, FILE *log)
+{
+    return code && strcmp(knobs.binaries, "refuse-build") != 0 && code_links(code, log);
+}
+
 static bool build_for(const struct job *job, cl_device_id device)
 {
     cl_program program = job->program;
     struct build *build = &program->builds[devices_find(&program->devices, device)];
-    bool from_binary = program->origin == FROM_BINARY;
+    bool from_binary = !program->input && !job->inputs;
     char *log_text;
     size_t log_size;
     FILE *log = open_memstream(&log_text, &log_size);
-    struct code *code = from_binary ? NULL : make_code(job, device, log);
-    bool done =
-        from_binary ? strcmp(knobs.binaries, "refuse-build") != 0 && code_links(build->code, log) : !!code;
+    struct code *code = from_binary || job->wrong_options ? NULL : make_code(job, device, log);
+    bool done = from_binary ? !job->wrong_options && binary_builds(build->code, log) : !!code;
     fclose(log);
 
     pthread_mutex_lock(&program->lock);
@@ -117,7 +122,7 @@ static cl_int run(struct job *job)
     static atomic_bool stopped;
     cl_program program = job->program;
     cl_int status = CL_SUCCESS;
-    if (program->origin != FROM_BINARY) {
+    if (program->input || job->inputs) {
         count_add(job->inputs ? COUNT_LINKS : COUNT_COMPILES, 1);
         if (knobs.stop_in_compile && !atomic_exchange(&stopped, true))
             raise(SIGSTOP);
@@ -190,7 +195,11 @@ static cl_int check_request(struct job *job, const struct devices *allowed, cl_u
     if (job->user_data && !job->notify)
         return CL_INVALID_VALUE;
     cl_int status = devices_choose(allowed, count, devices, &job->devices);
-    return status == CL_SUCCESS && options && !options_are_valid(options) ? bad_options : status;
+    if (status != CL_SUCCESS || !options || options_are_valid(options))
+        return status;
+    job->wrong_options = true;
+    job->failure = bad_options;
+    return knobs.lenient && job->program ? CL_SUCCESS : bad_options;
 }
 
 static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *devices,
@@ -206,7 +215,7 @@ static cl_int build_program(cl_program program, cl_uint count, const cl_device_i
     cl_int status = check_request(&job, &program->devices, count, devices, options, CL_INVALID_BUILD_OPTIONS);
     if (status != CL_SUCCESS)
         return status;
-    return program->origin == FROM_LINK ? CL_INVALID_OPERATION : submit(&job, options);
+    return program->origin == FROM_LINK && !knobs.lenient ? CL_INVALID_OPERATION : submit(&job, options);
 }
 
 static cl_int compile_program(cl_program program, cl_uint count, const cl_device_id *devices,

@@ -177,11 +177,11 @@ char *code_save(const struct code *code, cl_program_binary_type type, const char
     return binary;
 }
 
-/* Takes the text over, and returns it with `extra` put after the first `mark` from the first kernel on. */
+/* Takes the text over, and returns it with `extra` put after the first `mark` from the first function on. */
 static char *insert(char *text, const char *mark, const char *extra)
 {
-    const char *kernel = next_kernel(text);
-    const char *at = kernel ? strstr(kernel, mark) : NULL;
+    const char *function = strstr(text, "void ");
+    const char *at = function ? strstr(function, mark) : NULL;
     if (!at)
         return text;
     at += strlen(mark);

@@ -180,7 +180,7 @@ static cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_wo
     if (!object_is(kernel, KIND_KERNEL))
         return CL_INVALID_KERNEL;
     const struct devices *devices = &kernel->program->devices;
-    int place = !device && devices->count == 1 ? 0 : devices_find(devices, device);
+    int place = !device && kernel->program->context->devices.count == 1 ? 0 : devices_find(devices, device);
     const struct code *code = place < 0 ? NULL : program_executable(kernel->program, place);
     if (!code)
         return CL_INVALID_DEVICE;

@@ -148,6 +148,16 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t s
     }
 }
 
+static cl_int no_timers(cl_device_id device, cl_ulong *device_time, cl_ulong *host_time)
+{
+    return object_is(device, KIND_DEVICE) ? CL_INVALID_OPERATION : CL_INVALID_DEVICE;
+}
+
+static cl_int no_host_timer(cl_device_id device, cl_ulong *host_time)
+{
+    return no_timers(device, NULL, host_time);
+}
+
 int devices_find(const struct devices *devices, cl_device_id device)
 {
     for (cl_uint i = 0; i < devices->count; i++)
@@ -218,6 +228,7 @@ static void start(void)
         .async = number_knob("FAKE_ASYNC", "0"),
         .pin_buffers = number_knob("FAKE_PIN_BUFFERS", "0"),
         .in_flight = number_knob("FAKE_IN_FLIGHT", "0"),
+        .lenient = number_knob("FAKE_LENIENT", "0"),
         .hide_references = number_knob("FAKE_HIDE_REFERENCES", "0"),
     };
     root_count = strnlen(knobs.devices, MAX_DEVICES);
@@ -231,6 +242,8 @@ static void start(void)
         .clGetDeviceIDs = get_device_ids,
         .clGetDeviceInfo = get_device_info,
         .clCreateSubDevices = create_sub_devices,
+        .clGetDeviceAndHostTimer = no_timers,
+        .clGetHostTimer = no_host_timer,
         .clRetainDevice = keep_device,
         .clReleaseDevice = keep_device,
         .clGetExtensionFunctionAddress = get_extension,
