@@ -104,7 +104,8 @@ __attribute__((noinline)) static cl_kernel create_new(const cl_icd_dispatch *nex
     KEEP_ERRNO;
     struct program *program = program_find(source);
     struct standin *standin = maker_of_kernels(program);
-    cl_kernel handle = next->clCreateKernel(standin ? standin->handle : source, name, status);
+    cl_kernel handle =
+        standin ? standin_create_kernel(standin, name, status) : next->clCreateKernel(source, name, status);
     struct kernel *kernel = handle && program ? add_record(next, handle, program, standin, name) : NULL;
     if (kernel && differs_from_entry(kernel)) {
         destroy(kernel);
@@ -157,7 +158,8 @@ static bool add_records(const cl_icd_dispatch *next, cl_kernel *handles, cl_uint
     for (cl_uint i = 0; i < count; i++) {
         struct buffer name = {0};
         bool named = answers_ask_kernel_name(next, handles[i], &name);
-        const struct kernel *kernel = named ? add_record(next, handles[i], program, standin, name.data) : NULL;
+        const struct kernel *kernel =
+            named ? add_record(next, handles[i], program, standin, name.data) : NULL;
         as_recorded &= !kernel || !differs_from_entry(kernel);
         buffer_free(&name);
     }
@@ -175,8 +177,8 @@ cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program source, cl_uint
     struct program *program = program_find(source);
     struct standin *standin = maker_of_kernels(program);
     cl_uint own_count = 0, *count = count_out || !handles ? count_out : &own_count;
-    cl_int status =
-        next->clCreateKernelsInProgram(standin ? standin->handle : source, capacity, handles, count);
+    cl_int status = standin ? standin_create_kernels(standin, capacity, handles, count)
+                            : next->clCreateKernelsInProgram(source, capacity, handles, count);
     cl_uint created = status == CL_SUCCESS && program && handles && *count <= capacity ? *count : 0;
     if (created && !add_records(next, handles, created, program, standin)) {
         for (cl_uint i = 0; i < created; i++) {

@@ -1,5 +1,7 @@
 #include "program/answers.h"
 
+#include "base/log.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -197,28 +199,56 @@ cl_int answers_give(struct answer answer, size_t size, void *value, size_t *size
     return CL_SUCCESS;
 }
 
+static struct span without_terminator(struct span text)
+{
+    return span_of(text.data, text.size ? strnlen(text.data, text.size) : 0);
+}
+
 /* Some drivers list kernels in another order in each process. */
 static uint64_t digest_in_any_order(struct span names)
 {
     uint64_t sum = 0;
-    names.size = names.size ? strnlen(names.data, names.size) : 0;
     for (struct span name; span_split(&names, ";", &name);)
         sum += digest_short(name.data, name.size);
     return sum;
 }
 
-bool answers_name_same_kernels(struct span answers, const cl_icd_dispatch *next, cl_program program)
+static bool lists(struct span names, struct span wanted)
+{
+    for (struct span name; span_split(&names, ";", &name);) {
+        if (span_equal(name, wanted))
+            return true;
+    }
+    return false;
+}
+
+static enum answers_match compare_names(struct span recorded, struct span listed)
+{
+    if (digest_in_any_order(recorded) == digest_in_any_order(listed))
+        return ANSWERS_SAME_KERNELS;
+    for (struct span name; span_split(&recorded, ";", &name);) {
+        if (!lists(listed, name))
+            return ANSWERS_OTHER_KERNELS;
+    }
+    return ANSWERS_MORE_KERNELS;
+}
+
+enum answers_match answers_match_kernels(struct span answers, const cl_icd_dispatch *next, cl_program program)
 {
     struct answer recorded;
     if (!answers_find(answers, CL_PROGRAM_KERNEL_NAMES, 0, &recorded))
-        return false;
+        return ANSWERS_OTHER_KERNELS;
     /* OpenCL 1.1 has no such query; its kernels are checked as they are created. */
     if (recorded.status != CL_SUCCESS)
-        return true;
+        return ANSWERS_SAME_KERNELS;
     struct buffer names = {0};
     struct question question = {next, ask_program, .program = program, .name = CL_PROGRAM_KERNEL_NAMES};
-    bool same = append_value(&question, &names) == CL_SUCCESS &&
-                digest_in_any_order(buffer_span(&names)) == digest_in_any_order(recorded.value);
+    enum answers_match match =
+        append_value(&question, &names) == CL_SUCCESS
+            ? compare_names(without_terminator(recorded.value), without_terminator(buffer_span(&names)))
+            : ANSWERS_OTHER_KERNELS;
+    if (match == ANSWERS_OTHER_KERNELS)
+        log_note("a binary has other kernels than its source: %s", buffer_span(&names).data);
     buffer_free(&names);
-    return same;
+    return match;
 }

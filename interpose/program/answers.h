@@ -24,7 +24,14 @@ struct span answers_of_kernel(struct span answers, const char *name);
 /* Gives an answer as a clGet*Info function does. */
 cl_int answers_give(struct answer answer, size_t size, void *value, size_t *size_out);
 
-/* Whether a program loaded from a binary has the recorded kernels. */
-bool answers_name_same_kernels(struct span answers, const cl_icd_dispatch *next, cl_program program);
+enum answers_match {
+    ANSWERS_SAME_KERNELS,
+    ANSWERS_MORE_KERNELS,
+    ANSWERS_OTHER_KERNELS,
+};
+
+/* How the kernels of a program loaded from a binary compare with the recorded ones. */
+enum answers_match answers_match_kernels(struct span answers, const cl_icd_dispatch *next,
+                                         cl_program program);
 /* Appends a kernel's name. */
 bool answers_ask_kernel_name(const cl_icd_dispatch *next, cl_kernel kernel, struct buffer *name);

@@ -101,6 +101,14 @@ static cl_program create(struct span body, uint32_t tag, const struct targets *t
     return program;
 }
 
+/* NVIDIA lists the functions that machine code calls among its kernels. */
+static bool has_recorded_kernels(struct span body, uint32_t tag, const cl_icd_dispatch *next,
+                                 cl_program program)
+{
+    enum answers_match match = answers_match_kernels(fields_find(body, RECORD_ANSWERS), next, program);
+    return match == ANSWERS_SAME_KERNELS || (match == ANSWERS_MORE_KERNELS && tag == RECORD_NATIVE);
+}
+
 cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *recipe,
                          const struct targets *targets, cl_int *status)
 {
@@ -112,8 +120,7 @@ cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *re
                       ? next->clBuildProgram(program, 0, NULL, options, NULL, NULL)
                       : CL_OUT_OF_HOST_MEMORY;
         free(options);
-        if (*status == CL_SUCCESS &&
-            !answers_name_same_kernels(fields_find(body, RECORD_ANSWERS), next, program))
+        if (*status == CL_SUCCESS && !has_recorded_kernels(body, tag, next, program))
             *status = CL_INVALID_BINARY;
     }
     if (program && *status != CL_SUCCESS)

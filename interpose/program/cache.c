@@ -131,11 +131,12 @@ static struct memory_entry *search(struct attempt *attempt)
     return entry ? entry : search_remote(attempt);
 }
 
-static void load(struct attempt *attempt, struct span body, cl_program source)
+static void load(struct attempt *attempt, struct memory_entry *entry, cl_program source)
 {
+    struct span body = memory_body(entry);
     cl_int status;
     attempt->result.standin =
-        standin_load(body, source, &attempt->recipe, attempt->key.digest, &attempt->targets, &status);
+        standin_load(entry, source, &attempt->recipe, attempt->key.digest, &attempt->targets, &status);
     if (!attempt->result.standin) {
         log_note("%s: the driver did not take the binary (%d)", digest_text(attempt->key.digest).text,
                  status);
@@ -161,7 +162,7 @@ bool cache_look_up(struct attempt *attempt, cl_program source)
     else if (fields_number(body, RECORD_REFUSED))
         attempt->bypass = "binary-refused";
     else
-        load(attempt, body, source);
+        load(attempt, entry, source);
     memory_release(entry);
     return attempt->result.standin != NULL;
 }

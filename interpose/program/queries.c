@@ -34,7 +34,7 @@ static cl_int give_kept_binaries(const struct standin *standin, cl_program_info 
     bool copies = name == CL_PROGRAM_BINARIES && value && size >= list_size;
     for (cl_uint i = 0; i < standin->targets.count; i++) {
         struct span binary =
-            fields_find_nth(buffer_span(&standin->kept), RECORD_BINARY, standin->targets.kinds[i]);
+            fields_find_nth(memory_body(standin->entry), RECORD_BINARY, standin->targets.kinds[i]);
         sizes[i] = binary.size;
         if (copies && binary.size && ((void **)value)[i])
             memcpy(((void **)value)[i], binary.data, binary.size);
@@ -67,7 +67,7 @@ static cl_int ask_with_standin(struct standin *standin, cl_program handle, cl_pr
             standin_build_source(standin);
             break;
         }
-        if (fields_find(buffer_span(&standin->kept), RECORD_BINARY).data)
+        if (standin->entry)
             return give_kept_binaries(standin, name, size, value, size_out);
         handle = standin->handle;
         break;

@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "program/answers.h"
 #include "program/binaries.h"
 #include "program/replay.h"
 
@@ -36,26 +37,24 @@ static cl_uint context_count(const struct targets *targets)
     return count;
 }
 
-static void keep_fields(struct standin *standin, struct span body, struct recipe recipe, bool binaries)
+static void keep_fields(struct standin *standin, struct span body, struct recipe recipe)
 {
     recipe.source = recipe.il = recipe.inputs = span_of(NULL, 0);
     size_t opened = fields_open(&standin->kept, RECORD_RECIPE);
     recipe_write(&recipe, &standin->kept);
     fields_close(&standin->kept, opened);
-    FIELDS_EACH (field, body) {
-        if (field.tag == RECORD_ANSWERS || (binaries && field.tag == RECORD_BINARY))
-            fields_add(&standin->kept, field.tag, field.value);
-    }
+    fields_add(&standin->kept, RECORD_ANSWERS, fields_find(body, RECORD_ANSWERS));
     standin->answers = fields_find(buffer_span(&standin->kept), RECORD_ANSWERS);
 }
 
-struct standin *standin_load(struct span body, cl_program source, const struct recipe *recipe,
+struct standin *standin_load(struct memory_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status)
 {
     *status = CL_OUT_OF_HOST_MEMORY;
     struct standin *standin = calloc(1, sizeof *standin);
     if (!standin)
         return NULL;
+    struct span body = memory_body(entry);
     cl_uint count_before = context_count(targets);
     if (settings.native && fields_find(body, RECORD_NATIVE).data) {
         standin->handle = binaries_load(body, RECORD_NATIVE, recipe, targets, status);
@@ -64,8 +63,9 @@ struct standin *standin_load(struct span body, cl_program source, const struct r
         else
             log_note("%s: machine code refused (%d)", digest_text(key).text, *status);
     }
-    keep_fields(standin, body, *recipe, standin->handle || !recipe_makes_executable(recipe));
-    if (!standin->handle)
+    keep_fields(standin, body, *recipe);
+    bool native = standin->handle != NULL;
+    if (!native)
         standin->handle = binaries_load(body, RECORD_BINARY, recipe, targets, status);
     if (standin->handle && standin->kept.failed) {
         targets->next->clReleaseProgram(standin->handle);
@@ -81,6 +81,9 @@ struct standin *standin_load(struct span body, cl_program source, const struct r
     standin->key = key;
     standin->targets = *targets;
     standin->executable = recipe_makes_executable(recipe);
+    standin->has_more_kernels = native && answers_match_kernels(standin->answers, targets->next,
+                                                                standin->handle) == ANSWERS_MORE_KERNELS;
+    standin->entry = native || !standin->executable ? memory_retain(entry) : NULL;
     standin->counts_in_context = source && context_count(targets) > count_before;
     if (standin->counts_in_context)
         count_in_context(targets->context, 1);
@@ -106,8 +109,51 @@ void standin_release(struct standin *standin)
         standin->targets.next->clReleaseProgram(standin->handle);
         standin->targets.next->clReleaseProgram(standin->source);
     }
+    memory_release(standin->entry);
     buffer_free(&standin->kept);
     free(standin);
+}
+
+cl_kernel standin_create_kernel(const struct standin *standin, const char *name, cl_int *status)
+{
+    if (standin->has_more_kernels && name && !answers_of_kernel(standin->answers, name).data) {
+        driver_set_status(status, CL_INVALID_KERNEL_NAME);
+        return NULL;
+    }
+    return standin->targets.next->clCreateKernel(standin->handle, name, status);
+}
+
+static cl_int create_recorded_kernels(const struct standin *standin, cl_kernel *kernels)
+{
+    const cl_icd_dispatch *next = standin->targets.next;
+    cl_int status = CL_SUCCESS;
+    cl_uint made = 0;
+    FIELDS_EACH (field, standin->answers) {
+        if (field.tag != ANSWERS_KERNEL || status != CL_SUCCESS)
+            continue;
+        char *name = span_copy(fields_find(field.value, ANSWERS_KERNEL_NAME));
+        status = CL_OUT_OF_HOST_MEMORY;
+        kernels[made] = name ? next->clCreateKernel(standin->handle, name, &status) : NULL;
+        made += status == CL_SUCCESS;
+        free(name);
+    }
+    while (status != CL_SUCCESS && made)
+        next->clReleaseKernel(kernels[--made]);
+    return status;
+}
+
+cl_int standin_create_kernels(const struct standin *standin, cl_uint capacity, cl_kernel *kernels,
+                              cl_uint *count)
+{
+    if (!standin->has_more_kernels)
+        return standin->targets.next->clCreateKernelsInProgram(standin->handle, capacity, kernels, count);
+    cl_uint recorded = (cl_uint)fields_count(standin->answers, ANSWERS_KERNEL);
+    cl_int status = !kernels              ? CL_SUCCESS
+                    : capacity < recorded ? CL_INVALID_VALUE
+                                          : create_recorded_kernels(standin, kernels);
+    if (status == CL_SUCCESS && count)
+        *count = recorded;
+    return status;
 }
 
 void standin_build_source(struct standin *standin)

@@ -6,6 +6,7 @@
 
 #include "program/recipe.h"
 #include "program/targets.h"
+#include "store/memory.h"
 
 #include <stdatomic.h>
 
@@ -19,19 +20,27 @@ struct standin {
     bool executable;
     bool counts_in_context;
     atomic_bool source_is_built;
-    /* Fields of the entry: the answers, the recipe without the source, and the binaries that the application
-     * gets if the stand-in cannot give them: it was made from machine code, or is an object that was never
-     * built. */
+    /* Its driver lists functions as kernels that the source's program does not. */
+    bool has_more_kernels;
+    /* Fields of the entry: the answers, and the recipe without the source. */
     struct buffer kept;
     struct span answers;
+    /* Held only for the binaries that the application gets if the stand-in cannot give them: it was made from
+     * machine code, or is an object that was never built. */
+    struct memory_entry *entry;
 };
 
 /* NULL, and why in `status`, if the driver does not take the entry. */
-struct standin *standin_load(struct span body, cl_program source, const struct recipe *recipe,
+struct standin *standin_load(struct memory_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status);
 struct standin *standin_retain(struct standin *standin);
 /* Takes NULL too. */
 void standin_release(struct standin *standin);
+
+/* clCreateKernel and clCreateKernelsInProgram, for just the kernels that the source's program has. */
+cl_kernel standin_create_kernel(const struct standin *standin, const char *name, cl_int *status);
+cl_int standin_create_kernels(const struct standin *standin, cl_uint capacity, cl_kernel *kernels,
+                              cl_uint *count);
 
 /* Builds the source program after all, once, for the rare call that only it can answer. */
 void standin_build_source(struct standin *standin);

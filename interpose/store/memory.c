@@ -29,11 +29,16 @@ static struct memory_entry *unlink_entry(struct digest key)
     return NULL;
 }
 
-static void put_first(struct memory_entry *entry)
+struct memory_entry *memory_retain(struct memory_entry *entry)
 {
     atomic_fetch_add(&entry->references, 1);
+    return entry;
+}
+
+static void put_first(struct memory_entry *entry)
+{
     entry->older = newest;
-    newest = entry;
+    newest = memory_retain(entry);
 }
 
 static void trim(void)

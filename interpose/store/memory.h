@@ -18,5 +18,6 @@ void memory_forget(struct digest key);
 struct span memory_body(const struct memory_entry *entry);
 /* Nanoseconds since it was added. */
 uint64_t memory_age(const struct memory_entry *entry);
+struct memory_entry *memory_retain(struct memory_entry *entry);
 /* Takes NULL too. */
 void memory_release(struct memory_entry *entry);

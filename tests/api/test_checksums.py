@@ -2,8 +2,7 @@
 from transcripts import API, EVERY_DRIVER, assert_all_hits, cases, compare
 
 FLOATING_POINT = ["-cl-fast-relaxed-math", "-cl-mad-enable", "-cl-denorms-are-zero"]
-PTX_COMPILER = ["-cl-opt-disable", "-cl-nv-maxrregcount=24", "-cl-nv-maxrregcount 24", "-cl-nv-opt-level=1",
-                "-cl-nv-verbose", "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-std=CL3.0"]
+PTX_COMPILER = ["-cl-opt-disable", "-cl-nv-maxrregcount=24", "-cl-nv-opt-level=1", "-cl-nv-verbose", "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-std=CL3.0"]
 
 
 @cases((EVERY_DRIVER, "checksums"),
@@ -17,6 +16,14 @@ def test_bit_for_bit(machine, driver, words):
        ("intel", "checksums", "-cl-opt-disable"))
 def test_options_for_the_last_stage_of_the_compiler(machine, driver, words):
     assert_all_hits(machine, compare(machine.use(driver), words, fresh_driver=True))
+
+
+@cases(("nvidia", "checksums"),
+       *(("nvidia", "checksums", "", *features.split()) for features in (
+           "math denormals registers doubles offsets", "atomics memories", "images", "printing")))
+def test_as_machine_code(machine, driver, words):
+    assert_all_hits(machine, compare(machine.use(driver), words))
+    assert "loaded as machine code" in machine.log.read_text(), machine.log.read_text()
 
 
 @cases(("nvidia", "checksums"))

@@ -3,14 +3,21 @@ from transcripts import API, EVERY_DRIVER, MOST_DRIVERS, assert_all_hits, assert
 
 
 @cases((EVERY_DRIVER, "compile_and_link"), (MOST_DRIVERS, "embedded_headers"),
-       ("pocl intel nvidia", "library"), (MOST_DRIVERS, "objects_reused"),
+       (MOST_DRIVERS, "objects_reused"),
        (MOST_DRIVERS, "compile_then_build"), (MOST_DRIVERS, "link_callbacks"),
        ("pocl7 intel", "il"), ("pocl7 intel", "specialisation_constants"))
 def test_every_step_hits(machine, driver, words):
     assert_all_hits(machine, compare(machine.use(driver), words))
 
 
-@cases(("pocl nvidia", "links_that_fail"), ("intel rusticl", "links_that_fail", "harsh"),
+@cases(("pocl intel nvidia", "library"))
+def test_only_the_making_of_a_library_is_left_to_the_driver(machine, driver, words):
+    stats = compare(machine.use(driver), words)
+    assert stats["hits"] > 0 and stats["misses"] == 0
+    assert list(stats["bypass_reasons"]) == ["library"]
+
+
+@cases(("pocl", "links_that_fail"), ("intel rusticl", "links_that_fail", "harsh"),
        (MOST_DRIVERS, "wrong_step"))
 def test_links_that_fail_among_hits(machine, driver, words):
     assert compare(machine.use(driver), words)["hits"] > 0

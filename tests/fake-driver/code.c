@@ -194,7 +194,10 @@ struct code *code_load(const void *binary, size_t size, const char *device, cl_p
 {
     struct binary_header header = {0};
     memcpy(&header, binary, size < sizeof header ? size : sizeof header);
-    if (memcmp(header.magic, BINARY_MAGIC, sizeof header.magic) != 0 || !strcmp(knobs.binaries, "refuse"))
+    bool machine_code = !memcmp(header.magic, MACHINE_CODE_MAGIC, sizeof header.magic);
+    const char *fault = machine_code ? knobs.machine_code : knobs.binaries;
+    if ((!machine_code && memcmp(header.magic, BINARY_MAGIC, sizeof header.magic) != 0) ||
+        !strcmp(fault, "refuse"))
         return NULL;
     const char *payload = (const char *)binary + sizeof header;
     if (size < sizeof header || header.checksum != mix(1, payload, size - sizeof header)) {
@@ -205,11 +208,16 @@ struct code *code_load(const void *binary, size_t size, const char *device, cl_p
         return NULL;
     *type = header.type;
     char *text = format("%.*s", (int)(size - sizeof header), payload);
-    if (!strcmp(knobs.binaries, "other-kernel"))
+    if (!strcmp(fault, "other-kernel"))
         text = insert(text, "void ", "other_");
-    else if (!strcmp(knobs.binaries, "extra-kernel"))
+    else if (!strcmp(fault, "extra-kernel"))
         text = insert(text, "}", " kernel void extra(int value) {}");
-    else if (!strcmp(knobs.binaries, "extra-argument"))
+    else if (!strcmp(fault, "extra-argument"))
         text = insert(text, "(", "int extra, ");
-    return code_parse(text);
+    struct code *code = code_parse(text);
+    /* A function more changes no kernel's result. */
+    if (!strcmp(fault, "extra-kernel"))
+        code->digest = header.checksum;
+    count_add(COUNT_MACHINE_CODE_LOADS, machine_code);
+    return code;
 }

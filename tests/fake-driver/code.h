@@ -13,6 +13,7 @@
 #include <stdio.h>
 
 #define IL_MAGIC "\x03\x02\x23\x07"
+#define MACHINE_CODE_MAGIC "FAKECUB"
 
 struct parameter {
     cl_kernel_arg_address_qualifier space;

@@ -22,11 +22,12 @@ enum {
 /* Each is read once, from the variable FAKE_ plus its name in capitals. */
 struct knobs {
     const char *platform_name;
-    const char *devices;  /* one letter for each device: "aab" is two of a kind and one of another */
-    const char *binaries; /* refuse, refuse-build, empty, other-kernel, extra-kernel or extra-argument */
-    const char *steer;    /* a compiler setting that changes results */
-    const char *report;   /* a file that gets a line of JSON with the counts when the process exits */
-    long version;         /* 110, 120 or 300; newer entry points are NULL */
+    const char *devices;      /* one letter for each device: "aab" is two of a kind and one of another */
+    const char *binaries;     /* refuse, refuse-build, empty, other-kernel, extra-kernel or extra-argument */
+    const char *machine_code; /* the same faults, in what cuda/cuda.c made */
+    const char *steer;        /* a compiler setting that changes results */
+    const char *report;       /* a file that gets a line of JSON with the counts when the process exits */
+    long version;             /* 110, 120 or 300; newer entry points are NULL */
     long kernel_create_us;
     long compile_us;
     long stop_in_compile; /* the process stops itself in its first compile */
@@ -42,6 +43,7 @@ enum count {
     COUNT_COMPILES,
     COUNT_LINKS,
     COUNT_BINARY_LOADS,
+    COUNT_MACHINE_CODE_LOADS,
     COUNT_KERNELS_CREATED,
     COUNT_LIVE_OBJECTS,
     COUNT_KINDS

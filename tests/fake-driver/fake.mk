@@ -25,6 +25,11 @@ $(FAKE)/fake-driver-%.so: $(FAKE_REVISION) $(FAKE_OBJECTS) $(FAKE)/libfakecc.so
 $(FAKE)/fake-unmarked-%.so: $(FAKE_REVISION) $(FAKE_OBJECTS) $(FAKE)/libfakecc.so
 	$(FAKE_DRIVER) -DREVISION=$* -Wl,--build-id=none
 
+$(FAKE)/cuda/libcuda.so.1: tests/fake-driver/cuda/cuda.c
+	@mkdir -p $(@D)
+	$(FAKE_LINK) $< -o $@
+
 .PHONY: fake-driver
-fake-driver: $(FAKE)/libfake.so $(patsubst %,$(FAKE)/fake-%.so,compiler-2 driver-2 unmarked-1 unmarked-2)
+fake-driver: $(FAKE)/libfake.so $(FAKE)/cuda/libcuda.so.1 \
+	$(patsubst %,$(FAKE)/fake-%.so,compiler-2 driver-2 unmarked-1 unmarked-2)
 test-programs: fake-driver

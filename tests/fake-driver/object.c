@@ -27,9 +27,10 @@ __attribute__((destructor)) static void report(void)
         return;
     fprintf(file,
             "{\"process\": \"%s\", \"compiles\": %ld, \"links\": %ld, \"binary_loads\": %ld, "
-            "\"kernels_created\": %ld, \"live_objects\": %ld}\n",
+            "\"machine_code_loads\": %ld, \"kernels_created\": %ld, \"live_objects\": %ld}\n",
             program_invocation_short_name, counts[COUNT_COMPILES], counts[COUNT_LINKS],
-            counts[COUNT_BINARY_LOADS], counts[COUNT_KERNELS_CREATED], counts[COUNT_LIVE_OBJECTS]);
+            counts[COUNT_BINARY_LOADS], counts[COUNT_MACHINE_CODE_LOADS], counts[COUNT_KERNELS_CREATED],
+            counts[COUNT_LIVE_OBJECTS]);
     fclose(file);
 }
 

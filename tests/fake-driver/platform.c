@@ -219,6 +219,7 @@ static void start(void)
         .platform_name = text_knob("FAKE_PLATFORM_NAME", "Fake"),
         .devices = text_knob("FAKE_DEVICES", "a"),
         .binaries = text_knob("FAKE_BINARIES", ""),
+        .machine_code = text_knob("FAKE_MACHINE_CODE", ""),
         .steer = text_knob("FAKE_STEER", ""),
         .report = text_knob("FAKE_REPORT", NULL),
         .version = number_knob("FAKE_VERSION", "300"),

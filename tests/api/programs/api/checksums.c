@@ -7,64 +7,71 @@
 #define SIDE 16
 
 /* Every kernel takes the same arguments, and runs as ITEMS work-items in groups of 64, from offset 64. */
-static const char source[] =
+static const char prelude[] =
     "#define KERNEL(name) kernel void name(global uint *out, global const float *in, constant int *table, "
     "\\\n"
     "    local int *scratch, read_only image2d_t picture, write_only image2d_t canvas)\n"
     "#define I ((int)(get_global_id(0) - get_global_offset(0)))\n"
     "constant int primes[] = {2, 3, 5, 7, 11, 13, 17, 19};\n"
-    "constant sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;\n"
-    "KERNEL(math) {\n"
-    "    float x = in[I], y = in[255 - I];\n"
-    "    out[I] = as_uint(sin(x) * exp(y) + sqrt(fabs(x)) / (y + 3.0f)) ^ as_uint(x * y + 0.1f) << 1 ^\n"
-    "             as_uint(pow(fabs(x) + 1.0f, y)) << 2 ^ as_uint(native_recip(x + 5.0f)) << 3;\n"
-    "}\n"
-    "KERNEL(denormals) { out[I] = as_uint(in[I] * 1e-20f * (in[255 - I] * 1e-20f)); }\n"
-    "KERNEL(registers) {\n"
-    "    float r[48];\n"
-    "    for (int i = 0; i < 48; i++) r[i] = in[(I + i) % 256];\n"
-    "    for (int i = 0; i < 96; i++) r[i % 48] = r[(i + 7) % 48] * 0.5f + r[(i + 29) % 48] * 0.25f;\n"
-    "    for (int i = 0; i < 48; i++) out[I] = out[I] * 31 + as_uint(r[i]);\n"
-    "}\n"
-    "KERNEL(doubles) {\n"
-    "#ifdef cl_khr_fp64\n"
-    "    double x = in[I];\n"
-    "    ulong bits = as_ulong(x * x / 3.0 + sqrt(fabs(x)) + log(x + 4.0));\n"
-    "    out[I] = bits ^ bits >> 32;\n"
-    "#endif\n"
-    "}\n"
-    "KERNEL(atomics) {\n"
-    "    if (get_local_id(0) == 0) scratch[0] = 0;\n"
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n"
-    "    atomic_add(scratch, I);\n"
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n"
-    "    atomic_add(&out[I % 4], scratch[0]);\n"
-    "    atomic_max(&out[4], as_uint(in[I]));\n"
-    "    atomic_xor(&out[5], I * 2654435761u);\n"
-    "}\n"
-    "KERNEL(offsets) {\n"
-    "    out[I] = get_global_id(0) + (get_global_offset(0) << 9) + (get_group_id(0) << 16) +\n"
-    "             (get_num_groups(0) << 20) + (get_work_dim() << 24) + (get_local_size(0) << 25);\n"
-    "}\n"
-    "KERNEL(memories) {\n"
-    "    local int tile[65];\n"
-    "    int i = get_local_id(0);\n"
-    "    tile[i] = primes[I % 8] * table[I];\n"
-    "    scratch[i] = I;\n"
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n"
-    "    out[I] = tile[63 - i] + scratch[(i + 1) % 64];\n"
-    "}\n"
-    "KERNEL(images) {\n"
-    "    float4 colour = read_imagef(picture, smooth, (float2)(in[I], in[255 - I]));\n"
-    "    write_imagef(canvas, (int2)(I % 16, I / 16), colour.wzyx * 0.5f);\n"
-    "    out[I] = as_uint(colour.x) + get_image_width(picture);\n"
-    "}\n"
-    "KERNEL(printing) {\n"
-    "    if (I == 3) printf(\"from the kernel: %d %s %.4f %#x\\n\", I, \"text\", in[I], table[I]);\n"
-    "}\n";
+    "constant sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;\n";
 
-static const char *const names[] = {"math",    "denormals", "registers", "doubles", "atomics",
-                                    "offsets", "memories",  "images",    "printing"};
+static const struct {
+    const char *name;
+    const char *source;
+} features[] = {
+    {"math",
+     "KERNEL(math) {\n"
+     "    float x = in[I], y = in[255 - I];\n"
+     "    out[I] = as_uint(sin(x) * exp(y) + sqrt(fabs(x)) / (y + 3.0f)) ^ as_uint(x * y + 0.1f) << 1 ^\n"
+     "             as_uint(pow(fabs(x) + 1.0f, y)) << 2 ^ as_uint(native_recip(x + 5.0f)) << 3;\n"
+     "}\n"},
+    {"denormals", "KERNEL(denormals) { out[I] = as_uint(in[I] * 1e-20f * (in[255 - I] * 1e-20f)); }\n"},
+    {"registers",
+     "KERNEL(registers) {\n"
+     "    float r[48];\n"
+     "    for (int i = 0; i < 48; i++) r[i] = in[(I + i) % 256];\n"
+     "    for (int i = 0; i < 96; i++) r[i % 48] = r[(i + 7) % 48] * 0.5f + r[(i + 29) % 48] * 0.25f;\n"
+     "    for (int i = 0; i < 48; i++) out[I] = out[I] * 31 + as_uint(r[i]);\n"
+     "}\n"},
+    {"doubles", "KERNEL(doubles) {\n"
+                "#ifdef cl_khr_fp64\n"
+                "    double x = in[I];\n"
+                "    ulong bits = as_ulong(x * x / 3.0 + sqrt(fabs(x)) + log(x + 4.0));\n"
+                "    out[I] = bits ^ bits >> 32;\n"
+                "#endif\n"
+                "}\n"},
+    {"atomics", "KERNEL(atomics) {\n"
+                "    if (get_local_id(0) == 0) scratch[0] = 0;\n"
+                "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                "    atomic_add(scratch, I);\n"
+                "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                "    atomic_add(&out[I % 4], scratch[0]);\n"
+                "    atomic_max(&out[4], as_uint(in[I]));\n"
+                "    atomic_xor(&out[5], I * 2654435761u);\n"
+                "}\n"},
+    {"offsets",
+     "KERNEL(offsets) {\n"
+     "    out[I] = get_global_id(0) + (get_global_offset(0) << 9) + (get_group_id(0) << 16) +\n"
+     "             (get_num_groups(0) << 20) + (get_work_dim() << 24) + (get_local_size(0) << 25);\n"
+     "}\n"},
+    {"memories", "KERNEL(memories) {\n"
+                 "    local int tile[65];\n"
+                 "    int i = get_local_id(0);\n"
+                 "    tile[i] = primes[I % 8] * table[I];\n"
+                 "    scratch[i] = I;\n"
+                 "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                 "    out[I] = tile[63 - i] + scratch[(i + 1) % 64];\n"
+                 "}\n"},
+    {"images", "KERNEL(images) {\n"
+               "    float4 colour = read_imagef(picture, smooth, (float2)(in[I], in[255 - I]));\n"
+               "    write_imagef(canvas, (int2)(I % 16, I / 16), colour.wzyx * 0.5f);\n"
+               "    out[I] = as_uint(colour.x) + get_image_width(picture);\n"
+               "}\n"},
+    {"printing",
+     "KERNEL(printing) {\n"
+     "    if (I == 3) printf(\"from the kernel: %d %s %.4f %#x\\n\", I, \"text\", in[I], table[I]);\n"
+     "}\n"},
+};
 
 /* FNV-1a. */
 static uint64_t checksum(const void *data, size_t size)
@@ -121,17 +128,29 @@ static void run_one(cl_program program, const char *name, float *numbers)
         CHECK(memories[i] ? clReleaseMemObject(memories[i]) : CL_SUCCESS);
 }
 
-/* Arguments: the options, if any, and then the kernels to run, if not all. */
+static bool is_chosen(const char *name)
+{
+    bool chosen = !scenario_arguments[0] || !scenario_arguments[1];
+    for (size_t i = 1; !chosen && scenario_arguments[i]; i++)
+        chosen = strcmp(scenario_arguments[i], name) == 0;
+    return chosen;
+}
+
+/* Arguments: the options, if any, and then the program's kernels, if not all. */
 static void checksums(void)
 {
     static float numbers[4 * ITEMS];
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         numbers[i] = (float)(i * 7919 % 1009) / 257.0f - 2.0f;
-    const char *options = scenario_arguments[0];
-    cl_program program = app_build(&app, source, options);
-    bool chosen = options && scenario_arguments[1];
-    for (size_t i = 0; chosen ? scenario_arguments[i + 1] != NULL : i < COUNT_OF(names); i++)
-        run_one(program, chosen ? scenario_arguments[i + 1] : names[i], numbers);
+    char source[8192];
+    char *end = stpcpy(source, prelude);
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        end = stpcpy(end, is_chosen(features[i].name) ? features[i].source : "");
+    cl_program program = app_build(&app, source, scenario_arguments[0]);
+    for (size_t i = 0; i < COUNT_OF(features); i++) {
+        if (is_chosen(features[i].name))
+            run_one(program, features[i].name, numbers);
+    }
     CHECK(clReleaseProgram(program));
 }
 

@@ -118,6 +118,9 @@ static void all_kernels(void)
         SHOW(clCreateKernelsInProgram(program, 2, kernels, NULL));
         CHECK(clCreateKernelsInProgram(program, 4, kernels, round ? NULL : &count));
         SHOW(kernels[3] != NULL);
+        cl_int status;
+        SHOW(clCreateKernel(program, "extra", &status) != NULL);
+        SHOW(status);
         for (cl_uint i = 0; i < count; i++) {
             observe_kernel("one of all", kernels[i], app.device);
             SHOW(step_launch(app.queue, kernels[i]));

@@ -1,0 +1,63 @@
+"""The worker's machine code, with the fake driver and libcuda in the place of NVIDIA's."""
+import pytest
+
+import fake
+from machine import program
+from scenario import STEPS, same_as_alone
+
+API = program("api")
+
+
+@pytest.fixture
+def gpu(machine):
+    fake.use(machine, platform_name="NVIDIA CUDA")
+    machine.env["LD_LIBRARY_PATH"] = fake.LIBRARY.parent / "cuda"
+    return machine
+
+
+def loads(machine, *command, **variables):
+    """A run's compiles, binaries loaded, and those among them that were machine code."""
+    counts = same_as_alone(machine, *(command or (STEPS, 1)), **variables)
+    return counts["compiles"], counts["binary_loads"], counts["machine_code_loads"]
+
+
+def test_the_second_run_loads_machine_code(gpu):
+    assert [loads(gpu) for _ in range(2)] == [(1, 0, 0), (0, 1, 1)]
+
+
+def test_the_switch_holds_for_making_and_for_loading(gpu):
+    runs = [loads(gpu, CLSHIM_NATIVE=switch) for switch in ("off", "on", "on", "off")]
+    assert runs == [(1, 0, 0), (0, 1, 0), (0, 1, 1), (0, 1, 0)]
+
+
+@pytest.mark.parametrize("variables", [
+    {"FAKE_MACHINE_CODE": "refuse"}, {"FAKE_MACHINE_CODE": "other-kernel"},
+    {"FAKE_MACHINE_CODE": "extra-argument"}, {"FAKE_CUDA_STATUS": 218}, {"FAKE_COMPUTE_MODE": 3},
+    {"TEST_OPTIONS": "-cl-opt-disable"}, {"TEST_OPTIONS": "-DA=1 -cl-nv-maxrregcount=24"},
+], ids=str)
+def test_what_is_not_proved_stays_ptx_and_is_tried_once(gpu, variables):
+    assert [loads(gpu, **variables) for _ in range(3)] == [(1, 0, 0), (0, 1, 0), (0, 1, 0)]
+    assert gpu.log.read_text().count("stored, ") == 1
+
+
+def test_a_shortage_of_memory_is_tried_again(gpu):
+    assert [loads(gpu, FAKE_CUDA_STATUS=status) for status in (2, 0, 0)] == [(1, 0, 0), (0, 1, 0), (0, 1, 1)]
+
+
+def test_ptx_takes_over_when_the_driver_refuses_stored_machine_code(gpu):
+    loads(gpu)
+    assert loads(gpu, FAKE_MACHINE_CODE="refuse") == (0, 1, 0)
+
+
+@pytest.mark.parametrize("command", [(STEPS, 1), (API, "all_kernels")], ids=["by-name", "all"])
+def test_functions_that_machine_code_lists_as_kernels_stay_hidden(gpu, command):
+    gpu.env["FAKE_MACHINE_CODE"] = "extra-kernel"
+    assert [loads(gpu, *command) for _ in range(3)] == [(1, 0, 0), (0, 1, 1), (0, 1, 1)]
+
+
+def test_the_application_gets_ptx_from_machine_code(gpu):
+    gpu.alone(API, "save_binary", "alone", FAKE_REPORT=None)
+    for _ in range(2):
+        gpu.shimmed(API, "save_binary", "shimmed")
+    assert fake.counts(gpu)["machine_code_loads"] == 1
+    assert (gpu.work / "shimmed").read_bytes() == (gpu.work / "alone").read_bytes()
