@@ -1,5 +1,5 @@
 /* A cache as one file: a header, one zstd frame of entries that each follow their 32-bit size, and a trailer.
- * docs/clusters.md describes it. */
+ * docs/format.md describes it. */
 #pragma once
 
 #include "tools/remote/secret.h"

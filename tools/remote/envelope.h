@@ -1,4 +1,4 @@
-/* An entry as a server holds it: a header, the entry compressed, and a tag over both. docs/clusters.md
+/* An entry as a server holds it: a header, the entry compressed, and a tag over both. docs/format.md
  * describes the format. */
 #pragma once
 
