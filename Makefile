@@ -6,7 +6,7 @@
 # demo, test and bench first install the packages that they lack, and say which.
 
 VERSION := 0.1.0
-BUILD ?= build
+BUILD := build
 CFLAGS ?= -O2 -g
 
 TOOL_PACKAGES := jansson glib-2.0 babeltrace2 libzstd hiredis libcurl libsodium
@@ -16,7 +16,8 @@ SOURCE_FLAGS = -std=gnu11 -I. -Iinterpose -I$(BUILD) -D_GNU_SOURCE -DCLSHIM_VERS
 # WERROR=1 makes warnings errors; SANITIZE=address,undefined or SANITIZE=thread wants its own BUILD.
 CODE_FLAGS = -pthread $(if $(WERROR),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) \
 	$(CFLAGS)
-COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CODE_FLAGS) -MMD -MP
+# Dependency files name their target through BUILD, so they hold however that folder is spelled.
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CODE_FLAGS) -MMD -MP -MT '$$(BUILD)$(@:$(BUILD)%=%)'
 LINK = $(CC) $(CODE_FLAGS) $(LDFLAGS) -Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro
 LINK_LIBRARY = $(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(@F)
 

@@ -14,6 +14,7 @@ static const struct {
     {"invalid-call", "the call's arguments are not valid"},
     {"device-list", "the list of devices is unusual, or a link is for only some of them"},
     {"partial-rebuild", "a built program was built again for only some of its devices"},
+    {"rebuilt", "the program was built before, and this driver keeps something of earlier builds"},
     {"failed-before", "an earlier build of the program failed, and this driver does not recover"},
     {"kernels-attached", "the program still had kernels"},
     {"library", "making a library generates no code; the link that uses it is cached"},

@@ -17,8 +17,7 @@
     {                                                                                                        \
         .platform = name, .variables = "-CL_CONFIG_CPU_TBB_NUM_WORKERS CL_CONFIG_*",                         \
         .folders = SYSTEM_HEADERS, .compiler_words = "clang LLVM", .companions = "cl.cfg",                   \
-        .builds_linked = true, .forgets_pointers = true, .stays_failed = true, .frees_arguments = true,      \
-        .checks_arguments = true,                                                                            \
+        .forgets_pointers = true, .stays_failed = true, .frees_arguments = true, .checks_arguments = true,   \
     }
 
 static const struct quirks table[] = {
@@ -32,7 +31,7 @@ static const struct quirks table[] = {
         .compiler_words = "clang LLVM",
         .late_binary = true,
         .forgets_pointers = true,
-        .builds_linked = true,
+        .objects_keep_answers = true,
         .own_cache_switch = "POCL_KERNEL_CACHE",
         .frees_arguments = true,
         .checks_arguments = true,
@@ -57,7 +56,8 @@ static const struct quirks table[] = {
         .folders = SYSTEM_HEADERS,
         .compiler_words = "clang LLVM SPIRV",
         .keeps_kernel_answers = true,
-        .builds_linked = true,
+        .objects_keep_answers = true,
+        .remembers_builds = true,
         .checks_arguments = true,
     },
     {

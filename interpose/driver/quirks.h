@@ -34,9 +34,10 @@ struct quirks {
     bool keeps_kernel_answers;
     /* Once a build of a program has failed, later ones fail too, whatever their options. */
     bool stays_failed;
-    /* It is known to let a linked program be built, although the specification does not. */
-    bool builds_linked;
-
+    /* A program that is built again also lists the kernels of its earlier builds. */
+    bool remembers_builds;
+    /* A link of objects from binaries is known to answer every query as one of their sources does. */
+    bool objects_keep_answers;
     /* Against the specification, it compiles a program that has kernels. */
     bool compiles_with_kernels;
 

@@ -68,8 +68,9 @@ __attribute__((destructor)) static void on_exit_or_later(void)
     worker_finish();
 }
 
-void lifetime_after_build(void)
+void lifetime_catch_up(void)
 {
+    KEEP_ERRNO;
     if (exiting)
         on_exit_or_later();
     else

@@ -3,6 +3,6 @@
 
 /* Before the first call reaches a driver. Later calls do nothing. */
 void lifetime_start(void);
-/* After a build: hands the pool's count to the store and, if a destructor is building after ours has run,
- * does again what exit would. */
-void lifetime_after_build(void);
+/* After a build or a program's last release: hands the pool's count to the store and, in a destructor that
+ * runs after ours, does again what exit would. */
+void lifetime_catch_up(void);

@@ -59,8 +59,10 @@ cl_int entry_clReleaseProgram(const cl_icd_dispatch *next, cl_program handle)
 {
     struct program *program = program_find(handle);
     int owners = program ? program_disown(program) : -1;
-    if (owners == 0)
+    if (owners == 0) {
         kernel_drain(program);
+        lifetime_catch_up();
+    }
     if (owners >= 0)
         program_drop(program);
     return next->clReleaseProgram(handle);
@@ -80,7 +82,7 @@ static cl_int build(const cl_icd_dispatch *next, cl_program program, const struc
 {
     kernel_drain(program_find(program));
     cl_int status = build_program(next, program, call);
-    lifetime_after_build();
+    lifetime_catch_up();
     return status;
 }
 
@@ -111,7 +113,7 @@ cl_program entry_clLinkProgram(const cl_icd_dispatch *next, cl_context context, 
     struct build_call call = {STEP_LINK,   context, count, devices, options,
                               input_count, inputs,  NULL,  notify,  user_data};
     cl_program program = build_link(next, &call, status);
-    lifetime_after_build();
+    lifetime_catch_up();
     return program;
 }
 

@@ -32,6 +32,10 @@ cl_int info_argument(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
     if (!kernel || !answers_find(kernel->answers, CL_KERNEL_ARG_ADDRESS_QUALIFIER, 0, &first))
         return next->clGetKernelArgInfo(handle, index, name, size, value, size_out);
     bool valid_name = name >= CL_KERNEL_ARG_ADDRESS_QUALIFIER && name <= CL_KERNEL_ARG_NAME;
+    if (index >= kernel->argument_count &&
+        answers_find(kernel->answers, CL_KERNEL_ARG_ADDRESS_QUALIFIER, kernel->argument_count, &answer) &&
+        answer.status != CL_SUCCESS)
+        return answer.status;
     if (valid_name && answers_find(kernel->answers, name, index, &answer))
         return answers_give(answer, size, value, size_out);
     if (valid_name && index < kernel->argument_count && first.status != CL_SUCCESS)
@@ -39,7 +43,7 @@ cl_int info_argument(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
     cl_int status = next->clGetKernelArgInfo(handle, index, name, size, value, size_out);
     /* Where the source's kernel had the information, it would have looked at the call's arguments. */
     if (status == CL_KERNEL_ARG_INFO_NOT_AVAILABLE && first.status == CL_SUCCESS)
-        return index < kernel->argument_count ? CL_INVALID_VALUE : CL_INVALID_ARG_INDEX;
+        return CL_INVALID_VALUE;
     return status;
 }
 

@@ -142,11 +142,19 @@ cl_kernel kernel_create(const cl_icd_dispatch *next, cl_program program, const c
     return handle;
 }
 
+static uintptr_t place_in_entry(const cl_kernel *handle)
+{
+    const struct kernel *kernel = kernel_find(*handle);
+    if (!kernel)
+        return 0;
+    return (uintptr_t)(kernel->answers.data
+                           ? kernel->answers.data
+                           : answers_find_name(kernel->standin->answers, kernel_name(kernel)));
+}
+
 static int by_place_in_entry(const void *left, const void *right)
 {
-    const struct kernel *a = kernel_find(*(const cl_kernel *)left),
-                        *b = kernel_find(*(const cl_kernel *)right);
-    uintptr_t first = a ? (uintptr_t)a->answers.data : 0, second = b ? (uintptr_t)b->answers.data : 0;
+    uintptr_t first = place_in_entry(left), second = place_in_entry(right);
     return (first > second) - (first < second);
 }
 
@@ -164,7 +172,7 @@ static bool add_records(const cl_icd_dispatch *next, cl_kernel *handles, cl_uint
         buffer_free(&name);
     }
     /* Applications pick kernels by position, and a binary may list them in another order than its source. */
-    if (standin && !standin->targets.quirks->keeps_kernel_answers)
+    if (standin)
         qsort(handles, count, sizeof *handles, by_place_in_entry);
     return as_recorded;
 }

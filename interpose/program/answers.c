@@ -112,7 +112,8 @@ static void record_kernel(struct buffer *out, cl_kernel kernel, const struct tar
         record_range(out, question, CL_KERNEL_WORK_GROUP_SIZE, CL_KERNEL_PRIVATE_MEM_SIZE);
     }
     bool has_argument_info = next->clGetKernelArgInfo && !targets_describe(targets, 0)->before_1_2;
-    for (cl_uint i = 0; i < count && has_argument_info; i++) {
+    /* One index too many, since Intel has an error of its own for that. */
+    for (cl_uint i = 0; i <= count && has_argument_info; i++) {
         struct question question = {next, ask_argument, .kernel = kernel, .index = i};
         if (record_range(out, question, CL_KERNEL_ARG_ADDRESS_QUALIFIER, CL_KERNEL_ARG_NAME) != CL_SUCCESS)
             break;
@@ -213,13 +214,20 @@ static uint64_t digest_in_any_order(struct span names)
     return sum;
 }
 
-static bool lists(struct span names, struct span wanted)
+static const char *find_name(struct span names, struct span wanted)
 {
     for (struct span name; span_split(&names, ";", &name);) {
         if (span_equal(name, wanted))
-            return true;
+            return name.data;
     }
-    return false;
+    return NULL;
+}
+
+const char *answers_find_name(struct span answers, const char *name)
+{
+    struct answer names = {0};
+    answers_find(answers, CL_PROGRAM_KERNEL_NAMES, 0, &names);
+    return find_name(without_terminator(names.value), span_of_text(name));
 }
 
 static enum answers_match compare_names(struct span recorded, struct span listed)
@@ -227,7 +235,7 @@ static enum answers_match compare_names(struct span recorded, struct span listed
     if (digest_in_any_order(recorded) == digest_in_any_order(listed))
         return ANSWERS_SAME_KERNELS;
     for (struct span name; span_split(&recorded, ";", &name);) {
-        if (!lists(listed, name))
+        if (!find_name(listed, name))
             return ANSWERS_OTHER_KERNELS;
     }
     return ANSWERS_MORE_KERNELS;

@@ -21,6 +21,8 @@ bool answers_record(struct buffer *out, cl_program program, const struct recipe 
 bool answers_find(struct span answers, cl_uint name, cl_uint index, struct answer *answer);
 /* The answers of one kernel; absent if none were recorded. */
 struct span answers_of_kernel(struct span answers, const char *name);
+/* Where a kernel stands in the recorded list of names; NULL if it is not there. */
+const char *answers_find_name(struct span answers, const char *name);
 /* Gives an answer as a clGet*Info function does. */
 cl_int answers_give(struct answer answer, size_t size, void *value, size_t *size_out);
 

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static _Atomic(const char *) stopped;
 
@@ -66,9 +67,11 @@ static bool gather_input(struct attempt *attempt, struct program *input)
 
 static const char *gather_inputs(struct attempt *attempt, const struct build_call *call)
 {
-    /* The program that a link makes for a subset still has the context's other devices; a binary's has not.
+    /* A link's program may list the context's other devices too, or its own in another order than a binary's.
      */
-    if (attempt->targets.other)
+    if (attempt->targets.other ||
+        (call->device_count && memcmp(call->devices, attempt->targets.devices,
+                                      attempt->targets.count * sizeof *call->devices) != 0))
         return "device-list";
     for (cl_uint i = 0; i < call->part_count; i++) {
         struct program *input = program_find(call->parts[i]);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "program/cache.h"
-#include "program/replay.h"
+#include "program/rebuild.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -22,15 +22,6 @@ struct build {
     bool notified_in_call;
     cl_uint failed_before; /* devices whose last build failed */
 };
-
-static cl_int forward(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call)
-{
-    if (call->step == STEP_BUILD)
-        return next->clBuildProgram(handle, call->device_count, call->devices, call->options, call->notify,
-                                    call->user_data);
-    return next->clCompileProgram(handle, call->device_count, call->devices, call->options, call->part_count,
-                                  call->parts, call->header_names, call->notify, call->user_data);
-}
 
 static cl_uint count_failed_devices(const struct program *program)
 {
@@ -107,6 +98,8 @@ static void conclude(struct build *build, cl_int status, bool hit)
         return;
     if (!left_as_it_was(build, status)) {
         program->was_built = true;
+        if (attempt->recipe.step == STEP_BUILD)
+            program->was_executable = true;
         if (status != CL_SUCCESS)
             program->has_failed = true;
         program_forget_launches(program);
@@ -187,66 +180,6 @@ static void after_forwarding(struct build *build, cl_program handle, cl_int stat
         atomic_fetch_sub(&build->references, 1);
 }
 
-static cl_uint reference_count(const cl_icd_dispatch *next, cl_program handle)
-{
-    cl_uint count = 0;
-    next->clGetProgramInfo(handle, CL_PROGRAM_REFERENCE_COUNT, sizeof count, &count, NULL);
-    return count;
-}
-
-static THREAD_LOCAL bool standin_notified;
-
-static void CL_CALLBACK on_standin_built(cl_program handle, void *unused)
-{
-    standin_notified = true;
-}
-
-static bool names_own_devices(const struct program *program, const struct build_call *call)
-{
-    struct targets targets;
-    return !targets_choose(&targets, program->next, program->context, program->handle, call->device_count,
-                           call->devices);
-}
-
-/* A program with kernels cannot be built, and here it is the stand-in that has them. They include those that
- * only a launch in flight still holds. Returns the driver's own refusal, or CL_SUCCESS to go on. */
-static cl_int ask_standin_to_refuse(const cl_icd_dispatch *next, struct program *program,
-                                    struct build_call call)
-{
-    struct standin *standin = program_standin(program);
-    cl_int status = CL_SUCCESS;
-    standin_notified = false;
-    call.notify = call.notify ? on_standin_built : NULL;
-    bool allowed = !standin || (call.step == STEP_COMPILE && standin->targets.quirks->compiles_with_kernels);
-    if (!allowed && standin->source &&
-        (program_has_kernels(program) || reference_count(next, standin->handle) > 1)) {
-        /* A subset's stand-in lacks the other devices, and would refuse them for that reason instead. */
-        if (standin->targets.other && names_own_devices(program, &call)) {
-            call.device_count = 0;
-            call.devices = NULL;
-        }
-        status = forward(next, standin->handle, &call);
-    } else if (standin && !standin->source && !standin->targets.quirks->builds_linked) {
-        /* To the driver a cached link is a binary, which may be built. A real link's program may not. */
-        cl_program linked = replay_empty_link(&standin->targets);
-        status = linked ? forward(next, linked, &call) : CL_SUCCESS;
-        if (linked)
-            next->clReleaseProgram(linked);
-    }
-    standin_release(standin);
-    return status;
-}
-
-static const char *find_obstacle(const cl_icd_dispatch *next, struct program *program)
-{
-    struct standin *standin = program_standin(program);
-    cl_uint expected = (cl_uint)program->owners + (standin && standin->source);
-    standin_release(standin);
-    bool attached = program->was_built &&
-                    (program_has_kernels(program) || reference_count(next, program->handle) > expected);
-    return attached ? "kernels-attached" : NULL;
-}
-
 /* Builds of one program take turns, as in the drivers. False while the driver may be at an asynchronous one.
  */
 static bool take_turn(struct program *program)
@@ -269,14 +202,15 @@ static cl_int build_for_real(struct build *build, const struct build_call *call)
     struct program *program = build->program;
     cl_program handle = program->handle;
     build->previous = program_swap_result(program, (struct program_result){0});
-    /* The devices that this build leaves out must keep what the last one gave them. And a failure that a
-     * hit covered up must not be taken for this build's. */
+    /* A build that fails keeps something of the last one, and the devices that it leaves out keep all. And a
+     * failure that a hit covered up must not be taken for this build's. */
     bool partial = call->device_count && (build->attempt.targets.other || !build->attempt.targets.count);
-    if (build->previous.standin && (partial || program->has_failed))
-        standin_build_source(build->previous.standin);
+    struct standin *last = build->previous.standin;
+    if (last && !program_catch_up(program, last) && (partial || program->has_failed))
+        standin_build_source(last);
     build->failed_before = program->was_built ? count_failed_devices(program) : 0;
     struct build_call ours = with_our_callback(build, *call);
-    cl_int status = forward(build->attempt.next, handle, &ours);
+    cl_int status = rebuild_forward(build->attempt.next, handle, &ours);
     after_forwarding(build, handle, status);
     return status;
 }
@@ -286,16 +220,17 @@ cl_int build_program(const cl_icd_dispatch *next, cl_program handle, const struc
     KEEP_ERRNO;
     struct program *program = program_find(handle);
     if (!program || !take_turn(program))
-        return forward(next, handle, call);
-    cl_int status = ask_standin_to_refuse(next, program, *call);
-    struct build *build = status == CL_SUCCESS ? build_create(call, program) : NULL;
+        return rebuild_forward(next, handle, call);
+    struct rebuild_verdict verdict = rebuild_ask_driver(program, *call);
+    struct build *build = verdict.final ? NULL : build_create(call, program);
     if (!build) {
         program->activity = PROGRAM_IDLE;
-        if (status != CL_SUCCESS && standin_notified)
+        if (verdict.notifies)
             call->notify(handle, call->user_data);
-        return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
+        return verdict.final ? verdict.status : CL_OUT_OF_HOST_MEMORY;
     }
-    attempt_prepare(&build->attempt, next, program, call, find_obstacle(next, program));
+    cl_int status = CL_SUCCESS;
+    attempt_prepare(&build->attempt, next, program, call, rebuild_obstacle(program));
     if (cache_look_up(&build->attempt, handle)) {
         conclude(build, CL_SUCCESS, true);
         if (call->notify)
@@ -307,23 +242,37 @@ cl_int build_program(const cl_icd_dispatch *next, cl_program handle, const struc
     return status;
 }
 
-/* The driver links the stand-ins of inputs that were hits. */
-static cl_program link_for_real(const cl_icd_dispatch *next, const struct build_call *call, cl_int *status)
+/* What the driver is to link for an input, which may have been a hit. */
+static cl_program input_of_link(cl_program handle, struct attempt *attempt)
+{
+    struct program *program = program_find(handle);
+    struct standin *standin = program_standin(program);
+    if (!standin)
+        return handle;
+    if (standin->executable || standin->targets.other) {
+        standin_build_source(standin);
+    } else if (standin->targets.quirks->objects_keep_answers) {
+        handle = standin->handle;
+    } else if (!program_catch_up(program, standin)) {
+        /* The binary has the right code, but its kernels' answers are not worth storing. */
+        handle = standin->handle;
+        attempt->bypass = "inputs-changed";
+    }
+    standin_release(standin);
+    return handle;
+}
+
+static cl_program link_for_real(struct attempt *attempt, const struct build_call *call, cl_int *status)
 {
     cl_uint count = call->parts ? call->part_count : 0;
-    cl_program *inputs = calloc(count + 1, sizeof *inputs);
-    for (cl_uint i = 0; i < count; i++) {
-        struct standin *standin = program_standin(program_find(call->parts[i]));
-        bool fits = inputs && standin && !standin->executable && !standin->targets.other;
-        if (standin && !fits)
-            standin_build_source(standin);
-        if (inputs)
-            inputs[i] = fits ? standin->handle : call->parts[i];
-        standin_release(standin);
-    }
-    cl_program handle =
-        next->clLinkProgram(call->context, call->device_count, call->devices, call->options, call->part_count,
-                            count && inputs ? inputs : call->parts, call->notify, call->user_data, status);
+    cl_program *inputs = calloc(count + 1, sizeof *inputs), handle = NULL;
+    for (cl_uint i = 0; inputs && i < count; i++)
+        inputs[i] = input_of_link(call->parts[i], attempt);
+    *status = CL_OUT_OF_HOST_MEMORY;
+    if (inputs)
+        handle = attempt->next->clLinkProgram(call->context, call->device_count, call->devices, call->options,
+                                              call->part_count, count ? inputs : call->parts, call->notify,
+                                              call->user_data, status);
     free(inputs);
     return handle;
 }
@@ -332,8 +281,10 @@ cl_program build_link(const cl_icd_dispatch *next, const struct build_call *call
 {
     KEEP_ERRNO;
     struct build *build = build_create(call, NULL);
-    if (!build)
-        return link_for_real(next, call, status_out);
+    if (!build) {
+        driver_set_status(status_out, CL_OUT_OF_HOST_MEMORY);
+        return NULL;
+    }
     cl_int status = CL_SUCCESS;
     cl_program handle;
     attempt_prepare(&build->attempt, next, NULL, call, NULL);
@@ -346,7 +297,7 @@ cl_program build_link(const cl_icd_dispatch *next, const struct build_call *call
             call->notify(handle, call->user_data);
     } else {
         struct build_call ours = with_our_callback(build, *call);
-        handle = link_for_real(next, &ours, &status);
+        handle = link_for_real(&build->attempt, &ours, &status);
         adopt_linked(build, handle);
         after_forwarding(build, handle, status);
     }

@@ -47,6 +47,7 @@ struct program {
     atomic_int activity;
     atomic_bool disturbed; /* another build ran beside the one in progress */
     atomic_bool was_built;
+    atomic_bool was_executable;
     atomic_bool has_failed;
     _Atomic(const struct quirks *) quirks;
 
@@ -63,5 +64,8 @@ struct program_result program_swap_result(struct program *program, struct progra
 void program_result_free(struct program_result *result);
 /* After a new build, each kernel has a first launch again. */
 void program_forget_launches(struct program *program);
+/* Has the driver take the step that a hit spared it, unless its inputs have changed since. True if the
+ * driver's program is now what it would have been without us. */
+bool program_catch_up(const struct program *program, struct standin *standin);
 /* Appends the source or IL. False if the driver does not give back what the application gave it. */
 bool program_read_text(const struct program *program, struct buffer *text);

@@ -80,6 +80,28 @@ bool program_read_text(const struct program *program, struct buffer *text)
     return digest_equal(digest_of(buffer_span(text)), program->text);
 }
 
+static bool has_same_inputs(const struct program *program, const struct standin *standin)
+{
+    struct recipe recipe = standin_recipe(standin);
+    struct buffer text = {0};
+    struct key key = {0};
+    bool same = program_read_text(program, &text);
+    *(program->origin == ORIGIN_IL ? &recipe.il : &recipe.source) = buffer_span(&text);
+    same = same && !key_compute(&key, &recipe, span_of(NULL, 0), &standin->targets) &&
+           digest_equal(key.digest, standin->key);
+    key_free(&key);
+    buffer_free(&text);
+    return same;
+}
+
+bool program_catch_up(const struct program *program, struct standin *standin)
+{
+    if (!standin->source || !has_same_inputs(program, standin))
+        return false;
+    standin_build_source(standin);
+    return has_same_inputs(program, standin);
+}
+
 /* Sorted by id, so that the order of the calls does not matter to the key. */
 void program_set_constant(struct program *program, cl_uint id, struct span value)
 {

@@ -99,7 +99,7 @@ static bool find_index(const struct standin *standin, cl_program handle, cl_devi
                 CL_SUCCESS ||
             !device)
             return false;
-        kind = targets->other && targets->has_sub_device ? -1 : targets_kind_like(targets, device);
+        kind = targets_leave_out(targets, handle, device) ? -1 : targets_kind_like(targets, device);
     }
     *index = kind < 0 ? ANSWERS_OTHER_DEVICE : (cl_uint)kind;
     return true;

@@ -10,5 +10,5 @@ cl_int replay_step(cl_program program, const struct recipe *recipe, const struct
 const char *replay_key(struct key *key, const struct recipe *recipe, const struct targets *targets);
 /* Creates and builds the program, and first its inputs; NULL, and why in `status`, if that fails. */
 cl_program replay_recipe(const struct recipe *recipe, const struct targets *targets, cl_int *status);
-/* A linked program that does nothing, to ask the driver how it treats one; NULL on failure. */
+/* A linked program with one kernel, "empty", to ask the driver how it treats one; NULL on failure. */
 cl_program replay_empty_link(const struct targets *targets);

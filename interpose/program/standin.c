@@ -156,15 +156,22 @@ cl_int standin_create_kernels(const struct standin *standin, cl_uint capacity, c
     return status;
 }
 
+struct recipe standin_recipe(const struct standin *standin)
+{
+    struct span fields = fields_find(buffer_span(&standin->kept), RECORD_RECIPE);
+    return (struct recipe){.step = standin->executable ? STEP_BUILD : STEP_COMPILE,
+                           .options = fields_find(fields, RECIPE_OPTIONS),
+                           .constants = fields_find(fields, RECIPE_CONSTANTS),
+                           .headers = fields_find(fields, RECIPE_HEADERS),
+                           .subset = standin->targets.other != NULL};
+}
+
 void standin_build_source(struct standin *standin)
 {
     if (!standin->source || standin->source_is_built)
         return;
     KEEP_ERRNO;
-    struct span fields = fields_find(buffer_span(&standin->kept), RECORD_RECIPE);
-    struct recipe recipe = {.step = standin->executable ? STEP_BUILD : STEP_COMPILE,
-                            .options = fields_find(fields, RECIPE_OPTIONS),
-                            .headers = fields_find(fields, RECIPE_HEADERS)};
+    struct recipe recipe = standin_recipe(standin);
     cl_int status = replay_step(standin->source, &recipe, &standin->targets);
     standin->source_is_built = true;
     log_note("%s: built from source after all (%d)", digest_text(standin->key).text, status);

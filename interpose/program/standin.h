@@ -42,6 +42,8 @@ cl_kernel standin_create_kernel(const struct standin *standin, const char *name,
 cl_int standin_create_kernels(const struct standin *standin, cl_uint capacity, cl_kernel *kernels,
                               cl_uint *count);
 
+/* The step that a stand-in with a source program stands for, without the source. */
+struct recipe standin_recipe(const struct standin *standin);
 /* Builds the source program after all, once, for the rare call that only it can answer. */
 void standin_build_source(struct standin *standin);
 /* How many of a context's references are those of stand-ins. */

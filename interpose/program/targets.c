@@ -107,6 +107,14 @@ int targets_kind_like(const struct targets *targets, cl_device_id device)
     return kind;
 }
 
+bool targets_leave_out(const struct targets *targets, cl_program program, cl_device_id device)
+{
+    cl_device_id all[TARGETS_MAX];
+    return targets->other && targets_kind_of(targets, device) < 0 &&
+           (targets->has_sub_device ||
+            is_among(device, list_devices(targets->next, NULL, program, all), all));
+}
+
 bool targets_equal(const struct targets *a, const struct targets *b)
 {
     return a->context == b->context && a->count == b->count &&

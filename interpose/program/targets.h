@@ -28,4 +28,6 @@ const struct device *targets_describe(const struct targets *targets, cl_uint kin
 int targets_kind_of(const struct targets *targets, cl_device_id device);
 /* The same for a valid device, which may also be a part or the whole of one of them. */
 int targets_kind_like(const struct targets *targets, cl_device_id device);
+/* Whether a valid device is one that the program was not built for, however like the others it is. */
+bool targets_leave_out(const struct targets *targets, cl_program program, cl_device_id device);
 bool targets_equal(const struct targets *a, const struct targets *b);

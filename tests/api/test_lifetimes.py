@@ -10,6 +10,7 @@ def test_with_recycled_kernels(machine, driver, words):
     assert stats["kernels_recycled"] > 0
 
 
-@cases((MOST_DRIVERS, "images_freed_on_time"), (EVERY_DRIVER, "kernel_outlives_program"))
+@cases((MOST_DRIVERS, "images_freed_on_time"), ("intel", "kernel_outlives_program"),
+       ("pocl pocl7 rusticl nvidia", "kernel_outlives_program", "harsh"))
 def test_where_a_kernel_may_be_unfit_to_recycle(machine, driver, words):
     assert_all_hits(machine, compare(machine.use(driver), words))

@@ -4,7 +4,7 @@ from transcripts import API, EVERY_DRIVER, MOST_DRIVERS, assert_all_hits, assert
 
 @cases((EVERY_DRIVER, "compile_and_link"), (MOST_DRIVERS, "embedded_headers"),
        (MOST_DRIVERS, "objects_reused"),
-       (MOST_DRIVERS, "compile_then_build"), (MOST_DRIVERS, "link_callbacks"),
+       ("pocl intel nvidia", "compile_then_build"), (MOST_DRIVERS, "link_callbacks"),
        ("pocl7 intel", "il"), ("pocl7 intel", "specialisation_constants"))
 def test_every_step_hits(machine, driver, words):
     assert_all_hits(machine, compare(machine.use(driver), words))
@@ -18,7 +18,7 @@ def test_only_the_making_of_a_library_is_left_to_the_driver(machine, driver, wor
 
 
 @cases(("pocl", "links_that_fail"), ("intel rusticl", "links_that_fail", "harsh"),
-       (MOST_DRIVERS, "wrong_step"))
+       (MOST_DRIVERS, "wrong_step"), ("rusticl", "compile_then_build"))
 def test_links_that_fail_among_hits(machine, driver, words):
     assert compare(machine.use(driver), words)["hits"] > 0
 

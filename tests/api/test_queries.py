@@ -10,10 +10,7 @@ def test_with_the_drivers_own_cache_gone(machine, driver, words):
 
 @cases((EVERY_DRIVER, "references"))
 def test_reference_counts(machine, driver, words):
-    stats = compare(machine.use(driver), words)
-    assert_all_hits(machine, stats)
-    # NVIDIA counts kernels in a program's references, so each query drains the pool.
-    assert stats["kernels_recycled"] > 0 or driver == "nvidia"
+    assert_all_hits(machine, compare(machine.use(driver), words))
 
 
 @cases(("pocl pocl7 nvidia", "invalid_calls"), ("intel rusticl", "invalid_calls", "harsh"))

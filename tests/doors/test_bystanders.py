@@ -28,7 +28,8 @@ def test_everyday_programs_behave_as_always(machine, name):
 
 def test_no_thread_descriptor_library_or_signal_handler(machine):
     def state(run):
-        said = run("bash", "-c", "cd /proc/$$; cat maps status; ls fd", CLSHIM_TRACE="host").stdout
+        said = (run("cat", "/proc/self/maps", "/proc/self/status", CLSHIM_TRACE="host").stdout +
+                run("ls", "/proc/self/fd", CLSHIM_TRACE="host").stdout)
         return set(re.findall(r" (/\S+)$", said, re.M)) | set(
             re.findall(r"^(?:Threads|SigIgn|SigCgt):.*|^\d+$", said, re.M))
 

@@ -215,7 +215,7 @@ static cl_int build_program(cl_program program, cl_uint count, const cl_device_i
     cl_int status = check_request(&job, &program->devices, count, devices, options, CL_INVALID_BUILD_OPTIONS);
     if (status != CL_SUCCESS)
         return status;
-    return program->origin == FROM_LINK && !knobs.lenient ? CL_INVALID_OPERATION : submit(&job, options);
+    return program->origin == FROM_LINK ? CL_INVALID_OPERATION : submit(&job, options);
 }
 
 static cl_int compile_program(cl_program program, cl_uint count, const cl_device_id *devices,

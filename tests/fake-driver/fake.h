@@ -34,7 +34,7 @@ struct knobs {
     long async;           /* a build with a callback runs on another thread */
     long pin_buffers;     /* kernels retain their buffer arguments */
     long in_flight;       /* a launch retains its kernel until the queue is waited for */
-    long lenient; /* as real drivers do: wrong options fail the build; a linked program can be built */
+    long lenient;         /* as real drivers do: wrong options fail the build */
     long hide_references; /* reference counts leave out those that other objects hold */
 };
 extern struct knobs knobs;

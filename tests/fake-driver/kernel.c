@@ -200,6 +200,13 @@ static cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_wo
     }
 }
 
+static cl_int get_sub_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_sub_group_info name,
+                                 size_t input_size, const void *input, size_t size, void *value,
+                                 size_t *size_out)
+{
+    return object_is(kernel, KIND_KERNEL) ? CL_INVALID_OPERATION : CL_INVALID_KERNEL;
+}
+
 void kernel_install(cl_icd_dispatch *table)
 {
     table->clCreateKernel = create_kernel;
@@ -210,5 +217,6 @@ void kernel_install(cl_icd_dispatch *table)
     table->clGetKernelInfo = get_kernel_info;
     table->clGetKernelArgInfo = get_argument_info;
     table->clGetKernelWorkGroupInfo = get_group_info;
+    table->clGetKernelSubGroupInfo = get_sub_group_info;
     launch_install(table);
 }

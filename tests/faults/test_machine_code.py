@@ -46,7 +46,7 @@ def test_a_shortage_of_memory_is_tried_again(gpu):
 
 def test_ptx_takes_over_when_the_driver_refuses_stored_machine_code(gpu):
     loads(gpu)
-    assert loads(gpu, FAKE_MACHINE_CODE="refuse") == (0, 1, 0)
+    assert loads(gpu, FAKE_MACHINE_CODE="refuse") == (0, 2, 0)
 
 
 @pytest.mark.parametrize("command", [(STEPS, 1), (API, "all_kernels")], ids=["by-name", "all"])

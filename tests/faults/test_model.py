@@ -27,7 +27,8 @@ WORLDS = {
     "opencl-1.2": {"FAKE_VERSION": 120},
     "as-intel": {"FAKE_PLATFORM_NAME": "Intel(R) OpenCL", "FAKE_DEVICES": "aa", "FAKE_LENIENT": 1},
     "as-pocl": {"FAKE_PLATFORM_NAME": "Portable Computing Language", "FAKE_DEVICES": "ab", "FAKE_LENIENT": 1},
-    "as-nvidia": {"FAKE_PLATFORM_NAME": "NVIDIA CUDA", "FAKE_HIDE_REFERENCES": 1, "CLSHIM_NATIVE": "off"},
+    "as-nvidia": {"FAKE_PLATFORM_NAME": "NVIDIA CUDA", "FAKE_HIDE_REFERENCES": 1, "CLSHIM_NATIVE": "off",
+                  "TEST_COMPILE_ONCE": 1},
     "as-layer": {"LD_PRELOAD": None, "OPENCL_LAYERS": SHIM},
     "device-timing": {"CLSHIM_TRACE": "device", "LTTNG_UST_REGISTER_TIMEOUT": 0},
 }

@@ -144,6 +144,7 @@ def test_installed_from_a_clone_that_is_then_deleted(machine):
         origin -c user.name=test -c user.email=test@localhost commit -qm All
         git clone -q "file://$WORK/origin.git" clone
         make -s -C clone -j"$(nproc)" CFLAGS=-O0
+        test -x clone/build/clshim
         git -C clone status --porcelain > changes
         test ! -e /usr/local/lib/libclshim.so
         make -s -C clone install PREFIX="$WORK/private" > advice

@@ -8,7 +8,6 @@
 #include "tools/remote/shared.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -191,13 +190,10 @@ static bool answer(int client, char verdict, struct span content)
 }
 
 /* When it stops, the lease stays until it expires: the upload may be on its way. */
-static void keep_lease(struct session *session, int client)
+static void keep_lease(struct session *session)
 {
-    struct ucred application = {0};
-    getsockopt(client, SOL_SOCKET, SO_PEERCRED, &application, &(socklen_t){sizeof application});
     uint64_t started = clock_now(), renewed = started;
-    while (shared_has_lease(session->key) && !shared->finishing && kill(application.pid, 0) == 0 &&
-           clock_now() - started < LEASE_LONGEST) {
+    while (shared_has_lease(session->key) && !shared->finishing && clock_now() - started < LEASE_LONGEST) {
         clock_sleep(KEEPER_STEP);
         if (clock_now() - renewed < LEASE_RENEWAL)
             continue;
@@ -232,7 +228,7 @@ void service_fetch(int client, struct digest key, bool lease)
     buffer_free(&entry);
     session.server.pace.client = -1;
     if (session.holds_lease && verdict == REMOTE_ABSENT && heard)
-        keep_lease(&session, client);
+        keep_lease(&session);
     else if (session.holds_lease && shared_remove_lease(key) && !shared->off)
         lease_release(&session.lease);
     shared->lingering -= lingers;

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,6 +25,7 @@
 static struct {
     int listener;
     int signals;
+    int application;
     bool exited;
     /* Children for the network and for pruning. */
     unsigned helpers;
@@ -172,15 +174,23 @@ static int take_over_signals(void)
     return signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+/* Only the descriptor tells of a process that has ended and that its parent has not waited for. */
+static bool has_ended(pid_t application)
+{
+    return poll(&(struct pollfd){server.application, POLLIN, 0}, 1, 0) > 0 ||
+           (kill(application, 0) != 0 && errno == ESRCH);
+}
+
 int server_run(int listener, pid_t application)
 {
     server.listener = listener;
     server.signals = take_over_signals();
+    server.application = (int)syscall(SYS_pidfd_open, application, 0);
     service_start();
     for (;;) {
         accept_clients();
         reap_children();
-        server.exited |= kill(application, 0) != 0 && errno == ESRCH;
+        server.exited |= has_ended(application);
         if (server.exited)
             service_finish();
         schedule_run(server.waiting_count > 0, server.exited);

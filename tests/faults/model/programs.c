@@ -237,7 +237,9 @@ void step_compile_and_link(void)
     if (world.version < 12)
         return;
     struct thing *context = pick(CONTEXT, NULL);
-    struct thing *program = one_in(4) ? pick(PROGRAM, NULL) : from_source(context, one_in(3) ? 6 : below(3));
+    /* NVIDIA compiles a program that has kernels, and the fake driver cannot. */
+    bool again = one_in(4) && !getenv("TEST_COMPILE_ONCE");
+    struct thing *program = again ? pick(PROGRAM, NULL) : from_source(context, one_in(3) ? 6 : below(3));
     if (!program)
         return;
     compile(program);

@@ -29,7 +29,7 @@ static void rebuild(void)
     const char *const options[] = {"-DVALUE=1", "-DVALUE=2", "-DVALUE=1", "-DVALUE=1"};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         SHOW(build(program, options[i]));
-        observe_build(options[i], program, app.device);
+        observe_program(options[i], program, app.device);
         SHOW(step_run(program));
     }
     CHECK(clReleaseProgram(program));

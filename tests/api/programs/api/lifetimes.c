@@ -78,16 +78,16 @@ static void kernel_outlives_program(void)
     CHECK(clReleaseProgram(program));
     CHECK(clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof found, &found, NULL));
     SHOW(found == program);
-    /* Intel's runtime no longer knows the handle. */
-    cl_int retained = clRetainProgram(found);
-    SHOW(retained);
-    if (retained == CL_SUCCESS)
+    /* Against the specification Intel's runtime no longer knows the handle, except after a hit. */
+    if (step_harsh()) {
+        CHECK(clRetainProgram(found));
         observe_references("held by its kernel", found);
-    observe_program("held by its kernel", found, app.device);
+        observe_program("held by its kernel", found, app.device);
+        SHOW(step_run(found));
+    }
     SHOW(step_run_kernel(app.queue, kernel));
-    SHOW(step_run(found));
     CHECK(clReleaseKernel(kernel));
-    if (retained == CL_SUCCESS) {
+    if (step_harsh()) {
         SHOW(step_run(found));
         CHECK(clReleaseProgram(found));
     }

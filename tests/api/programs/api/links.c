@@ -144,8 +144,10 @@ static void wrong_step(void)
     SHOW(link_status(NULL, 1, &program, NULL));
     SHOW(step_run(program));
     SHOW(clBuildProgram(program, 0, NULL, "-DAGAIN", NULL, NULL));
-    observe_build("built after the link", program, app.device);
     SHOW(step_run(program));
+    cl_kernel kernel = app_kernel(program, "k");
+    SHOW(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    CHECK(clReleaseKernel(kernel));
     release_all(3, (cl_program[]){object, built, program});
 }
 

@@ -1,0 +1,95 @@
+#include "program/rebuild.h"
+
+#include "base/process.h"
+#include "program/replay.h"
+
+cl_int rebuild_forward(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call)
+{
+    if (call->step == STEP_BUILD)
+        return next->clBuildProgram(handle, call->device_count, call->devices, call->options, call->notify,
+                                    call->user_data);
+    return next->clCompileProgram(handle, call->device_count, call->devices, call->options, call->part_count,
+                                  call->parts, call->header_names, call->notify, call->user_data);
+}
+
+static cl_uint reference_count(const cl_icd_dispatch *next, cl_program handle)
+{
+    cl_uint count = 0;
+    next->clGetProgramInfo(handle, CL_PROGRAM_REFERENCE_COUNT, sizeof count, &count, NULL);
+    return count;
+}
+
+static THREAD_LOCAL bool notified;
+
+static void CL_CALLBACK take_notice(cl_program handle, void *unused)
+{
+    notified = true;
+}
+
+static bool names_own_devices(const struct program *program, const struct build_call *call)
+{
+    struct targets targets;
+    return !targets_choose(&targets, program->next, program->context, program->handle, call->device_count,
+                           call->devices);
+}
+
+/* A program with kernels cannot be built, and here it is the stand-in that has them. They include those that
+ * only a launch in flight still holds. */
+static cl_int ask_about_kernels(const struct program *program, const struct standin *standin,
+                                struct build_call call)
+{
+    if ((call.step == STEP_COMPILE && standin->targets.quirks->compiles_with_kernels) ||
+        (!program_has_kernels(program) && reference_count(program->next, standin->handle) <= 1))
+        return CL_SUCCESS;
+    /* A subset's stand-in lacks the other devices, and would refuse them for that reason instead. */
+    if (standin->targets.other && names_own_devices(program, &call)) {
+        call.device_count = 0;
+        call.devices = NULL;
+    }
+    return rebuild_forward(program->next, standin->handle, &call);
+}
+
+/* The specification does not let a linked program be built, and most drivers do. A cached link is a binary to
+ * them, and PoCL aborts when one is built again. So a real link's program takes the call in its place. */
+static cl_int ask_about_link(const struct program *program, const struct standin *standin,
+                             const struct build_call *call)
+{
+    const cl_icd_dispatch *next = program->next;
+    cl_program linked = replay_empty_link(&standin->targets);
+    if (!linked)
+        return CL_INVALID_OPERATION;
+    cl_kernel kernel = program_has_kernels(program) ? next->clCreateKernel(linked, "empty", NULL) : NULL;
+    cl_int status = rebuild_forward(next, linked, call);
+    if (kernel)
+        next->clReleaseKernel(kernel);
+    next->clReleaseProgram(linked);
+    return status;
+}
+
+struct rebuild_verdict rebuild_ask_driver(struct program *program, struct build_call call)
+{
+    struct standin *standin = program_standin(program);
+    if (!standin)
+        return (struct rebuild_verdict){0};
+    bool linked = !standin->source, wants_notice = call.notify != NULL;
+    notified = false;
+    call.notify = wants_notice ? take_notice : NULL;
+    cl_int status =
+        linked ? ask_about_link(program, standin, &call) : ask_about_kernels(program, standin, call);
+    standin_release(standin);
+    bool final = linked || status != CL_SUCCESS;
+    return (struct rebuild_verdict){final, final && wants_notice && (notified || status == CL_SUCCESS),
+                                    status};
+}
+
+const char *rebuild_obstacle(struct program *program)
+{
+    if (!program->was_built)
+        return NULL;
+    struct standin *standin = program_standin(program);
+    cl_uint expected = (cl_uint)program->owners + (standin && standin->source);
+    standin_release(standin);
+    if (program_has_kernels(program) || reference_count(program->next, program->handle) > expected)
+        return "kernels-attached";
+    return program->was_executable && program_quirks(program)->remembers_builds ? "rebuilt" : NULL;
+}
