@@ -18,6 +18,7 @@ DRIVERS = {
 if os.environ.get("CLSHIM_TEST_NVIDIA") == "1":
     DRIVERS["nvidia"] = {"OCL_ICD_VENDORS": f"{ROOT}/tests/api/nvidia", "TEST_PLATFORM": "NVIDIA",
                          "OCL_ICD_FILENAMES": "libnvidia-opencl.so.1",  # for the CUDA toolkit's loader
+                         "CUDA_CACHE_DISABLE": "1",  # the build log says whether that cache was used
                          "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH")}
 
 

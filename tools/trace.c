@@ -43,7 +43,8 @@ static const char *const mode_names[] = {
 static const struct argp_option options[] = {
     {"output", 'o', "DIR", 0, "Keep the trace in DIR (default: clshim-trace-DATE-TIME)", 0},
     {"mode", 'm', "MODE", 0,
-     "device: time every command on the device; sampled: 1 in 64; host: none (default: CLSHIM_TRACE if it is "
+     "device: time every command on the device; sampled: 1 in 256; host: none (default: CLSHIM_TRACE if it "
+     "is "
      "one of these, else device)",
      0},
     {"lossless", KEY_LOSSLESS, NULL, 0, "Make the application wait when the buffers are full", 0},

@@ -3,9 +3,10 @@
 #include "base/clock.h"
 #include "base/process.h"
 
-/* A sample is the first few, and then one in each run of so many. */
+/* A sample is the first few, and then one in each run of 256: on NVIDIA, one timed launch among untimed ones
+ * costs as much as four of them. */
 #define SAMPLE_FIRST 8
-#define SAMPLE_RUN_BITS 6
+#define SAMPLE_RUN_BITS 8
 
 /* Our own time in a launch includes writing its event, so each event carries earlier measurements. */
 static THREAD_LOCAL struct {

@@ -164,7 +164,7 @@ void worker_finish(void)
 {
     /* exit may come from a signal handler that interrupted a request, so do not wait for the lock. The worker
      * notices our end by itself. */
-    if (!lock_try(&lock))
+    if (settings.store != STORE_SYNC || !lock_try(&lock))
         return;
     int fd = worker.owner == getpid()
                  ? ask(worker.name, false, &(struct worker_message){.request = WORKER_EXIT})
@@ -172,7 +172,7 @@ void worker_finish(void)
     lock_drop(&lock);
     if (fd < 0)
         return;
-    if (settings.store == STORE_SYNC && !worker_await(fd, SYNC_PATIENCE))
+    if (!worker_await(fd, SYNC_PATIENCE))
         log_note("worker: still busy; not waiting any longer");
     close(fd);
 }

@@ -47,7 +47,8 @@ bool worker_tell(const struct worker_message *message);
 int worker_ask(const struct worker_message *message);
 /* Whether a connection has something to read, or was closed, within `patience` nanoseconds. */
 bool worker_await(int fd, uint64_t patience);
-/* Tells this process's worker, if any, that it is exiting. With CLSHIM_STORE=sync, waits for the work. */
+/* With CLSHIM_STORE=sync, has this process's worker do its work now, and waits. Otherwise the worker begins
+ * when the process is gone: its start would slow down the driver's own exit. */
 void worker_finish(void);
 
 /* How the socket names of all workers for our cache folder begin. */

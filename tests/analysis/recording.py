@@ -128,7 +128,7 @@ class Application:
         self.seq += 1
         start = max(self.now + host_ns, self.free_at.get(queue, 0)) + delay
         self.free_at[queue] = start + run
-        if self.mode == "device" or self.mode == "sampled" and (count < 8 or count % 64 == 0):
+        if self.mode == "device" or self.mode == "sampled" and (count < 8 or count % 256 == 0):
             self.unreported.append({"seq": self.seq, "queued": self.now, "submit": self.now + host_ns,
                                     "start": start, "end": start + run})
         return count

@@ -76,13 +76,13 @@ def test_quantiles_are_within_their_stated_error(report, seed):
 def test_sampled_totals_are_extrapolated_without_the_bias_of_warming_up(machine, report):
     def script(app):
         app.batch(8, run=10 * MS)
-        app.batch(1000, run=MS)
+        app.batch(1024, run=MS)
     got = report(script, mode="sampled")
     kernel, = got["kernels"]
-    assert (got["device_timing"], kernel["estimated"], kernel["timed"]) == ("sampled", True, 23)
-    assert kernel["device"]["total_ns"] == 1070 * MS and got["device"]["busy_ns"] == approx(1080 * MS)
+    assert (got["device_timing"], kernel["estimated"], kernel["timed"]) == ("sampled", True, 12)
+    assert kernel["device"]["total_ns"] == 1094 * MS and got["device"]["busy_ns"] == approx(1104 * MS)
     text = machine.clshim("report", "trace").stdout
-    assert "~1.07 s" in text and "extrapolated" in text
+    assert "~1.09 s" in text and "extrapolated" in text
 
 
 def test_host_mode_has_no_device_figures_and_says_so(report):

@@ -40,10 +40,8 @@ def assert_same(alone, shimmed, when):
 def compare(machine, words, fresh_driver=False, **variables):
     """Runs alone, cold and warm, and returns the last run's counters.
 
-    With `fresh_driver`, every run starts with the driver's own cache empty. So it does on NVIDIA, whose
-    build log says whether its own cache was used.
+    With `fresh_driver`, every run starts with the driver's own cache empty.
     """
-    fresh_driver |= "nvidia" in DRIVERS
     alone = machine.alone(API, *words, **variables)
     assert alone.stdout
     for when in ("cold", "warm"):

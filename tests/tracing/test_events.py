@@ -118,7 +118,7 @@ def test_sampling_gives_each_kernel_figures(machine, lttng):
     kernels = {launch.seq: launch.kernel for launch in only("launch", events)}
     timed = [kernels[times.seq] for times in only("device", events)]
     assert len(kernels) == 6600
-    assert 100 <= timed.count("often") <= 108 and 10 <= timed.count("seldom") <= 12
+    assert 31 <= timed.count("often") <= 34 and 8 <= timed.count("seldom") <= 9
 
 
 @on("pocl", "intel")

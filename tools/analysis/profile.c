@@ -5,9 +5,10 @@
 
 #include <math.h>
 
-/* When sampling, the shim times this many of a kernel's earliest launches, and then one in each run of 64. */
+/* When sampling, the shim times this many of a kernel's earliest launches, and then one in each run of 256.
+ */
 #define SAMPLED_AT_START 8
-#define MOST_BETWEEN_SAMPLES 126
+#define MOST_BETWEEN_SAMPLES 510
 
 struct span_of_time {
     int64_t begin;

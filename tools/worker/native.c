@@ -108,12 +108,12 @@ static bool options_steer_assembler(const struct recipe *recipe)
     return false;
 }
 
-/* The largest work-group follows from the registers that a kernel uses, and private memory from what it
- * spills: if they are the source's, so is the code for all that a launch can tell. */
-static bool needs_same_resources(cl_program program, struct span answers, const struct targets *targets)
+/* The largest work-group, which follows from the registers that a kernel uses, decides which launches fail
+ * and what local size the driver picks. Any other difference shows only in queries, and those are replayed.
+ */
+static bool takes_same_work_groups(cl_program program, struct span answers, const struct targets *targets)
 {
-    static const cl_uint names[] = {CL_KERNEL_WORK_GROUP_SIZE, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                                    CL_KERNEL_PRIVATE_MEM_SIZE};
+    static const cl_uint names[] = {CL_KERNEL_WORK_GROUP_SIZE, CL_KERNEL_COMPILE_WORK_GROUP_SIZE};
     char *name = span_copy(fields_find(answers, ANSWERS_KERNEL_NAME));
     cl_kernel kernel = name ? targets->next->clCreateKernel(program, name, NULL) : NULL;
     bool same = kernel != NULL;
@@ -126,6 +126,8 @@ static bool needs_same_resources(cl_program program, struct span answers, const 
                                                        value, &size) == recorded.status &&
                span_equal(span_of(value, size), recorded.value);
     }
+    if (!same && name)
+        log_note("worker: as machine code, %s takes other work-groups", name);
     if (kernel)
         targets->next->clReleaseKernel(kernel);
     free(name);
@@ -140,7 +142,7 @@ static cl_int prove(struct span body, const struct recipe *recipe, const struct 
     if (!program)
         return status;
     FIELDS_EACH (field, fields_find(body, RECORD_ANSWERS)) {
-        if (field.tag == ANSWERS_KERNEL && !needs_same_resources(program, field.value, targets))
+        if (field.tag == ANSWERS_KERNEL && !takes_same_work_groups(program, field.value, targets))
             status = CL_INVALID_KERNEL_DEFINITION;
     }
     targets->next->clReleaseProgram(program);

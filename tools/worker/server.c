@@ -204,7 +204,9 @@ int server_run(int listener, pid_t application)
         }
         while (server.waiting_count && !server.exited && !schedule_is_busy() && !server.helpers)
             close(server.waiting[--server.waiting_count]);
-        struct pollfd events[] = {{server.signals, POLLIN, 0}, {listener, POLLIN, 0}};
-        poll(events, server.helpers < MAX_HELPERS ? 2 : 1, TICK_MS);
+        struct pollfd events[] = {{server.signals, POLLIN, 0},
+                                  {server.exited ? -1 : server.application, POLLIN, 0},
+                                  {server.helpers < MAX_HELPERS ? listener : -1, POLLIN, 0}};
+        poll(events, COUNT_OF(events), TICK_MS);
     }
 }
