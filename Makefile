@@ -10,6 +10,8 @@ BUILD := build
 CFLAGS ?= -O2 -g
 
 TOOL_PACKAGES := jansson glib-2.0 babeltrace2 libzstd hiredis libcurl libsodium
+# libcurl is loaded when it is needed.
+TOOL_LIBRARIES = $(shell pkg-config --libs $(filter-out libcurl,$(TOOL_PACKAGES)))
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -I. -Iinterpose -I$(BUILD) -D_GNU_SOURCE -DCLSHIM_VERSION='"$(VERSION)"' $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags glib-2.0))
@@ -47,7 +49,7 @@ $(BUILD)/libclshim-trace.so: $(call objects,trace/provider.c)
 	$(LINK_LIBRARY) $^ $(shell pkg-config --libs lttng-ust) -o $@
 
 $(BUILD)/clshim: $(TOOL_OBJECTS) $(BUILD)/core.a
-	$(LINK) $^ $(shell pkg-config --libs $(TOOL_PACKAGES)) -ldl -lm -o $@
+	$(LINK) $^ $(TOOL_LIBRARIES) -ldl -lm -o $@
 
 clean:
 	rm -rf $(BUILD)

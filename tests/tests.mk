@@ -19,7 +19,7 @@ $(BUILD)/units.a: $(filter-out %/main.o,$(TOOL_OBJECTS)) $(call objects,interpos
 
 $(UNITS): $(BUILD)/tests/unit/%: tests/unit/%.c $(BUILD)/units.a $(BUILD)/core.a
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) $(filter %.c %.a,$^) -Wl,--as-needed $(shell pkg-config --libs cmocka $(TOOL_PACKAGES)) \
+	$(COMPILE) $(LDFLAGS) $(filter %.c %.a,$^) -Wl,--as-needed $(TOOL_LIBRARIES) -lcmocka \
 		-ldl -lm -o $@
 
 .PHONY: test-programs test lint format

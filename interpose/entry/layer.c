@@ -49,8 +49,10 @@ void layer_announce(void)
         return;
     bool listed = is_listed(span_of_text(others), own);
     struct buffer assignment = {0};
-    buffer_printf(&assignment, VARIABLE "=%s%s%s", others ? others : "",
-                  others && *others && !listed ? ":" : "", listed ? "" : own);
+    /* Every process comes here, and printf would cost it several page faults. */
+    const char *pieces[] = {VARIABLE "=", others, others && *others && !listed ? ":" : "", listed ? "" : own};
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        buffer_add_span(&assignment, span_of_text(pieces[i]));
     intact = assignment.failed ? NULL : assignment.data;
     lent = intact ? strdup(intact) : NULL;
     char **changed = lent ? environment_with((char *[]){lent, NULL}) : NULL;

@@ -6,6 +6,7 @@
 #include "entry/layer.h"
 #include "kernel/pool.h"
 #include "store/counters.h"
+#include "store/remote.h"
 #include "store/worker.h"
 #include "trace/front.h"
 
@@ -40,6 +41,7 @@ static void start(void)
     settings_load();
     variables_note();
     trace_start();
+    remote_prepare();
     pthread_atfork(NULL, NULL, forget_parents_counts);
     started = true;
 }

@@ -57,6 +57,16 @@ __attribute__((noinline)) static cl_int set_traced(const cl_icd_dispatch *next, 
     return status;
 }
 
+__attribute__((noinline)) static cl_int set_and_note(const cl_icd_dispatch *next, struct kernel *kernel,
+                                                     cl_uint index, size_t size, const void *value)
+{
+    cl_int status = next->clSetKernelArg(kernel->handle, index, size, value);
+    if (status == CL_SUCCESS)
+        note(kernel, index, size, value);
+    return status;
+}
+
+/* Every way out is a tail call, so that the usual one, with nothing new to note, needs no stack frame. */
 cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint index, size_t size,
                      const void *value)
 {
@@ -65,10 +75,10 @@ cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
         return next->clSetKernelArg(handle, index, size, value);
     if (trace_wants(TRACE_EVENT_LAUNCH))
         return set_traced(next, kernel, index, size, value);
-    cl_int status = next->clSetKernelArg(handle, index, size, value);
-    if (status == CL_SUCCESS)
-        note(kernel, index, size, value);
-    return status;
+    const struct argument *argument = &kernel->arguments[index];
+    if (argument->owner != kernel->owner || argument->size != size || argument->is_null != !value)
+        return set_and_note(next, kernel, index, size, value);
+    return next->clSetKernelArg(handle, index, size, value);
 }
 
 void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer)

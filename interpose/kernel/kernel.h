@@ -33,7 +33,10 @@ cl_kernel kernel_unready_twin(struct kernel *kernel);
 
 /* True once for each kernel name and build of its program, unless kernel_launched came before. */
 bool kernel_claim_first_launch(struct kernel *kernel);
-/* Call after every launch that the driver took, traced or not. `offset` and `local` may be NULL. A new shape
+/* Whether the kernel is ready, and kernel_launched would have nothing to do. */
+bool kernel_launch_is_routine(cl_kernel handle, cl_uint work_dim, const size_t *offset, const size_t *global,
+                              const size_t *local);
+/* Call after every other launch that the driver took. `offset` and `local` may be NULL. A new shape
  * may start the worker, which takes a millisecond. */
 void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
                      const size_t *local);

@@ -46,12 +46,17 @@ void command_record_launch(struct command *command, const char *name, const stru
 void command_record_transfer(struct command *command, const char *kind, const struct extent *extent,
                              bool blocking, cl_int status);
 
+static inline bool command_launches_are_watched(void)
+{
+    return trace_wants(TRACE_EVENT_LAUNCH) || trace_wants(TRACE_EVENT_DEVICE);
+}
+
 /* `kernel` may be NULL. Returns the event pointer to give to the driver. */
 static inline cl_event *command_begin_launch(struct command *command, const cl_icd_dispatch *next,
                                              cl_command_queue handle, struct kernel *kernel, cl_event *event)
 {
     command->kernel = kernel;
-    command->watched = trace_wants(TRACE_EVENT_LAUNCH) || trace_wants(TRACE_EVENT_DEVICE);
+    command->watched = command_launches_are_watched();
     return command->watched ? command_watch(command, next, handle, event) : event;
 }
 

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "store/entry.h"
+#include "store/folder.h"
 #include "store/worker.h"
 
 #include <stdatomic.h>
@@ -18,6 +19,15 @@ static atomic_bool failed;
 bool remote_is_on(void)
 {
     return settings.remote && settings.remote_key_file && !failed;
+}
+
+void remote_prepare(void)
+{
+    char entries[PATH_MAX];
+    if (remote_is_on() && !settings.disable &&
+        (settings.cache == CACHE_ON || settings.cache == CACHE_READONLY) && !settings.shared_dirs &&
+        !(folder_path(entries, "entries") && access(entries, F_OK) == 0))
+        worker_tell(&(struct worker_message){.request = WORKER_FLUSH});
 }
 
 void remote_log(struct span lines)

@@ -1,9 +1,12 @@
 """What the program cache saves, and what it costs when it cannot."""
-import shutil
+import hashlib
+import json
+from functools import partial
 
 from apps.applications import APPLICATIONS
-from rig import Failure, Rig, Samples, program
+from rig import CLSHIM, SHIM, Failure, Figures, Rig, Samples, Variables, program
 from rows import Row, at_most, ratio_at_least, ratio_at_most
+from servers import Nginx, Redis, make_key_file
 
 KERNELS = 10
 KERNELS_ON = {"nvidia": 100}
@@ -73,32 +76,59 @@ def first_run(rig: Rig) -> list[Row]:
     require_same_results(samples)
     return [Row(f"first run, {KERNELS} kernels, whole process", samples.median("miss", "process_ms"), "ms",
                 {"alone": samples.median("alone", "process_ms")}, "cost", FIRST_RUN,
-                samples.optional("peer", "process_ms"))]
+                samples.optional("peer", "process_ms"), samples.paired_ratio("miss", "alone", "process_ms"))]
 
 
-def remote_hit(rig: Rig) -> list[Row]:
-    """a hit from Redis on loopback against a local one"""
-    from remote import redis_remote
-
+def remote_hit(kind: type[Redis | Nginx], rig: Rig) -> list[Row]:
+    """a hit from a server on loopback against a local one"""
     command = program("build", KERNELS)
-    with redis_remote(rig.empty("redis")) as remote:
-        def without_entries() -> dict[str, float]:
-            shutil.rmtree(rig.cache / "entries")
+    with kind(rig.empty("server")) as server:
+        remote = {"CLSHIM_REMOTE": server.url(), "CLSHIM_REMOTE_KEY_FILE": make_key_file(rig.scratch / "key")}
+
+        def without_the_entry() -> dict[str, float]:
+            for entry in rig.cache.glob("entries/*/*"):
+                entry.unlink()
             return rig.hit(command, remote)
 
         rig.store(command, remote)
         rig.hit(command, remote)
         samples = rig.interleave({
             "local": lambda: rig.hit(command, remote),
-            "remote": without_entries,
-            # A new cache folder must also be made, and learn the driver's identity.
             "new node": lambda: rig.hit(command, {**remote, **rig.cold_shim()}),
+            "used node": without_the_entry,
         })
     require_same_results(samples)
-    local, far, new = (samples.median(name, "total_ms") for name in ("local", "remote", "new node"))
-    return [Row("added by a remote hit", far - local, "ms", {"local": local, "remote": far},
-                target=at_most(10)),
-            Row("the same, with no cache folder yet", new - local, "ms", {"local": local, "remote": new})]
+    local = samples.median("local", "total_ms")
+    return [Row(f"added by a remote hit, {node}", samples.median(node, "total_ms") - local, "ms",
+                {"local": local}, target=at_most(10)) for node in ("new node", "used node")]
+
+
+def crowded(rig: Rig) -> list[Row]:
+    """a hit in a cache of 100,000 entries against one in a cache of 10"""
+    command = program("build", KERNELS)
+    caches = {count: {"CLSHIM_CACHE_DIR": rig.empty(f"cache-{count}")} for count in (10, 100_000)}
+    for count, variables in caches.items():
+        rig.store(command, variables)
+        for number in range(count - 1):
+            key = hashlib.md5(b"%d" % number).hexdigest()
+            shard = variables["CLSHIM_CACHE_DIR"] / "entries" / key[:2]
+            shard.mkdir(exist_ok=True)
+            (shard / key).touch()
+
+    def timed(variables: Variables) -> Figures:
+        """Without `clshim stats`, which lists the cache."""
+        figures = rig.alone(command, {**variables, "LD_PRELOAD": SHIM})
+        rig.execute([CLSHIM, "wait"], variables)
+        return figures
+
+    samples = rig.interleave({str(count): partial(timed, variables) for count, variables in caches.items()},
+                             rounds=5 * rig.runs)
+    for variables in caches.values():
+        if json.loads(rig.execute([CLSHIM, "stats", "--json"], variables)[0])["misses"]:
+            raise Failure("a run that should only hit missed")
+    return [Row("hit among 100,000 entries", samples.median("100000", "total_ms"), "ms",
+                {"among 10": samples.median("10", "total_ms")}, "cost", ratio_at_most(1.1),
+                paired=samples.paired_ratio("100000", "10", "total_ms"))]
 
 
 def application(name: str, rig: Rig) -> list[Row]:
@@ -115,6 +145,7 @@ def application(name: str, rig: Rig) -> list[Row]:
         "hit, warm": lambda: rig.hit(command, variables),
     }, rounds=(rig.runs + 2) // 3)
     seconds = {variant: samples.median(variant, "process_ms") / 1e3 for variant in samples.runs}
-    return [Row("first run", seconds["miss"], "s", {"alone": seconds["alone, empty"]}, "cost", FIRST_RUN)] + [
+    return [Row("first run", seconds["miss"], "s", {"alone": seconds["alone, empty"]}, "cost", FIRST_RUN,
+                paired=samples.paired_ratio("miss", "alone, empty", "process_ms"))] + [
         Row(f"later run, driver's cache {state}", seconds[f"hit, {state}"], "s",
             {"alone": seconds[f"alone, {state}"]}, "gain") for state in ("empty", "warm")]

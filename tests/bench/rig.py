@@ -53,6 +53,11 @@ class Samples:
     def median(self, variant: str, figure: str) -> float:
         return statistics.median(run[figure] for run in self.runs[variant])
 
+    def paired_ratio(self, variant: str, baseline: str, figure: str) -> float:
+        """The median over the rounds, which a change in the machine's speed between them does not move."""
+        return statistics.median(run[figure] / beside[figure]
+                                 for run, beside in zip(self.runs[variant], self.runs[baseline]))
+
     def optional(self, variant: str, figure: str) -> float | None:
         return self.median(variant, figure) if variant in self.runs else None
 

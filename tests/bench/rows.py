@@ -41,11 +41,13 @@ class Row:
     compare: Literal["cost", "gain"] | None = None
     target: Target | None = None
     peer: float | None = None
+    # Stands for the ratio of the medians, where that would be lost in the noise.
+    paired: float | None = None
 
     @property
     def ratio(self) -> float | None:
-        if not self.compare:
-            return None
+        if not self.compare or self.paired:
+            return self.paired
         baseline = next(iter(self.baselines.values()))
         return self.figure / baseline if self.compare == "cost" else baseline / self.figure
 

@@ -25,6 +25,7 @@ from apps.applications import APPLICATIONS
 from drivers import BUILD, DRIVERS
 from rig import CLSHIM, SHIM, Failure, Rig, program
 from rows import Row, table
+from servers import Nginx, Redis
 
 FORMAT_VERSION = 1
 RUNS = 7
@@ -53,7 +54,9 @@ SECTIONS = {
     "service": Section(calls.service, "fake"),
     "startup": Section(footprint.startup),
     "memory": Section(footprint.memory, "fake"),
-    "remote": Section(builds.remote_hit),
+    "crowded": Section(builds.crowded),
+    "remote.redis": Section(partial(builds.remote_hit, Redis)),
+    "remote.http": Section(partial(builds.remote_hit, Nginx)),
     "report": Section(reports.report),
 } | {f"apps.{name}": Section(partial(builds.application, name)) for name in APPLICATIONS}
 

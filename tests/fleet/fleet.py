@@ -15,7 +15,7 @@ STEPS = program("fault_steps")
 
 
 def sign(key_file, purpose, message):
-    """The tag of docs/clusters.md, made without our code."""
+    """The tag of docs/format.md, made without our code."""
     key = hashlib.blake2b(key_file.read_bytes().strip(), digest_size=32).digest()
     return hashlib.blake2b(purpose.encode() + b"\0" + message, key=key, digest_size=32).digest()
 

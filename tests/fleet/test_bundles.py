@@ -33,7 +33,7 @@ def blake2b(data):
 
 
 def forge(entries, key_file=None, content=None, totals=None, frame=None, version=1):
-    """A bundle as docs/clusters.md describes it, with checksums that hold whatever is inside."""
+    """A bundle as docs/format.md describes it, with checksums that hold whatever is inside."""
     content = content or b"".join(struct.pack("<I", len(entry)) + entry for entry in entries)
     body = (b"clshim\0B" + struct.pack("<II", version, bool(key_file)) + (frame or zstd_frame(content)) +
             struct.pack("<QQ", *(totals or (len(entries), sum(map(len, entries))))))

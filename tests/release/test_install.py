@@ -118,7 +118,8 @@ def test_the_package_names_what_it_needs(machine, package):
     version = machine.clshim("--version").stdout.split()[1]
     assert package.name.startswith(f"clshim_{version}_")
     depends = machine.alone("dpkg-deb", "--field", package, "Depends").stdout
-    for name in ("libc6 (>=", "liblttng-ust", "libbabeltrace2", "libjansson", "libopencl1", "lttng-tools"):
+    for name in ("libc6 (>=", "liblttng-ust", "libbabeltrace2", "libjansson", "libcurl", "libopencl1",
+                 "lttng-tools"):
         assert name in depends
     listing = machine.alone("dpkg-deb", "--contents", package).stdout
     assert set(re.findall(r"^\S+ \S+", listing, re.M)) == {

@@ -31,7 +31,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-$(id -un)} <${DEBEMAIL:-$(id -un)@localhost}>
 Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)
-Depends: ${libraries#shlibs:Depends=}, ocl-icd-libopencl1 | libopencl1, lttng-tools
+Depends: ${libraries#shlibs:Depends=}, libcurl4, ocl-icd-libopencl1 | libopencl1, lttng-tools
 Suggests: opencl-icd, babeltrace2, bash-completion
 Section: devel
 Priority: optional

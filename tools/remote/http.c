@@ -2,9 +2,31 @@
 #include "tools/remote/server.h"
 
 #include <curl/curl.h>
+#include <dlfcn.h>
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LIBCURL_FUNCTIONS(X)                                                                                 \
+    X(easy_init)                                                                                             \
+    X(easy_setopt)                                                                                           \
+    X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) X(slist_append) X(slist_free_all)
+#define DECLARE(name) typeof(curl_##name) *(name);
+#define LOOK_UP(name) libcurl.name = dlsym(library, "curl_" #name);
+
+/* Not linked: with its thirty libraries it takes four times as long to load as all the rest of the command,
+ * and an application waits for its worker's start. */
+static struct {
+    LIBCURL_FUNCTIONS(DECLARE)
+} libcurl;
+
+static void http_prepare(void)
+{
+    void *library = libcurl.easy_init ? NULL : dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
+    if (library) {
+        LIBCURL_FUNCTIONS(LOOK_UP)
+    }
+}
 
 struct transfer {
     struct server *server;
@@ -31,7 +53,7 @@ static size_t take_bytes(char *bytes, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
     long status = 0;
-    curl_easy_getinfo(transfer->server->connection, CURLINFO_RESPONSE_CODE, &status);
+    libcurl.easy_getinfo(transfer->server->connection, CURLINFO_RESPONSE_CODE, &status);
     size *= count;
     transfer->cut_short =
         status != 200 || !transfer->download || transfer->download->size + size > transfer->limit;
@@ -77,19 +99,19 @@ static enum server_result perform(struct transfer *transfer, const char *name)
     struct server *server = transfer->server;
     CURL *curl = server->connection;
     g_autofree char *url = url_for(server, name);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_READDATA, transfer);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
-    curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)transfer->limit);
-    CURLcode code = curl_easy_perform(curl);
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer->status);
+    libcurl.easy_setopt(curl, CURLOPT_URL, url);
+    libcurl.easy_setopt(curl, CURLOPT_READDATA, transfer);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
+    libcurl.easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)transfer->limit);
+    CURLcode code = libcurl.easy_perform(curl);
+    libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer->status);
     transfer->cut_short |= code == CURLE_FILESIZE_EXCEEDED;
     if (code == CURLE_OK || transfer->cut_short)
         return SERVER_DONE;
     if (code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_OPERATION_TIMEDOUT)
         return server_too_slow(server);
-    return server_fail(server, SERVER_DOWN, "%s; %s", curl_easy_strerror(code), fix_for(code));
+    return server_fail(server, SERVER_DOWN, "%s; %s", libcurl.easy_strerror(code), fix_for(code));
 }
 
 static enum server_result fail_with_status(struct server *server, enum server_result result,
@@ -116,7 +138,7 @@ static enum server_result http_get(struct server *server, const char *name, size
                                    struct buffer *value)
 {
     struct transfer transfer = {.server = server, .download = value, .limit = limit};
-    curl_easy_setopt(server->connection, CURLOPT_HTTPGET, 1L);
+    libcurl.easy_setopt(server->connection, CURLOPT_HTTPGET, 1L);
     if (perform(&transfer, name) != SERVER_DONE)
         return SERVER_DOWN;
     if (transfer.status == 200)
@@ -133,15 +155,15 @@ static enum server_result http_put(struct server *server, const char *name, stru
     CURL *curl = server->connection;
     struct transfer transfer = {.server = server, .upload = value};
     /* "Expect" would cost a second with servers that ignore it. Azure's store insists on the last one. */
-    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
-    headers = curl_slist_append(headers, "Content-Type: application/octet-stream");
-    headers = curl_slist_append(headers, "x-ms-blob-type: BlockBlob");
-    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
-    curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)value.size);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    struct curl_slist *headers = libcurl.slist_append(NULL, "Expect:");
+    headers = libcurl.slist_append(headers, "Content-Type: application/octet-stream");
+    headers = libcurl.slist_append(headers, "x-ms-blob-type: BlockBlob");
+    libcurl.easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)value.size);
+    libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     enum server_result result = perform(&transfer, name);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
-    curl_slist_free_all(headers);
+    libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
+    libcurl.slist_free_all(headers);
     /* A server that refuses may hang up while we are still sending. */
     if (transfer.status >= 300)
         return fail_with_status(server, SERVER_REFUSED, "PUT", transfer.status);
@@ -152,28 +174,30 @@ static void set_from_variable(CURL *curl, CURLoption option, const char *name)
 {
     const char *value = getenv(name);
     if (value && *value)
-        curl_easy_setopt(curl, option, value);
+        libcurl.easy_setopt(curl, option, value);
 }
 
 static enum server_result http_connect(struct server *server)
 {
-    CURL *curl = server->connection = curl_easy_init();
+    if (!libcurl.easy_init)
+        return server_fail(server, SERVER_DOWN, "libcurl.so.4 cannot be loaded; install libcurl");
+    CURL *curl = server->connection = libcurl.easy_init();
     if (!curl)
         return server_fail(server, SERVER_DOWN, "libcurl does not start");
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "clshim/" CLSHIM_VERSION);
-    curl_easy_setopt(curl, CURLOPT_READFUNCTION, give_bytes);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_pace);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "clshim/" CLSHIM_VERSION);
+    libcurl.easy_setopt(curl, CURLOPT_READFUNCTION, give_bytes);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_pace);
+    libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     /* Otherwise giving up waits for a name lookup that hangs. */
-    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
 #endif
-    curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+    libcurl.easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
     if (server->user) {
-        curl_easy_setopt(curl, CURLOPT_USERNAME, server->user);
-        curl_easy_setopt(curl, CURLOPT_PASSWORD, server->password);
+        libcurl.easy_setopt(curl, CURLOPT_USERNAME, server->user);
+        libcurl.easy_setopt(curl, CURLOPT_PASSWORD, server->password);
     }
     /* The curl command reads these; its library does not. */
     set_from_variable(curl, CURLOPT_CAPATH, "SSL_CERT_DIR");
@@ -184,10 +208,11 @@ static enum server_result http_connect(struct server *server)
 
 static void http_disconnect(struct server *server)
 {
-    curl_easy_cleanup(server->connection);
+    libcurl.easy_cleanup(server->connection);
 }
 
 const struct server_protocol http_protocol = {
+    .prepare = http_prepare,
     .connect = http_connect,
     .get = http_get,
     .put = http_put,

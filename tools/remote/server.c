@@ -29,11 +29,23 @@ static void take_credentials(struct server *server, const char *url)
     server->password = colon ? decode(colon + 1, at) : NULL;
 }
 
+static const struct server_protocol *protocol(void)
+{
+    return g_ascii_strncasecmp(settings.remote, "redis:", strlen("redis:")) == 0 ? &redis_protocol
+                                                                                 : &http_protocol;
+}
+
+void server_prepare(void)
+{
+    if (settings.remote && protocol()->prepare)
+        protocol()->prepare();
+}
+
 enum server_result server_open(struct server *server, int client, uint64_t allowance)
 {
-    bool redis = g_ascii_strncasecmp(settings.remote, "redis:", strlen("redis:")) == 0;
-    *server = (struct server){.protocol = redis ? &redis_protocol : &http_protocol,
-                              .pace = {.client = client, .last_heartbeat = clock_now()}};
+    server_prepare();
+    *server =
+        (struct server){.protocol = protocol(), .pace = {.client = client, .last_heartbeat = clock_now()}};
     /* hiredis writes without MSG_NOSIGNAL. */
     signal(SIGPIPE, SIG_IGN);
     take_credentials(server, settings.remote);

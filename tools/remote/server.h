@@ -16,6 +16,8 @@ enum server_result {
 struct server;
 
 struct server_protocol {
+    /* What one process can do for all its children; may be NULL, and may be repeated. */
+    void (*prepare)(void);
     enum server_result (*connect)(struct server *server);
     enum server_result (*get)(struct server *server, const char *name, size_t limit, struct buffer *value);
     enum server_result (*put)(struct server *server, const char *name, struct span value);
@@ -38,6 +40,8 @@ struct server {
     char problem[256]; /* the cause of the last failure, and the fix */
 };
 
+/* Spares the children that this process forks from here on the slow part of server_open. */
+void server_prepare(void);
 /* Starts the first exchange and connects. Close the server whatever the result. */
 enum server_result server_open(struct server *server, int client, uint64_t allowance);
 void server_close(struct server *server);

@@ -33,6 +33,7 @@ struct session {
 void service_start(void)
 {
     shared_start();
+    server_prepare();
 }
 
 void service_finish(void)
