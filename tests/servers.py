@@ -134,7 +134,8 @@ class Nginx(Server):
                        "methods": "dav_methods PUT;" if writable else ""}
         if tls:
             subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                            "-nodes", "-days", "2", "-subj", "/CN=test", "-addext", f"subjectAltName=IP:{HOST}",
+                            "-nodes", "-days", "2", "-subj", "/CN=test",
+                            "-addext", f"subjectAltName=IP:{HOST}",
                             "-keyout", "key.pem", "-out", self.certificate],
                            cwd=folder, check=True, capture_output=True)
 

@@ -36,7 +36,7 @@ C_FILES = $(shell find interpose trace tools tests -name '*.[ch]')
 lint: all
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P$(shell nproc) -n4 sh -c 'clang-tidy --quiet "$$@" -- $(subst ",\",$(subst ',,$(SOURCE_FLAGS))) -Werror' tidy
+		xargs -P$(shell nproc) -n4 sh -c 'clang-tidy --quiet "$$@" -- $(subst ",\",$(subst ',,$(SOURCE_FLAGS))) -Werror -fno-caret-diagnostics' tidy
 	$(PYTHON) -m flake8 tests
 
 format:

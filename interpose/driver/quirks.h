@@ -21,13 +21,13 @@ struct quirks {
     const char *compiler_words;
     /* Files that it opens later, which lie in its folder or the one above. */
     const char *companions;
+    /* It unpacks a binary into a folder named inside the binary. When this variable turns its own cache off,
+     * releasing one program deletes that folder under every other user of the binary. */
+    const char *own_cache_switch;
 
     /* Asking for an executable's binary compiles every kernel, and a binary taken after the launches holds
      * their code too: the worker takes it. */
     bool late_binary;
-    /* It unpacks a binary into a folder named inside the binary. When this variable turns its own cache off,
-     * releasing one program deletes that folder under every other user of the binary. */
-    const char *own_cache_switch;
     /* Its binary is PTX, and it also loads machine code. */
     bool native;
     /* Kernels from a binary answer every query as those from source do, and are slow to create. */

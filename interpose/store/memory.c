@@ -41,9 +41,10 @@ static void put_first(struct memory_entry *entry)
     newest = memory_retain(entry);
 }
 
-static void trim(void)
+/* Leaves room for one more entry of this size. */
+static void make_room(size_t bytes)
 {
-    size_t count = 0, bytes = 0;
+    size_t count = 1;
     for (struct memory_entry **link = &newest; *link;) {
         struct memory_entry *entry = *link;
         if (count < MEMORY_MAX_ENTRIES && bytes + entry->bytes.capacity <= MEMORY_MAX_BYTES) {
@@ -69,8 +70,10 @@ struct memory_entry *memory_add(struct buffer *bytes)
     *bytes = (struct buffer){0};
     lock_take(&lock);
     memory_release(unlink_entry(entry->key));
-    put_first(entry);
-    trim();
+    if (entry->bytes.capacity <= MEMORY_MAX_BYTES) {
+        make_room(entry->bytes.capacity);
+        put_first(entry);
+    }
     lock_drop(&lock);
     return entry;
 }

@@ -2,7 +2,8 @@
 from transcripts import API, EVERY_DRIVER, assert_all_hits, cases, compare
 
 FLOATING_POINT = ["-cl-fast-relaxed-math", "-cl-mad-enable", "-cl-denorms-are-zero"]
-PTX_COMPILER = ["-cl-opt-disable", "-cl-nv-maxrregcount=24", "-cl-nv-opt-level=1", "-cl-nv-verbose", "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-std=CL3.0"]
+PTX_COMPILER = ["-cl-opt-disable", "-cl-nv-maxrregcount=24", "-cl-nv-opt-level=1", "-cl-nv-verbose",
+                "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-std=CL3.0"]
 
 
 @cases((EVERY_DRIVER, "checksums"),

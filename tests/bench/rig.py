@@ -33,14 +33,14 @@ def program(name: str, *arguments: object) -> Command:
 
 
 def driver_variables(driver: str, scratch: Path) -> dict[str, str]:
+    # The CUDA toolkit's loader lists every driver, whatever it is told.
     if driver == "fake":
-        return fake.driver()
+        return fake.driver() | {"OCL_ICD_FILENAMES": str(fake.LIBRARY), "TEST_PLATFORM": "Fake"}
     if driver != "nvidia":
         return DRIVERS[driver]
     vendors = scratch / "vendors"
     vendors.mkdir()
     (vendors / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
-    # The CUDA toolkit's loader lists every driver, whatever it is told.
     return {"OCL_ICD_VENDORS": str(vendors), "OCL_ICD_FILENAMES": "libnvidia-opencl.so.1",
             "TEST_PLATFORM": "NVIDIA"}
 

@@ -87,7 +87,8 @@ def test_an_empty_cache_and_a_damaged_entry(fleet, source):
 def test_any_changed_or_missing_byte_is_noticed(fleet, bundle):
     good, node, chance = bundle.read_bytes(), fleet.node(), random.Random(1)
     places = [*range(0, 20, 2), *range(len(good) - 112, len(good), 8), *chance.sample(range(len(good)), 10)]
-    for data in [*(flip(good, at) for at in places), *(good[:at] for at in places[::3]), good[:-1], good + b"\0",
+    for data in [*(flip(good, at) for at in places), *(good[:at] for at in places[::3]), good[:-1],
+                 good + b"\0",
                  good + good]:
         assert "nothing imported" in refusal(node, data)
 
@@ -179,8 +180,10 @@ def test_shared_folders_are_searched_in_order_and_never_written(fleet, source):
     node = fleet.node(CLSHIM_SHARED_DIRS=f"{fleet.root}/missing:{damaged.cache}:{source.cache}")
     assert fleet.run(node, 1, 2, 3, 4).compiles == 1
     assert len(node.entries()) == 1
-    assert before == {path: path.stat().st_mtime_ns for node in (source, damaged) for path in node.cache.rglob("*")}
+    assert before == {path: path.stat().st_mtime_ns
+                      for node in (source, damaged) for path in node.cache.rglob("*")}
 
 
 def test_a_shared_folder_serves_a_node_without_a_home(fleet, source):
-    assert fleet.fresh(None, 1, HOME=None, CLSHIM_CACHE_DIR=None, CLSHIM_SHARED_DIRS=source.cache).compiles == 0
+    run = fleet.fresh(None, 1, HOME=None, CLSHIM_CACHE_DIR=None, CLSHIM_SHARED_DIRS=source.cache)
+    assert run.compiles == 0

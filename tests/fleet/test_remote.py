@@ -48,7 +48,8 @@ def test_a_read_only_node_fetches_and_writes_nothing(fleet, server):
 
 def resealed(fleet, envelope, entry, size=None, version=1):
     """An envelope from someone who has the key."""
-    covered = envelope[:8] + struct.pack("<II", version, size or len(entry)) + envelope[16:32] + zstd_frame(entry)
+    header = envelope[:8] + struct.pack("<II", version, size or len(entry)) + envelope[16:32]
+    covered = header + zstd_frame(entry)
     return covered + sign(fleet.key_file, "entry", covered)
 
 

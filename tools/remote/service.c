@@ -116,7 +116,7 @@ static char download(struct session *session, struct buffer *entry)
         flaw = envelope_open(&session->secret, session->key, buffer_span(&envelope), entry);
     session->useful_bytes = entry->size ? envelope.size : 0;
     /* Rubbish that comes quickly takes little time, but must not be fetched again for every program. */
-    if (flaw && (shared->wasted += envelope.size) > MAX_WASTED_BYTES)
+    if (flaw && atomic_fetch_add(&shared->wasted, envelope.size) + envelope.size > MAX_WASTED_BYTES)
         turn_off(session, "the server keeps sending bad entries");
     buffer_free(&envelope);
     if (flaw)
