@@ -172,6 +172,8 @@ static char *prepare_folder(const char *output, struct rank rank)
 {
     g_autofree char *own =
         rank.number < 0 ? g_strdup(output) : g_strdup_printf("%s/rank-%d", output, rank.number);
+    if (rank.number >= 0)
+        rank_forget_earlier_job(output);
     if (holds_trace(own, true) || holds_trace(output, false))
         return NULL;
     char absolute[PATH_MAX];

@@ -3,6 +3,11 @@
 
 #include <stdint.h>
 
+/* The sampled mode times a kernel's first few launches, and then one in each run of 256: on NVIDIA, one timed
+ * launch among untimed ones costs as much as four of them. Reports extrapolate on this. */
+#define TRACE_SAMPLE_FIRST 8
+#define TRACE_SAMPLE_RUN_BITS 8
+
 enum trace_event {
     TRACE_EVENT_LAUNCH,
     TRACE_EVENT_DEVICE,

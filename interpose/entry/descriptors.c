@@ -55,9 +55,13 @@ static int check_open(int fd)
 UNSANITIZED int spare_close(int fd)
 {
     const struct trace_provider *provider = trace_loaded();
-    if (provider && (check_open(fd) < 0 || provider->close_unless_owned(fd, check_open) < 0))
+    if (provider && check_open(fd) < 0)
         return -1;
-    return plain_close(fd);
+    /* An application that closes what it finds in /proc expects that to succeed. */
+    int error = errno;
+    bool spared = provider && provider->close_unless_owned(fd, check_open) < 0;
+    errno = error;
+    return spared ? 0 : plain_close(fd);
 }
 
 /* False if /proc is missing, or no descriptor is free to read it with. */

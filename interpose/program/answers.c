@@ -230,6 +230,17 @@ const char *answers_find_name(struct span answers, const char *name)
     return find_name(without_terminator(names.value), span_of_text(name));
 }
 
+struct span answers_any_kernel_name(struct span answers)
+{
+    struct span name = fields_find(fields_find(answers, ANSWERS_KERNEL), ANSWERS_KERNEL_NAME);
+    struct answer names;
+    if (!name.data && answers_find(answers, CL_PROGRAM_KERNEL_NAMES, 0, &names)) {
+        struct span rest = without_terminator(names.value);
+        span_split(&rest, ";", &name);
+    }
+    return name;
+}
+
 static enum answers_match compare_names(struct span recorded, struct span listed)
 {
     if (digest_in_any_order(recorded) == digest_in_any_order(listed))

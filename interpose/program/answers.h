@@ -23,6 +23,8 @@ bool answers_find(struct span answers, cl_uint name, cl_uint index, struct answe
 struct span answers_of_kernel(struct span answers, const char *name);
 /* Where a kernel stands in the recorded list of names; NULL if it is not there. */
 const char *answers_find_name(struct span answers, const char *name);
+/* Absent for a program without kernels. */
+struct span answers_any_kernel_name(struct span answers);
 /* Gives an answer as a clGet*Info function does. */
 cl_int answers_give(struct answer answer, size_t size, void *value, size_t *size_out);
 

@@ -125,8 +125,12 @@ static void adopt_linked(struct build *build, cl_program handle)
     lock_drop(&build->lock);
 }
 
-static cl_int status_of_finished(const struct attempt *attempt, cl_program handle)
+static cl_int status_of_finished(const struct build *build, cl_program handle)
 {
+    const struct attempt *attempt = &build->attempt;
+    /* An attempt that was bypassed early knows no devices. */
+    if (!attempt->targets.count && build->program && count_failed_devices(build->program))
+        return CL_BUILD_PROGRAM_FAILURE;
     for (cl_uint i = 0; i < attempt->targets.count; i++) {
         cl_build_status status = CL_BUILD_ERROR;
         attempt->next->clGetProgramBuildInfo(handle, attempt->targets.devices[i], CL_PROGRAM_BUILD_STATUS,
@@ -148,7 +152,7 @@ static void CL_CALLBACK on_built(cl_program handle, void *argument)
         return;
     }
     adopt_linked(build, handle);
-    conclude(build, status_of_finished(&build->attempt, handle), false);
+    conclude(build, status_of_finished(build, handle), false);
     build->notify(handle, build->user_data);
     build_release(build);
 }
@@ -176,7 +180,8 @@ static void after_forwarding(struct build *build, cl_program handle, cl_int stat
     if (build->notified_in_call)
         build->notify(handle, build->user_data);
     /* Drop the callback's reference if it cannot come any more. After a failed build it still might. */
-    if (build->notify && !called_back && (build->notified_in_call || !was_accepted(status)))
+    if (build->notify && !called_back &&
+        (build->notified_in_call || !was_accepted(status) || options_were_refused(status)))
         atomic_fetch_sub(&build->references, 1);
 }
 
@@ -249,9 +254,9 @@ static cl_program input_of_link(cl_program handle, struct attempt *attempt)
     struct standin *standin = program_standin(program);
     if (!standin)
         return handle;
-    if (standin->executable || standin->targets.other) {
+    if (standin->executable) {
         standin_build_source(standin);
-    } else if (standin->targets.quirks->objects_keep_answers) {
+    } else if (standin->targets.quirks->objects_keep_answers && !standin->targets.other) {
         handle = standin->handle;
     } else if (!program_catch_up(program, standin)) {
         /* The binary has the right code, but its kernels' answers are not worth storing. */

@@ -96,10 +96,8 @@ static bool has_same_inputs(const struct program *program, const struct standin 
 
 bool program_catch_up(const struct program *program, struct standin *standin)
 {
-    if (!standin->source || !has_same_inputs(program, standin))
-        return false;
-    standin_build_source(standin);
-    return has_same_inputs(program, standin);
+    return standin->source && has_same_inputs(program, standin) && standin_build_source(standin) &&
+           has_same_inputs(program, standin);
 }
 
 /* Sorted by id, so that the order of the calls does not matter to the key. */

@@ -38,7 +38,8 @@ static bool names_own_devices(const struct program *program, const struct build_
 static cl_int ask_about_kernels(const struct program *program, const struct standin *standin,
                                 struct build_call call)
 {
-    if ((call.step == STEP_COMPILE && standin->targets.quirks->compiles_with_kernels) ||
+    if (!standin->executable ||
+        (call.step == STEP_COMPILE && standin->targets.quirks->compiles_with_kernels) ||
         (!program_has_kernels(program) && reference_count(program->next, standin->handle) <= 1))
         return CL_SUCCESS;
     /* A subset's stand-in lacks the other devices, and would refuse them for that reason instead. */
@@ -46,7 +47,13 @@ static cl_int ask_about_kernels(const struct program *program, const struct stan
         call.device_count = 0;
         call.devices = NULL;
     }
-    return rebuild_forward(program->next, standin->handle, &call);
+    /* The last of them may go at any moment, and then the driver would build the stand-in again. */
+    cl_kernel kernel = standin_create_any_kernel(standin);
+    if (!kernel)
+        return CL_INVALID_OPERATION;
+    cl_int status = rebuild_forward(program->next, standin->handle, &call);
+    program->next->clReleaseKernel(kernel);
+    return status;
 }
 
 /* The specification does not let a linked program be built, and most drivers do. A cached link is a binary to

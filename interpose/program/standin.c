@@ -1,5 +1,6 @@
 #include "program/standin.h"
 
+#include "base/clock.h"
 #include "base/handle_map.h"
 #include "base/lock.h"
 #include "base/log.h"
@@ -9,6 +10,13 @@
 #include "program/replay.h"
 
 #include <stdlib.h>
+
+enum source_state {
+    SOURCE_UNBUILT,
+    SOURCE_BUILDING,
+    SOURCE_BUILT,
+    SOURCE_FAILED,
+};
 
 /* The record of a context is a count. */
 static struct handle_map contexts;
@@ -123,6 +131,14 @@ cl_kernel standin_create_kernel(const struct standin *standin, const char *name,
     return standin->targets.next->clCreateKernel(standin->handle, name, status);
 }
 
+cl_kernel standin_create_any_kernel(const struct standin *standin)
+{
+    char *name = span_copy(answers_any_kernel_name(standin->answers));
+    cl_kernel kernel = name ? standin_create_kernel(standin, name, NULL) : NULL;
+    free(name);
+    return kernel;
+}
+
 static cl_int create_recorded_kernels(const struct standin *standin, cl_kernel *kernels)
 {
     const cl_icd_dispatch *next = standin->targets.next;
@@ -166,13 +182,18 @@ struct recipe standin_recipe(const struct standin *standin)
                            .subset = standin->targets.other != NULL};
 }
 
-void standin_build_source(struct standin *standin)
+bool standin_build_source(struct standin *standin)
 {
-    if (!standin->source || standin->source_is_built)
-        return;
     KEEP_ERRNO;
-    struct recipe recipe = standin_recipe(standin);
-    cl_int status = replay_step(standin->source, &recipe, &standin->targets);
-    standin->source_is_built = true;
-    log_note("%s: built from source after all (%d)", digest_text(standin->key).text, status);
+    int unbuilt = SOURCE_UNBUILT;
+    if (standin->source &&
+        atomic_compare_exchange_strong(&standin->source_state, &unbuilt, SOURCE_BUILDING)) {
+        struct recipe recipe = standin_recipe(standin);
+        cl_int status = replay_step(standin->source, &recipe, &standin->targets);
+        standin->source_state = status == CL_SUCCESS ? SOURCE_BUILT : SOURCE_FAILED;
+        log_note("%s: built from source after all (%d)", digest_text(standin->key).text, status);
+    }
+    while (standin->source_state == SOURCE_BUILDING)
+        clock_sleep(MILLISECOND);
+    return standin->source_state == SOURCE_BUILT;
 }

@@ -19,7 +19,7 @@ struct standin {
     struct targets targets;
     bool executable;
     bool counts_in_context;
-    atomic_bool source_is_built;
+    atomic_int source_state;
     /* Its driver lists functions as kernels that the source's program does not. */
     bool has_more_kernels;
     /* Fields of the entry: the answers, and the recipe without the source. */
@@ -42,9 +42,12 @@ cl_kernel standin_create_kernel(const struct standin *standin, const char *name,
 cl_int standin_create_kernels(const struct standin *standin, cl_uint capacity, cl_kernel *kernels,
                               cl_uint *count);
 
+cl_kernel standin_create_any_kernel(const struct standin *standin);
+
 /* The step that a stand-in with a source program stands for, without the source. */
 struct recipe standin_recipe(const struct standin *standin);
-/* Builds the source program after all, once, for the rare call that only it can answer. */
-void standin_build_source(struct standin *standin);
+/* Builds the source program after all, once, for the rare call that only it can answer. False if that
+ * failed. */
+bool standin_build_source(struct standin *standin);
 /* How many of a context's references are those of stand-ins. */
 cl_uint standin_context_references(cl_context context);

@@ -3,11 +3,6 @@
 #include "base/clock.h"
 #include "base/process.h"
 
-/* A sample is the first few, and then one in each run of 256: on NVIDIA, one timed launch among untimed ones
- * costs as much as four of them. */
-#define SAMPLE_FIRST 8
-#define SAMPLE_RUN_BITS 8
-
 /* Our own time in a launch includes writing its event, so each event carries earlier measurements. */
 static THREAD_LOCAL struct {
     uint32_t commands;
@@ -18,8 +13,9 @@ static THREAD_LOCAL struct {
  */
 static bool is_sample(uint64_t count)
 {
-    uint64_t run = count >> SAMPLE_RUN_BITS, place = count - (run << SAMPLE_RUN_BITS);
-    return count < SAMPLE_FIRST || place == run * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SAMPLE_RUN_BITS);
+    uint64_t run = count >> TRACE_SAMPLE_RUN_BITS, place = count - (run << TRACE_SAMPLE_RUN_BITS);
+    return count < TRACE_SAMPLE_FIRST ||
+           place == run * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TRACE_SAMPLE_RUN_BITS);
 }
 
 static struct timer *choose_timer(const struct command *command)

@@ -220,6 +220,13 @@ def test_a_process_that_two_sessions_recorded_counts_once(machine):
     assert got["launches"] == 15 and len(got["processes"]) == 1 and "two sessions" in got["notes"][0]
 
 
+def test_ranks_in_containers_may_share_a_host_name_and_a_pid(machine):
+    for rank in range(2):
+        record(machine.work / f"job/rank-{rank}", lambda app: app.batch(10))
+    got = machine.json("report", "job")
+    assert got["launches"] == 20 and len(got["processes"]) == 2
+
+
 def test_the_parts_of_a_rotated_trace_are_read_as_one(machine):
     name = "11111111-2222-3333-4444-555555555555"
     with Trace(machine.work / "job/z-first", name=name) as trace:

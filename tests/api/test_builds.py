@@ -11,7 +11,7 @@ def test_every_build_hits(machine, driver, words):
 
 
 @cases((EVERY_DRIVER, "rebuild_with_kernel_attached"), (MOST_DRIVERS, "rebuild_that_fails"),
-       (MOST_DRIVERS, "callbacks"))
+       (MOST_DRIVERS, "callbacks"), ("pocl", "rebuild_as_a_launch_ends"))
 def test_builds_that_fail_among_hits(machine, driver, words):
     assert compare(machine.use(driver), words)["hits"] > 0
 

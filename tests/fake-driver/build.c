@@ -108,7 +108,9 @@ static bool build_for(const struct job *job, cl_device_id device)
     if (done)
         build->type = job->type;
     build->status = done ? CL_BUILD_SUCCESS : CL_BUILD_ERROR;
-    build->calls = 0;
+    /* On every device: the shim cannot carry a stand-in's variables across a rebuild for other devices. */
+    for (int i = 0; i < MAX_DEVICES; i++)
+        program->builds[i].calls = 0;
     free(build->options);
     free(build->log);
     build->options = format("%s", job->options);

@@ -16,10 +16,13 @@ QUICK = ["unit", "faults/test_model.py", "faults/test_driver_faults.py",
          "faults/test_contention.py::test_threads_that_miss_together_compile_once",
          "faults/test_contention.py::test_threads_that_share_programs_and_pass_kernels_around",
          "faults/test_store_faults.py::test_a_damaged_entry_is_a_miss_and_is_replaced"]
-ALL = ["unit", "faults"]
+ALL = ["unit", "faults", "scan", "fleet", "analysis", "api", "e2e"]
 LEFT_OUT = [
     # A sanitizer has its own allocator, which holds freed memory back.
     "faults/test_memory.py",
+    # And it makes system calls and files of its own.
+    "faults/test_store_faults.py::test_a_second_build_in_a_process_does_not_touch_the_disk",
+    "faults/test_store_faults.py::test_a_limit_on_file_size_does_not_kill_the_application",
 ]
 
 

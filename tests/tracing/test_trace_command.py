@@ -210,6 +210,7 @@ def test_a_frozen_daemon_gets_a_message(user, lttng):
 
 
 def test_ranks_share_a_daemon_and_keep_apart(user):
+    user.run("sh", "-c", "mkdir job; printf ... > job/unfinished")  # left by a job that was killed
     script = f"exec {APP} rank$OMPI_COMM_WORLD_RANK $((OMPI_COMM_WORLD_RANK + 1))"
     done = user.run("mpirun", "--oversubscribe", "-n", 4, "clshim", "trace", "-o", "job", "--", "sh", "-c",
                     script)

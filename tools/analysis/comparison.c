@@ -94,13 +94,18 @@ static json_t *findings_only_in(const json_t *report, const json_t *other)
     return ids;
 }
 
+static bool lost_events(const json_t *report)
+{
+    return document_number(report, "discarded_events") + document_number(report, "discarded_packets") > 0;
+}
+
 static json_t *notes_on(const json_t *before, const json_t *after)
 {
     json_t *notes = json_array();
     if (strcmp(document_text(before, "device_timing"), document_text(after, "device_timing")) != 0)
         json_array_append_new(
             notes, json_string("The traces differ in device timing, which has a cost of its own."));
-    if (document_number(before, "discarded_events") + document_number(after, "discarded_events") > 0)
+    if (lost_events(before) || lost_events(after))
         json_array_append_new(notes, json_string("Events were lost, so counts and totals are too low."));
     return notes;
 }

@@ -5,10 +5,7 @@
 
 #include <math.h>
 
-/* When sampling, the shim times this many of a kernel's earliest launches, and then one in each run of 256.
- */
-#define SAMPLED_AT_START 8
-#define MOST_BETWEEN_SAMPLES 510
+#define MOST_BETWEEN_SAMPLES ((2 << TRACE_SAMPLE_RUN_BITS) - 2)
 
 struct span_of_time {
     int64_t begin;
@@ -93,7 +90,7 @@ static struct queue_state *enqueue(struct command *command, struct operation *op
     }
     series->since_first = first ? 0 : series->since_first;
     command->first = first;
-    command->warming = series->since_first++ < SAMPLED_AT_START;
+    command->warming = series->since_first++ < TRACE_SAMPLE_FIRST;
     command->subject = series;
     command->place_in_batch = (uint16_t)MIN(state->batch.commands, UINT16_MAX);
     state->batch.commands++;

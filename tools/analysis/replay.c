@@ -44,9 +44,10 @@ struct player {
     const struct replay_visitor *visitor;
     void *context;
     struct replay_totals *totals;
-    /* By "pid host". */
+    /* By "pid rank host". */
     GHashTable *processes;
     /* The rest belongs to the current trace. */
+    long rank;
     GHashTable *by_pid;
     struct known_process *latest;
     GPtrArray *in_order;
@@ -66,7 +67,7 @@ static struct known_process *find_process(struct player *player, const char *hos
     struct known_process *known = g_hash_table_lookup(player->by_pid, GINT_TO_POINTER(pid));
     if (known)
         return known;
-    g_autofree char *name = g_strdup_printf("%d %s", pid, host);
+    g_autofree char *name = g_strdup_printf("%d %ld %s", pid, player->rank, host);
     known = g_hash_table_lookup(player->processes, name);
     if (!known) {
         known = g_new0(struct known_process, 1);
@@ -238,8 +239,16 @@ static void play_event(void *context, const char *host, const struct event *even
     player->totals->events++;
 }
 
+/* Ranks in containers can have the same host name and pid. `clshim trace` names their folders. */
+static long rank_of(const char *folder)
+{
+    const char *name = g_strrstr(folder, "/rank-");
+    return name ? strtol(name + strlen("/rank-"), NULL, 10) : -1;
+}
+
 static void play_trace(struct player *player, const GPtrArray *folders)
 {
+    player->rank = rank_of(folders->pdata[0]);
     char *problem = ctf_read(folders, play_event, player, &player->totals->ctf);
     if (problem)
         g_ptr_array_add(player->totals->problems, problem);

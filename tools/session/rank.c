@@ -48,6 +48,19 @@ struct rank rank_find(void)
     return (struct rank){-1, 0, 1};
 }
 
+static void look_for_rank(const char *path, const char *name, void *found)
+{
+    *(bool *)found |= g_str_has_prefix(name, "rank-");
+}
+
+void rank_forget_earlier_job(const char *job_folder)
+{
+    g_autofree char *path = g_build_filename(job_folder, RANK_TALLY, NULL);
+    bool found = false;
+    if (files_each(job_folder, look_for_rank, &found) && !found)
+        unlink(path);
+}
+
 /* Each rank adds a byte to one file. The lock is for NFS, where appending is not atomic. */
 bool rank_finishes_last(struct rank rank, const char *job_folder)
 {

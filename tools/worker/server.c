@@ -27,6 +27,7 @@ static struct {
     int signals;
     int application;
     bool exited;
+    bool closed; /* to new requests */
     /* Children for the network and for pruning. */
     unsigned helpers;
     pid_t pruner;
@@ -198,15 +199,17 @@ int server_run(int listener, pid_t application)
             /* From here on a request is refused, and starts a new worker; one that slipped in is still ours.
              */
             shutdown(listener, SHUT_RD);
+            server.closed = true;
             if (!accept_clients())
                 return EXIT_SUCCESS;
             continue;
         }
         while (server.waiting_count && !server.exited && !schedule_is_busy() && !server.helpers)
             close(server.waiting[--server.waiting_count]);
-        struct pollfd events[] = {{server.signals, POLLIN, 0},
-                                  {server.exited ? -1 : server.application, POLLIN, 0},
-                                  {server.helpers < MAX_HELPERS ? listener : -1, POLLIN, 0}};
+        struct pollfd events[] = {
+            {server.signals, POLLIN, 0},
+            {server.exited ? -1 : server.application, POLLIN, 0},
+            {server.helpers < MAX_HELPERS && !server.closed ? listener : -1, POLLIN, 0}};
         poll(events, COUNT_OF(events), TICK_MS);
     }
 }

@@ -98,7 +98,7 @@ static void close_everything(const char *how)
         closefrom(3);
     else
         for (int fd = 3; fd < 1024; fd++)
-            close(fd);
+            app_check(fcntl(fd, F_GETFD) >= 0 ? close(fd) : close(fd) + 1, "close");
     app_check(fcntl(low, F_GETFD) != -1 || fcntl(high, F_GETFD) != -1, "closing our own");
 }
 

@@ -50,6 +50,30 @@ static void rebuild_with_kernel_attached(void)
     CHECK(clReleaseProgram(program));
 }
 
+/* Asks again and again, so that one call comes just as the driver lets the launch's kernel go. */
+static void rebuild_as_a_launch_ends(void)
+{
+    cl_mem out = step_output(app.context);
+    for (int round = 0; round < 20; round++) {
+        cl_program program = app_build(
+            &app, "kernel void k(volatile global int *out) { for (int i = 0; i < 500000; i++) *out += i; }",
+            NULL);
+        cl_kernel kernel = app_kernel(program, "k");
+        CHECK(step_set_buffer(kernel, 0, out));
+        CHECK(step_launch(app.queue, kernel));
+        CHECK(clFlush(app.queue));
+        CHECK(clReleaseKernel(kernel));
+        cl_int status;
+        do {
+            status = build(program, NULL);
+        } while (status == CL_INVALID_OPERATION);
+        SHOW(status);
+        CHECK(clFinish(app.queue));
+        CHECK(clReleaseProgram(program));
+    }
+    CHECK(clReleaseMemObject(out));
+}
+
 static void rebuild_that_fails(void)
 {
     cl_program program = step_source(app.context, STORES("VALUE"));
@@ -279,6 +303,7 @@ const struct scenario build_scenarios[] = {
     {"source_in_pieces", source_in_pieces},
     {"rebuild", rebuild},
     {"rebuild_with_kernel_attached", rebuild_with_kernel_attached},
+    {"rebuild_as_a_launch_ends", rebuild_as_a_launch_ends},
     {"rebuild_that_fails", rebuild_that_fails},
     {"callbacks", callbacks},
     {"callback_uses_the_program", callback_uses_the_program},
