@@ -71,6 +71,7 @@ cl_int entry_clReleaseProgram(const cl_icd_dispatch *next, cl_program handle)
 cl_int entry_clSetProgramSpecializationConstant(const cl_icd_dispatch *next, cl_program handle, cl_uint id,
                                                 size_t size, const void *value)
 {
+    program_before_constant(program_find(handle));
     cl_int status = next->clSetProgramSpecializationConstant(handle, id, size, value);
     struct program *program = status == CL_SUCCESS ? program_find(handle) : NULL;
     if (program)

@@ -100,6 +100,14 @@ bool program_catch_up(const struct program *program, struct standin *standin)
            has_same_inputs(program, standin);
 }
 
+void program_before_constant(struct program *program)
+{
+    struct standin *standin = program_standin(program);
+    if (standin && (standin->targets.other || !standin->executable))
+        standin_build_source(standin);
+    standin_release(standin);
+}
+
 /* Sorted by id, so that the order of the calls does not matter to the key. */
 void program_set_constant(struct program *program, cl_uint id, struct span value)
 {

@@ -24,6 +24,8 @@ void program_add_source(const cl_icd_dispatch *next, cl_program handle, cl_conte
                         const char **strings, const size_t *lengths);
 void program_add_il(const cl_icd_dispatch *next, cl_program handle, cl_context context, struct span il);
 void program_add_other(const cl_icd_dispatch *next, cl_program handle, cl_context context);
+/* A hit could not be compiled as it was once the driver has taken a new constant. Takes NULL too. */
+void program_before_constant(struct program *program);
 void program_set_constant(struct program *program, cl_uint id, struct span value);
 
 /* The application's references. program_disown returns how many are left, or -1 if it had none; follow it,

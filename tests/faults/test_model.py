@@ -63,6 +63,13 @@ def test_the_application_cannot_tell(machine, world):
     assert stats["hits"] > 0 and counts["compiles"] < alone["compiles"]
 
 
+def test_a_constant_set_after_a_hit_is_no_part_of_its_binaries(machine):
+    """A seed that builds for one device of three, sets a constant, and then asks for the binaries."""
+    command = program("model"), 300104, 1, 40
+    expected = fake.use(machine).alone(*command, TEST_SUB_DEVICES=1).stdout
+    assert [machine.shimmed(*command, TEST_SUB_DEVICES=1).stdout for _ in range(2)] == [expected] * 2
+
+
 def test_the_model_reaches_success_and_the_errors_of_each_call(machine):
     text = fake.use(machine, devices="ab").alone(program("model"), 0, 20, STEPS).stdout
     reached = {"build": {0, -11, -30, -33, -43, -44, -59}, "compile": {0, -15, -59, -66},
