@@ -1,11 +1,14 @@
 """However an application reaches OpenCL, each call is handled once and goes to that application's loader."""
+import os
+import shutil
+import subprocess
 import sys
 
 import pytest
 
 from doorway import DOORS, altered, handled_once, system_loader
-from drivers import DRIVERS
-from machine import SHIM, on
+from drivers import DRIVERS, ROOT
+from machine import CLSHIM, SHIM, on
 
 RENAME = {"libOpenCL.so.1": "libBundle.so.1"}
 NO_LAYERS = {"OPENCL_LAYERS": "UNUSED_LAYERS"}
@@ -67,10 +70,23 @@ def test_python_ctypes(machine):
     handled_once(machine, sys.executable, "-c", f"import ctypes; ctypes.CDLL({str(PLUGIN)!r}).job_run()")
 
 
+@pytest.fixture(scope="module", params=["as built", "-O0"])
+def shim_file(request, tmp_path_factory):
+    """Without optimisation there are no tail calls, and a function sees another return address."""
+    if request.param == "as built":
+        return SHIM
+    build = tmp_path_factory.mktemp("unoptimised")
+    subprocess.run(["make", "-s", f"-j{os.cpu_count()}", f"BUILD={build}", "CFLAGS=-O0", build / SHIM.name],
+                   cwd=ROOT, env=os.environ | {"MAKEFLAGS": ""}, check=True)
+    shutil.copy(CLSHIM, build)
+    return build / SHIM.name
+
+
 @pytest.mark.parametrize("changes", [{}, NO_LAYERS], ids=["layers", "no layers"])
-def test_two_loaders_each_keep_their_own_driver(machine, changes):
+def test_two_loaders_each_keep_their_own_driver(machine, shim_file, changes):
     bundled = bundled_plugin(machine, changes | {"OCL_ICD_VENDORS": "OWN_ICD_VENDORS"})
     said = handled_once(machine, DOORS / "host", PLUGIN, bundled, PLUGIN, bundled, jobs=4, programs=2,
+                        shim={"LD_PRELOAD": shim_file},
                         OWN_ICD_VENDORS=DRIVERS["rusticl"]["OCL_ICD_VENDORS"], RUSTICL_ENABLE="llvmpipe")
     assert said.splitlines()[::4] == ["Portable Computing Language", "rusticl"] * 2
 
