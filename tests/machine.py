@@ -10,7 +10,9 @@ from drivers import BUILD, DRIVERS, FROM_CONDA, own_caches
 
 SHIM = BUILD / "libclshim.so"
 CLSHIM = BUILD / "clshim"
-INHERITED = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS", "OPENBLAS_CORETYPE")
+INHERITED = {name: os.environ[name] for name in (
+    "PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS", "OPENBLAS_CORETYPE")
+    if name in os.environ}
 
 
 def program(name):
@@ -34,8 +36,7 @@ class Machine:
         self.log = root / "log"
         for folder in (self.home, self.work, self.driver_caches):
             folder.mkdir(parents=True)
-        self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        self.env |= own_caches(self.driver_caches)
+        self.env = INHERITED | own_caches(self.driver_caches)
         self.env |= {"HOME": str(self.home), "LANG": "C.UTF-8", "CLSHIM_CACHE_DIR": str(self.cache),
                      "CLSHIM_STORE": "sync", "CLSHIM_LOG": str(self.log), "CLSHIM_TRACE": "off"}
         self.driver = {}

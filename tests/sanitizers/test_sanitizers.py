@@ -3,27 +3,42 @@
 Reports go to files, so those of a worker count too, whose status and stderr nobody sees.
 """
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from drivers import BUILD, ROOT
+from lttng_daemon import unprivileged_folder
 
 EVERYTHING = os.environ.get("CLSHIM_TEST_SANITIZE") == "all"
+SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
 
 QUICK = ["unit", "faults/test_model.py", "faults/test_driver_faults.py",
          "faults/test_contention.py::test_threads_that_miss_together_compile_once",
          "faults/test_contention.py::test_threads_that_share_programs_and_pass_kernels_around",
          "faults/test_store_faults.py::test_a_damaged_entry_is_a_miss_and_is_replaced"]
-ALL = ["unit", "faults", "scan", "fleet", "analysis", "api", "e2e"]
+ON_THE_FAKE_DRIVER = ["unit", "faults", "scan", "fleet"]
+# Real drivers leak, and are not instrumented, so the thread sanitizer cannot see how they synchronise.
+ON_REAL_DRIVERS = ["api", "doors", "e2e", "tracing", "analysis"]
+# Parts of test names.
 LEFT_OUT = [
     # A sanitizer has its own allocator, which holds freed memory back.
-    "faults/test_memory.py",
-    # And it makes system calls and files of its own.
-    "faults/test_store_faults.py::test_a_second_build_in_a_process_does_not_touch_the_disk",
-    "faults/test_store_faults.py::test_a_limit_on_file_size_does_not_kill_the_application",
+    "test_memory.py",
+    # It has system calls, files and libraries of its own.
+    "a_second_build_in_a_process_does_not_touch_the_disk", "a_limit_on_file_size_does_not_kill",
+    "test_bystanders.py",
+    # It cannot be loaded late, beside another compiler's, or with RTLD_DEEPBIND.
+    "test_real_nodes.py", "python_ctypes", "(address_sanitizer and clang)", "deepbind",
 ]
+# PoCL 7.1 gives strcpy overlapping strings when it unpacks a binary.
+SUPPRESSIONS = "interceptor_via_lib:libpocl.so\n"
+
+RUNS = {"address-and-undefined": ("asan", ON_THE_FAKE_DRIVER if EVERYTHING else QUICK),
+        "thread": ("tsan", ON_THE_FAKE_DRIVER if EVERYTHING else QUICK)}
+if EVERYTHING:
+    RUNS["address-and-undefined-on-real-drivers"] = ("asan", ON_REAL_DRIVERS)
 
 
 def run(*command, **variables):
@@ -32,22 +47,31 @@ def run(*command, **variables):
     return done.stdout[-20_000:] if done.returncode else ""
 
 
-@pytest.mark.parametrize("folder, sanitizers", [("asan", "address,undefined"), ("tsan", "thread")],
-                         ids=["address-and-undefined", "thread"])
-def test_clean_under(tmp_path, folder, sanitizers):
-    build, reports = BUILD / folder, tmp_path / "reports"
-    reports.mkdir()
+@pytest.fixture
+def reports():
+    """Some tests run as another user, who must be able to write here."""
+    folder = unprivileged_folder()
+    (folder / "suppressions").write_text(SUPPRESSIONS)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("folder, tests", RUNS.values(), ids=RUNS)
+def test_clean_under(tmp_path, reports, folder, tests):
+    build = BUILD / folder
     target = "test-programs" if EVERYTHING else "sanitize-quick-programs"
-    failure = run("make", "-s", f"-j{os.cpu_count()}", f"BUILD={build}", f"SANITIZE={sanitizers}",
+    failure = run("make", "-s", f"-j{os.cpu_count()}", f"BUILD={build}", f"SANITIZE={SANITIZERS[folder]}",
                   "CFLAGS=-O1 -g -fno-omit-frame-pointer", target, MAKEFLAGS="")
     assert not failure, failure
     log = f"log_path={reports}/report"
+    address = f"{log}:verify_asan_link_order=0:detect_stack_use_after_return=1"
+    if tests is ON_REAL_DRIVERS:
+        address += f":detect_leaks=0:suppressions={reports}/suppressions"
     failure = run(sys.executable, "-B", "-m", "pytest", f"--basetemp={tmp_path}/t", "--tb=short",
-                  *(f"tests/{name}" for name in (ALL if EVERYTHING else QUICK)),
-                  *(f"--deselect={name}" for name in LEFT_OUT),
+                  *(f"tests/{name}" for name in tests), "-k", f"not ({' or '.join(LEFT_OUT)})",
                   CLSHIM_BUILD=str(build), CLSHIM_TEST_SEEDS="30" if EVERYTHING else "6",
-                  ASAN_OPTIONS=f"{log}:verify_asan_link_order=0:detect_stack_use_after_return=1",
-                  UBSAN_OPTIONS=f"{log}:print_stacktrace=1", TSAN_OPTIONS=f"{log}:atexit_sleep_ms=0")
-    found = "".join(path.read_text(errors="replace") for path in sorted(reports.iterdir())[:5])
+                  ASAN_OPTIONS=address, UBSAN_OPTIONS=f"{log}:print_stacktrace=1",
+                  TSAN_OPTIONS=f"{log}:atexit_sleep_ms=0")
+    found = "".join(path.read_text(errors="replace") for path in sorted(reports.glob("report.*"))[:5])
     if found or failure:
         pytest.fail(found + failure, pytrace=False)

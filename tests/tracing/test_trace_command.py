@@ -15,7 +15,7 @@ import pytest
 
 from drivers import BUILD, DRIVERS
 from lttng_daemon import UNPRIVILEGED, read_events, unprivileged_folder, wait_until
-from machine import program
+from machine import INHERITED, program
 
 APP = "./trace_launches"
 
@@ -27,9 +27,9 @@ class User:
         self.home = unprivileged_folder()
         for name in ("clshim", "libclshim.so", "libclshim-trace.so", program("trace_launches")):
             shutil.copy(BUILD / name, self.home)
-        self.env = {"PATH": f"{self.home}:{os.environ['PATH']}", "HOME": str(self.home),
-                    "TMPDIR": str(self.home),
-                    "CLSHIM_CACHE": "off", "LTTNG_UST_REGISTER_TIMEOUT": "60000"} | DRIVERS["pocl"]
+        self.env = INHERITED | DRIVERS["pocl"] | {
+            "PATH": f"{self.home}:{os.environ['PATH']}", "HOME": str(self.home), "TMPDIR": str(self.home),
+            "CLSHIM_CACHE": "off", "LTTNG_UST_REGISTER_TIMEOUT": "60000"}
 
     def start(self, *command, variables={}, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
