@@ -24,8 +24,8 @@ LINK = $(CC) $(CODE_FLAGS) $(LDFLAGS) -Wl,--as-needed -Wl,--gc-sections -Wl,-z,r
 LINK_LIBRARY = $(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(@F)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1))))
-CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store program) trace/front.c trace/daemon.c)
-SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],kernel queue entry))
+CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store scan jobs recipe) trace/front.c trace/daemon.c)
+SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],program kernel queue doors))
 TOOL_OBJECTS := $(call objects,tools/*.c tools/*/*.c)
 
 .PHONY: all clean
@@ -42,7 +42,7 @@ $(BUILD)/obj/%.o: %.S Makefile
 $(BUILD)/core.a: $(CORE_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/libclshim.so: $(SHIM_OBJECTS) $(BUILD)/core.a interpose/entry/versions.map
+$(BUILD)/libclshim.so: $(SHIM_OBJECTS) $(BUILD)/core.a interpose/doors/versions.map
 	$(LINK_LIBRARY) -Wl,--version-script=$(lastword $^) $(filter-out %.map,$^) -ldl -o $@
 
 $(BUILD)/libclshim-trace.so: $(call objects,trace/provider.c)

@@ -14,7 +14,7 @@ $(APPLICATIONS): $(BUILD)/tests/%: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) $< -Wl,--as-needed $(APPLICATION_LIBRARIES) -lOpenCL -ldl -lm -o $@
 
-$(BUILD)/units.a: $(filter-out %/main.o,$(TOOL_OBJECTS)) $(call objects,interpose/kernel/*.c interpose/queue/*.c)
+$(BUILD)/units.a: $(filter-out %/main.o,$(TOOL_OBJECTS)) $(call objects,interpose/program/*.c interpose/kernel/*.c interpose/queue/*.c)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(UNITS): $(BUILD)/tests/unit/%: tests/unit/%.c $(BUILD)/units.a $(BUILD)/core.a

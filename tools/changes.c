@@ -1,6 +1,6 @@
 #include "tools/changes.h"
 
-#include "program/record.h"
+#include "recipe/record.h"
 #include "store/fields.h"
 #include "tools/cli.h"
 

@@ -1,7 +1,7 @@
 #include "tools/describe.h"
 
 #include "base/clock.h"
-#include "program/answers.h"
+#include "recipe/answers.h"
 #include "tools/cli.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "base/process.h"
 #include "base/settings.h"
 #include "driver/device.h"
-#include "program/fingerprint.h"
+#include "recipe/fingerprint.h"
 #include "store/folder.h"
 #include "tools/cli.h"
 #include "tools/commands.h"

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "program/record.h"
+#include "recipe/record.h"
 #include "store/journal.h"
 #include "tools/catalog.h"
 #include "tools/changes.h"

@@ -1,4 +1,4 @@
-#include "store/worker.h"
+#include "jobs/worker.h"
 #include "tools/cli.h"
 #include "tools/commands.h"
 

@@ -1,5 +1,5 @@
 #include "base/settings.h"
-#include "program/record.h"
+#include "recipe/record.h"
 #include "tools/catalog.h"
 #include "tools/cli.h"
 #include "tools/commands.h"

@@ -1,6 +1,6 @@
-#include "store/worker.h"
+#include "jobs/worker.h"
 #include "driver/variables.h"
-#include "store/spawn.h"
+#include "jobs/spawn.h"
 #include "tools/cli.h"
 #include "tools/commands.h"
 #include "tools/worker/server.h"

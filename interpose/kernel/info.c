@@ -1,8 +1,8 @@
 #include "kernel/info.h"
 
 #include "kernel/internal.h"
-#include "program/answers.h"
 #include "program/standin.h"
+#include "recipe/answers.h"
 
 #include <string.h>
 

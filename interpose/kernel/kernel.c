@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/handle_map.h"
 #include "base/process.h"
+#include "jobs/shapes.h"
 #include "kernel/pool.h"
-#include "program/answers.h"
-#include "program/shapes.h"
 #include "program/standin.h"
+#include "recipe/answers.h"
 #include "trace/front.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "program/build.h"
 #include "program/internal.h"
-#include "program/key.h"
+#include "recipe/key.h"
 #include "store/claim.h"
 
 struct attempt {

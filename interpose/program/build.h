@@ -2,7 +2,7 @@
 #pragma once
 
 #include "program/program.h"
-#include "program/recipe.h"
+#include "recipe/recipe.h"
 
 /* The arguments of any of the three. */
 struct build_call {

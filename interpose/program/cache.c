@@ -3,16 +3,16 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "driver/variables.h"
-#include "program/binaries.h"
-#include "program/compose.h"
-#include "program/shapes.h"
+#include "jobs/remote.h"
+#include "jobs/shapes.h"
+#include "jobs/worker.h"
+#include "recipe/binaries.h"
+#include "recipe/compose.h"
 #include "store/counters.h"
 #include "store/folder.h"
 #include "store/memory.h"
-#include "store/remote.h"
 #include "store/store.h"
 #include "store/usage.h"
-#include "store/worker.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "program/internal.h"
 
 #include "base/handle_map.h"
+#include "jobs/shapes.h"
 #include "program/cache.h"
-#include "program/shapes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "program/queries.h"
 
-#include "program/answers.h"
 #include "program/standin.h"
+#include "recipe/answers.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "program/rebuild.h"
 
 #include "base/process.h"
-#include "program/replay.h"
+#include "recipe/reproduce.h"
 
 cl_int rebuild_forward(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call)
 {

@@ -5,9 +5,9 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/settings.h"
-#include "program/answers.h"
-#include "program/binaries.h"
-#include "program/replay.h"
+#include "recipe/answers.h"
+#include "recipe/binaries.h"
+#include "recipe/reproduce.h"
 
 #include <stdlib.h>
 

@@ -4,8 +4,8 @@
  * progress. It keeps the source program alive, as the driver's kernels would have. */
 #pragma once
 
-#include "program/recipe.h"
-#include "program/targets.h"
+#include "recipe/recipe.h"
+#include "recipe/targets.h"
 #include "store/memory.h"
 
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 /* The envelope of an entry: a header with the format version, the key and a checksum, then a body of fields.
- * docs/format.md describes it; program/record.h says what the body holds. */
+ * docs/format.md describes it; recipe/record.h says what the body holds. */
 #pragma once
 
 #include "store/fields.h"

@@ -1,8 +1,8 @@
 /* Fuzzes the readers of an entry, from the envelope to the point where a driver is given the binary. Random
  * bytes never pass a checksum, so each input is also sealed as a body: as it is, and shaped into fields. */
 #include "store/entry.h"
-#include "program/answers.h"
-#include "program/binaries.h"
+#include "recipe/answers.h"
+#include "recipe/binaries.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Fuzzes the header scan. An input is a source, options and an embedded header, separated by \1. */
-#include "program/scan.h"
+#include "scan/scan.h"
 #include "base/files.h"
-#include "program/scan_lexer.h"
+#include "scan/lexer.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Prints the scan of a source: a path a line, then "!REASON DETAIL" if there is one.
  * Usage: scan-list FILE OPTIONS */
 #include "base/files.h"
-#include "program/scan.h"
+#include "scan/scan.h"
 
 #include <stdio.h>
 

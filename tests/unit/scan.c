@@ -1,5 +1,5 @@
 /* The header scan, on a small tree of files. tests/scan compares it with clang. */
-#include "program/scan.h"
+#include "scan/scan.h"
 #include "base/clock.h"
 #include "base/files.h"
 

@@ -1,6 +1,6 @@
 #include "tools/remote/pace.h"
 
-#include "store/remote.h"
+#include "jobs/remote.h"
 
 #include <sys/socket.h>
 

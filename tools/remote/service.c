@@ -1,8 +1,8 @@
 #include "tools/remote/service.h"
 
 #include "base/settings.h"
+#include "jobs/remote.h"
 #include "store/folder.h"
-#include "store/remote.h"
 #include "store/store.h"
 #include "tools/remote/lease.h"
 #include "tools/remote/shared.h"

@@ -12,7 +12,7 @@ void service_start(void);
 /* In the worker itself, when the application is exiting or gone: its leases are renewed no longer. */
 void service_finish(void);
 
-/* Answers a WORKER_FETCH on the blocking socket `client`, as store/remote.h describes. If it took the lease
+/* Answers a WORKER_FETCH on the blocking socket `client`, as jobs/remote.h describes. If it took the lease
  * it then stays to renew it, until the key is uploaded or abandoned: other requests must not wait for it. */
 void service_fetch(int client, struct digest key, bool lease);
 /* Uploads our own entry for the key, unless the remote is off or read-only, then gives up the lease. */

@@ -1,8 +1,8 @@
 /* The slow work that a worker's child does on one entry. */
 #pragma once
 
-#include "program/key.h"
-#include "store/worker.h"
+#include "jobs/worker.h"
+#include "recipe/key.h"
 #include "tools/worker/site.h"
 
 struct job {

@@ -1,8 +1,8 @@
 #include "tools/worker/native.h"
 
 #include "base/log.h"
-#include "program/answers.h"
-#include "program/binaries.h"
+#include "recipe/answers.h"
+#include "recipe/binaries.h"
 #include "store/entry.h"
 
 #include <dlfcn.h>

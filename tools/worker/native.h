@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "program/targets.h"
+#include "recipe/targets.h"
 
 /* False if any GPU is in an exclusive compute mode, or CUDA is not there. */
 bool native_devices_are_shared(void);

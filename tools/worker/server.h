@@ -1,4 +1,4 @@
-/* The worker's main loop. It only listens and forks, so it always answers at once. See store/worker.h. */
+/* The worker's main loop. It only listens and forks, so it always answers at once. See jobs/worker.h. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,7 +1,7 @@
 #include "tools/worker/site.h"
 
 #include "base/log.h"
-#include "program/record.h"
+#include "recipe/record.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Where recipes are built again: a context on the devices that an entry was made for. */
 #pragma once
 
-#include "program/targets.h"
+#include "recipe/targets.h"
 #include "store/fields.h"
 #include "tools/opencl.h"
 

@@ -2,9 +2,9 @@
 
 #include "base/settings.h"
 #include "driver/variables.h"
-#include "program/binaries.h"
-#include "program/compose.h"
-#include "program/replay.h"
+#include "recipe/binaries.h"
+#include "recipe/compose.h"
+#include "recipe/reproduce.h"
 #include "store/store.h"
 #include "tools/cli.h"
 #include "tools/worker/jobs.h"

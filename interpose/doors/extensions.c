@@ -1,0 +1,152 @@
+/* Extension functions go straight to the driver, past every door. Those that take a kernel or a program get
+ * wrappers here; one that we do not know switches off what it could upset. */
+#include "base/log.h"
+#include "doors/binding.h"
+#include "doors/door.h"
+#include "doors/extension_commands.h"
+#include "doors/handlers.h"
+#include "kernel/arguments.h"
+#include "kernel/kernel.h"
+#include "program/build.h"
+#include "program/standin.h"
+
+#include <string.h>
+
+/* clCommandNDRangeKernelKHR's last argument. */
+#define MUTABLE_HANDLE 11
+
+static uintptr_t set_pointer(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    uintptr_t status = binding_forward(binding, words);
+    if ((cl_int)status == CL_SUCCESS)
+        arguments_note_pointer((cl_kernel)words[0], (cl_uint)words[1], (void *)words[2]);
+    return status;
+}
+
+static uintptr_t set_state(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    kernel_never_park((cl_kernel)words[binding->extension->position]);
+    return binding_forward(binding, words);
+}
+
+static uintptr_t use_arguments(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    uintptr_t *handle = &words[binding->extension->position];
+    struct kernel *kernel = kernel_find((cl_kernel)*handle);
+    if (!kernel || kernel_is_ready(kernel))
+        return binding_forward(binding, words);
+    cl_kernel twin = kernel_unready_twin(kernel);
+    if (!twin)
+        return (uintptr_t)CL_INVALID_KERNEL_ARGS;
+    *handle = (uintptr_t)twin;
+    uintptr_t status = binding_forward(binding, words);
+    binding->next->clReleaseKernel(twin);
+    return status;
+}
+
+/* A command buffer holds on to the kernel. A mutable command may be given its arguments later. */
+static uintptr_t record_command(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    kernel_never_park((cl_kernel)words[binding->extension->position]);
+    return words[MUTABLE_HANDLE] ? binding_forward(binding, words) : use_arguments(binding, words);
+}
+
+static uintptr_t use_program(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    uintptr_t *handle = &words[binding->extension->position];
+    struct standin *standin = program_standin(program_find((cl_program)*handle));
+    if (standin)
+        *handle = (uintptr_t)standin->handle;
+    uintptr_t status = binding_forward(binding, words);
+    standin_release(standin);
+    return status;
+}
+
+static uintptr_t create_from_il(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    uintptr_t program = binding_forward(binding, words);
+    program_add_il(binding->next, (cl_program)program, (cl_context)words[0],
+                   span_of((void *)words[1], words[2]));
+    return program;
+}
+
+/* A row without a handler is known to be harmless. */
+static const struct extension extensions[] = {
+    {"clSetKernelArgMemPointerINTEL", set_pointer, 0},
+    {"clSetKernelArgSVMPointerARM", set_pointer, 0},
+    {"clSetKernelArgDevicePointerEXT", set_pointer, 0},
+    {"clSetKernelExecInfoARM", set_state, 0},
+    {"clGetKernelSuggestedLocalWorkSizeKHR", use_arguments, 1},
+    {"clGetKernelSuggestedLocalWorkSizeINTEL", use_arguments, 1},
+    {"clGetKernelMaxConcurrentWorkGroupCountINTEL", use_arguments, 1},
+    {"clCommandNDRangeKernelKHR", record_command, 3},
+    {"clGetDeviceFunctionPointerINTEL", use_program, 1},
+    {"clGetDeviceGlobalVariablePointerINTEL", use_program, 1},
+    {"clEnqueueReadGlobalVariableINTEL", use_program, 1},
+    {"clEnqueueWriteGlobalVariableINTEL", use_program, 1},
+    {"clEnqueueReadHostPipeINTEL", use_program, 1},
+    {"clEnqueueWriteHostPipeINTEL", use_program, 1},
+    {"clCreateProgramWithILKHR", create_from_il, 0},
+    {"clCreateCommandQueueWithPropertiesKHR", extension_create_queue, 0},
+    {"clCreateCommandBufferKHR", extension_create_command_buffer, 0},
+    {"clEnqueueCommandBufferKHR", extension_run_command_buffer, 0},
+    {"clEnqueueMemcpyINTEL", extension_copy, 4},
+    {"clEnqueueMemFillINTEL", extension_fill, 4},
+    {"clEnqueueMemsetINTEL", extension_fill, 3},
+    {"clEnqueueMigrateMemINTEL", extension_migrate, 2},
+    {"clGetKernelSubGroupInfoKHR", NULL, 0},
+    {"clGetKernelSubGroupInfo", NULL, 0},
+    {"clSetProgramReleaseCallback", NULL, 0},
+};
+
+static void *give_up_on(const char *name, void *real)
+{
+    if (strncmp(name, "clCreateProgram", strlen("clCreateProgram")) == 0)
+        return real;
+    if (strstr(name, "Kernel")) {
+        log_note("pool: off: the application uses %s", name);
+        kernel_stop_recycling();
+    }
+    if (strstr(name, "Program") || strstr(name, "GlobalVariable") || strstr(name, "HostPipe")) {
+        log_note("cache: off: the application uses %s", name);
+        build_stop_caching("unknown-extension");
+    }
+    return real;
+}
+
+static void *wrap(const cl_icd_dispatch *next, const char *name, void *real)
+{
+    if (!real || !name)
+        return real;
+    /* Some drivers hand out core functions this way too. */
+    int slot = door_slot_of(name);
+    if (slot >= 0 && door_function(next, slot))
+        return door_function(&((const struct door *)next)->entrance, slot);
+    for (const struct extension *row = extensions; row < extensions + COUNT_OF(extensions); row++) {
+        if (strcmp(row->name, name) == 0) {
+            void *wrapper = row->handle ? binding_wrap((struct binding){row, next, real}) : real;
+            return wrapper ? wrapper : give_up_on(name, real);
+        }
+    }
+    return give_up_on(name, real);
+}
+
+void *entry_clGetExtensionFunctionAddress(const cl_icd_dispatch *next, const char *name)
+{
+    if (name && strcmp(name, DOOR_PROBE) == 0)
+        return (void *)next;
+    return wrap(next, name, next->clGetExtensionFunctionAddress(name));
+}
+
+void *entry_clGetExtensionFunctionAddressForPlatform(const cl_icd_dispatch *next, cl_platform_id platform,
+                                                     const char *name)
+{
+    return wrap(next, name, next->clGetExtensionFunctionAddressForPlatform(platform, name));
+}
+
+/* Wrapped only because it is nearly always the first call, which starts the shim. */
+cl_int entry_clGetPlatformIDs(const cl_icd_dispatch *next, cl_uint capacity, cl_platform_id *platforms,
+                              cl_uint *count)
+{
+    return next->clGetPlatformIDs(capacity, platforms, count);
+}

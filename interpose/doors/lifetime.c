@@ -1,0 +1,80 @@
+#include "doors/lifetime.h"
+
+#include "base/process.h"
+#include "base/settings.h"
+#include "doors/layer.h"
+#include "driver/variables.h"
+#include "jobs/remote.h"
+#include "jobs/worker.h"
+#include "kernel/pool.h"
+#include "store/counters.h"
+#include "trace/front.h"
+
+#include <pthread.h>
+
+static atomic_bool started, exiting;
+
+/* gcc's AddressSanitizer refuses to start unless its runtime is the first library. */
+const char *__asan_default_options(void);
+EXPORTED UNSANITIZED const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    KEEP_ERRNO;
+    layer_announce();
+}
+
+static void forget_parents_counts(void)
+{
+    pool_count_recycled();
+    counters_forget();
+}
+
+static void start(void)
+{
+    /* Another library's constructor may call OpenCL before ours has run. */
+    layer_announce();
+    process_start();
+    settings_load();
+    variables_note();
+    trace_start();
+    remote_prepare();
+    pthread_atfork(NULL, NULL, forget_parents_counts);
+    started = true;
+}
+
+void lifetime_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    KEEP_ERRNO;
+    pthread_once(&once, start);
+}
+
+static void count_recycled(void)
+{
+    counters_add("kernels_recycled", pool_count_recycled());
+}
+
+/* Makes no OpenCL call: the driver may be gone already. */
+__attribute__((destructor)) static void on_exit_or_later(void)
+{
+    if (!started)
+        return;
+    KEEP_ERRNO;
+    exiting = true;
+    count_recycled();
+    counters_flush();
+    worker_finish();
+}
+
+void lifetime_catch_up(void)
+{
+    KEEP_ERRNO;
+    if (exiting)
+        on_exit_or_later();
+    else
+        count_recycled();
+}

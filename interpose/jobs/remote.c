@@ -1,0 +1,101 @@
+#include "jobs/remote.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "jobs/worker.h"
+#include "store/entry.h"
+#include "store/folder.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* The worker has its own, shorter limits; these only guard against a worker that is stuck. */
+#define SILENCE (10 * REMOTE_HEARTBEAT)
+#define PATIENCE (120 * SECOND)
+#define CHUNK ((size_t)256 << 10)
+
+static atomic_bool failed;
+
+bool remote_is_on(void)
+{
+    return settings.remote && settings.remote_key_file && !failed;
+}
+
+void remote_prepare(void)
+{
+    char entries[PATH_MAX];
+    if (remote_is_on() && !settings.disable &&
+        (settings.cache == CACHE_ON || settings.cache == CACHE_READONLY) && !settings.shared_dirs &&
+        !(folder_path(entries, "entries") && access(entries, F_OK) == 0))
+        worker_tell(&(struct worker_message){.request = WORKER_FLUSH});
+}
+
+void remote_log(struct span lines)
+{
+    for (struct span line; span_split(&lines, "\n", &line);)
+        log_note("remote: %.*s", (int)line.size, line.data);
+}
+
+/* Zero if the worker gave none. */
+static char read_verdict(int fd)
+{
+    uint64_t deadline = clock_now() + PATIENCE;
+    char verdict = REMOTE_WAITING;
+    while (verdict == REMOTE_WAITING) {
+        if (clock_now() > deadline || !worker_await(fd, SILENCE) || read(fd, &verdict, 1) != 1)
+            return 0;
+    }
+    return verdict;
+}
+
+static void read_rest(int fd, struct buffer *entry)
+{
+    for (ssize_t got = 1; got > 0 && entry->size <= ENTRY_MAX_SIZE && worker_await(fd, SILENCE);) {
+        size_t size = entry->size;
+        char *room = buffer_extend(entry, CHUNK);
+        got = room ? read(fd, room, CHUNK) : -1;
+        buffer_truncate(entry, size + (got > 0 ? (size_t)got : 0));
+    }
+}
+
+bool remote_fetch(struct digest key, bool lease, struct buffer *entry)
+{
+    if (settings.remote && !settings.remote_key_file && !atomic_exchange(&failed, true))
+        log_note("remote: off for this process: CLSHIM_REMOTE_KEY_FILE is not set");
+    if (!remote_is_on())
+        return false;
+    int fd = worker_ask(&(struct worker_message){.request = WORKER_FETCH, .key = key, .number = lease});
+    char verdict = fd >= 0 ? read_verdict(fd) : 0;
+    if (verdict)
+        read_rest(fd, entry);
+    if (fd >= 0)
+        close(fd);
+    if (verdict == REMOTE_FOUND && entry_check(buffer_span(entry), &key) == ENTRY_VALID) {
+        log_note("remote: fetched %s, %zu bytes", digest_text(key).text, entry->size);
+        return true;
+    }
+    if (verdict == REMOTE_ABSENT || verdict == REMOTE_DOWN)
+        remote_log(buffer_span(entry));
+    else
+        log_note("remote: off for this process: the worker does not answer");
+    if (verdict != REMOTE_ABSENT)
+        failed = true;
+    buffer_free(entry);
+    return false;
+}
+
+static void tell(enum worker_request request, struct digest key)
+{
+    if (remote_is_on() && !settings.remote_readonly)
+        worker_tell(&(struct worker_message){.request = request, .key = key});
+}
+
+void remote_publish(struct digest key)
+{
+    tell(WORKER_UPLOAD, key);
+}
+
+void remote_abandon(struct digest key)
+{
+    tell(WORKER_ABANDON, key);
+}

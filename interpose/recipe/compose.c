@@ -1,0 +1,95 @@
+#include "recipe/compose.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "recipe/answers.h"
+#include "recipe/binaries.h"
+#include "store/entry.h"
+#include "store/folder.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define NAME_SIZE 64
+
+bool compose_start(struct buffer *entry, cl_program program, const struct recipe *recipe,
+                   const struct key *key, const struct targets *targets, uint64_t build_ns)
+{
+    char directory[PATH_MAX];
+    entry_begin(entry);
+    fields_add(entry, RECORD_MANIFEST, buffer_span(&key->manifest));
+    size_t opened = fields_open(entry, RECORD_RECIPE);
+    recipe_write(recipe, entry);
+    fields_close(entry, opened);
+    fields_add_text(entry, RECORD_DIRECTORY, getcwd(directory, sizeof directory));
+    fields_add_number(entry, RECORD_CREATED, clock_wall());
+    fields_add_number(entry, RECORD_BUILD_NS, build_ns);
+    opened = fields_open(entry, RECORD_ANSWERS);
+    bool answered = answers_record(entry, program, recipe, targets);
+    fields_close(entry, opened);
+    return answered && !entry->failed;
+}
+
+void compose_restart(struct buffer *entry, struct span body)
+{
+    entry_begin(entry);
+    FIELDS_EACH (field, body) {
+        if (field.tag <= RECORD_ANSWERS)
+            fields_add(entry, field.tag, field.value);
+    }
+}
+
+static void name_refusal(char name[NAME_SIZE], const struct key *key, const struct targets *targets)
+{
+    struct digest device = digest_pair(key->driver->digest, targets_describe(targets, 0)->properties);
+    snprintf(name, NAME_SIZE, "drivers/refuses-%s", digest_text(device).text);
+}
+
+bool compose_driver_refuses(const struct key *key, const struct targets *targets)
+{
+    char name[NAME_SIZE], path[PATH_MAX];
+    name_refusal(name, key, targets);
+    return folder_path(path, name) && access(path, F_OK) == 0;
+}
+
+/* Tells a driver that loads none of its binaries from a program that it alone cannot load. */
+static bool refuses_simplest(const struct targets *targets)
+{
+    const cl_icd_dispatch *next = targets->next;
+    const char *source = "kernel void simplest(global int *out) { out[0] = 1; }\n";
+    struct recipe recipe = {.step = STEP_BUILD, .source = span_of_text(source)};
+    struct buffer entry = {0};
+    cl_program program = next->clCreateProgramWithSource(targets->context, 1, &source, NULL, NULL);
+    bool refused =
+        program &&
+        next->clBuildProgram(program, targets->count, targets->devices, NULL, NULL, NULL) == CL_SUCCESS &&
+        compose_start(&entry, program, &recipe, &(struct key){0}, targets, 0) &&
+        binaries_take(&entry, program, targets) &&
+        binaries_were_refused(
+            binaries_prove(entry_body(buffer_span(&entry)), RECORD_BINARY, &recipe, targets));
+    if (program)
+        next->clReleaseProgram(program);
+    buffer_free(&entry);
+    return refused;
+}
+
+bool compose_prove(struct buffer *entry, const struct recipe *recipe, const struct key *key,
+                   const struct targets *targets)
+{
+    struct span body = entry_body(buffer_span(entry));
+    cl_int status = binaries_prove(body, RECORD_BINARY, recipe, targets);
+    if (!binaries_were_refused(status))
+        return status == CL_SUCCESS;
+    log_note("%s: the driver refuses its own binary (%d)", digest_text(key->digest).text, status);
+    struct buffer refusal = {0};
+    compose_restart(&refusal, body);
+    fields_add_number(&refusal, RECORD_REFUSED, 1);
+    buffer_free(entry);
+    *entry = refusal;
+    if (refuses_simplest(targets)) {
+        char name[NAME_SIZE];
+        name_refusal(name, key, targets);
+        folder_write(name, span_of_text("clshim-refuses 1\n"));
+    }
+    return true;
+}

@@ -1,0 +1,355 @@
+#include "scan/text.h"
+
+#include "scan/lexer.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* The macros whose value does not come from the text. Those with an operand look for a file. */
+static const struct builtin {
+    const char *name;
+    bool has_operand;
+} builtins[] = {
+    {"__DATE__", false},     {"__TIME__", false},          {"__TIMESTAMP__", false},
+    {"__has_include", true}, {"__has_include_next", true}, {"__has_embed", true},
+};
+
+struct reader {
+    struct scan_notes *notes;
+    struct lexer lexer;
+    struct token token;
+    /* Where the present directive starts. */
+    const char *line;
+    /* The number of open #if blocks. */
+    size_t depth;
+};
+
+void scan_refuse(struct scan_notes *notes, const char *reason, struct span detail)
+{
+    struct scan_result *result = &notes->result;
+    if (result->reason)
+        return;
+    result->reason = reason;
+    for (size_t i = 0; i < detail.size && i + 1 < sizeof result->detail; i++)
+        result->detail[i] = (unsigned char)detail.data[i] < ' ' ? ' ' : detail.data[i];
+}
+
+void scan_add_name(struct scan_notes *notes, struct span name, unsigned use)
+{
+    buffer_add(&notes->names, &(char){(char)use}, 1);
+    buffer_add(&notes->names, name.data, strnlen(name.data, name.size));
+    buffer_add(&notes->names, "", 1);
+}
+
+/* For a constant, this compiles to a comparison or two. There are a dozen for each directive. */
+static inline __attribute__((always_inline)) bool is(const struct reader *reader, const char *text)
+{
+    return memcmp(reader->token.text, text, strlen(text) + 1) == 0;
+}
+
+static bool next(struct reader *reader)
+{
+    lexer_next(&reader->lexer, &reader->token);
+    return reader->token.kind != TOKEN_END;
+}
+
+static void refuse_line(struct reader *reader, const char *reason)
+{
+    struct lexer line = reader->lexer;
+    lexer_skip_line(&line);
+    const char *start = line.in_directive ? reader->line : reader->token.raw.data;
+    scan_refuse(reader->notes, reason, span_of(start, (size_t)(line.at - start)));
+}
+
+static const char *directive_end(struct lexer lexer)
+{
+    struct token token;
+    do
+        lexer_next_notable(&lexer, &token);
+    while (token.kind != TOKEN_END);
+    return lexer.at;
+}
+
+/* A skipped block is cut into ordinary tokens, but an active directive takes some text as it stands. We do
+ * not know which applies, so both must end the directive at the same place. */
+static void take_verbatim(struct reader *reader, const struct lexer *active)
+{
+    struct span text = span_of(reader->lexer.at, (size_t)(active->at - reader->lexer.at));
+    bool plain = !reader->lexer.dialect;
+    for (size_t i = 0; plain && i < text.size; i++)
+        plain = !strchr("*\"'\\", text.data[i]) && !(i && text.data[i] == '/' && text.data[i - 1] == '/');
+    if (!plain && directive_end(reader->lexer) != directive_end(*active))
+        refuse_line(reader, "unclear-source");
+    reader->lexer = *active;
+}
+
+static void read_message(struct reader *reader)
+{
+    struct lexer active = reader->lexer;
+    lexer_skip_line(&active);
+    take_verbatim(reader, &active);
+}
+
+static void read_name(struct reader *reader, unsigned use)
+{
+    next(reader);
+    struct lexer active = reader->lexer;
+    if (is(reader, "<") && lexer_skip_past(&active, '>')) {
+        take_verbatim(reader, &active);
+    } else if (reader->token.kind != TOKEN_STRING) {
+        refuse_line(reader, "macro-include");
+        return;
+    }
+    struct buffer name = {0};
+    lexer_spell(&active, span_of(reader->token.raw.data, (size_t)(active.at - reader->token.raw.data)),
+                &name);
+    if (name.failed)
+        scan_refuse(reader->notes, "no-memory", span_of_text(""));
+    else if (name.data[0] != '"' && name.data[0] != '<')
+        refuse_line(reader, "unclear-source");
+    else
+        scan_add_name(reader->notes, span_of(name.data + 1, name.size - 2), use);
+    buffer_free(&name);
+}
+
+static bool follows_word(const struct reader *reader, const char *word)
+{
+    const char *at = reader->token.raw.data;
+    while (at > reader->lexer.start && (at[-1] == ' ' || at[-1] == '\t'))
+        at--;
+    size_t size = strlen(word);
+    return (size_t)(at - reader->lexer.start) >= size && memcmp(at - size, word, size) == 0;
+}
+
+static void note_string(struct reader *reader)
+{
+    struct buffer *strings = &reader->notes->strings;
+    size_t kept = strings->size;
+    lexer_spell(&reader->lexer, reader->token.raw, strings);
+    for (size_t i = kept; i < strings->size; i++) {
+        if (strings->data[i] != '"' && (unsigned char)strings->data[i] > ' ')
+            strings->data[kept++] = strings->data[i];
+    }
+    buffer_truncate(strings, kept);
+    /* As in PRAGMA(GCC dependency "file"). */
+    if (follows_word(reader, "dependency"))
+        refuse_line(reader, "macro-include");
+}
+
+/* Strings can hold assembly, and the operand of _Pragma. Blanks and quotes are gone by now. */
+static void check_strings(struct scan_notes *notes)
+{
+    struct span strings = buffer_span(&notes->strings);
+    for (size_t i = 0; i < strings.size; i++)
+        notes->strings.data[i] |= strings.data[i] >= 'A' && strings.data[i] <= 'Z' ? 0x20 : 0;
+    if (span_contains(strings, ".incbin") || span_contains(strings, ".include\\"))
+        scan_refuse(notes, "assembler-include", span_of_text(".incbin or .include"));
+    if (span_contains(strings, "gccdependency") || span_contains(strings, "clangdependency"))
+        scan_refuse(notes, "macro-include", span_of_text("_Pragma(\"GCC dependency\")"));
+    buffer_truncate(&notes->strings, 0);
+}
+
+/* Takes note of any token. True if it is one of the operators that look for a file. */
+static bool note_token(struct reader *reader)
+{
+    const char *text = reader->token.text;
+    if (reader->token.kind == TOKEN_PASTE) {
+        reader->notes->pastes = true;
+    } else if (reader->token.kind == TOKEN_STRING) {
+        note_string(reader);
+    } else if (text[0] == '.') {
+        struct reader ahead = *reader;
+        if (next(&ahead) && (is(&ahead, "incbin") || is(&ahead, "INCBIN")))
+            refuse_line(reader, "assembler-include");
+    } else if (text[0] == '_' && (!text[1] || (text[1] == '_' && strchr("DTh", text[2])))) {
+        for (const struct builtin *builtin = builtins; builtin < builtins + COUNT_OF(builtins); builtin++) {
+            if (!is(reader, builtin->name))
+                reader->notes->has_first_piece |= span_starts_with(span_of_text(builtin->name), text);
+            else if (builtin->has_operand)
+                return true;
+            else
+                scan_refuse(reader->notes, "time-macro", span_of_text(text));
+        }
+    }
+    return false;
+}
+
+/* Reads the rest of a directive that holds __has_include or its like. Only in a condition, and outside the
+ * arguments of macros, is it plain which name that looks for and from which folder. */
+static void read_operators(struct reader *reader, bool in_condition)
+{
+    size_t open_in_call = 0;
+    bool after_defined = false, after_word = false;
+    while (!reader->notes->result.reason && next(reader)) {
+        if (note_token(reader) && !after_defined) {
+            if (in_condition && !open_in_call && next(reader) && is(reader, "("))
+                read_name(reader, 0);
+            else
+                refuse_line(reader, "macro-include");
+        }
+        if (is(reader, "(") && (open_in_call || (after_word && !after_defined)))
+            open_in_call++;
+        else if (is(reader, ")") && open_in_call)
+            open_in_call--;
+        after_defined = is(reader, "defined") || (after_defined && is(reader, "("));
+        after_word = reader->token.kind == TOKEN_WORD;
+    }
+}
+
+static void read_rest(struct reader *reader, bool in_condition)
+{
+    const char *start = reader->lexer.at;
+    do {
+        lexer_next_notable(&reader->lexer, &reader->token);
+        if (note_token(reader)) {
+            reader->lexer.at = start;
+            read_operators(reader, in_condition);
+            return;
+        }
+    } while (reader->token.kind != TOKEN_END);
+}
+
+/* The name of a macro is not expanded. One that is not in ASCII looks like blanks to the lexer, and then the
+ * next token is already part of the body. */
+static void skip_macro_name(struct reader *reader)
+{
+    const char *start = reader->lexer.at;
+    next(reader);
+    for (const char *at = start; at < reader->token.raw.data; at++) {
+        if ((unsigned char)*at >= 0x80 || reader->lexer.escaped_blanks)
+            reader->lexer.at = start;
+    }
+}
+
+static void read_pragma(struct reader *reader)
+{
+    const char *start = reader->lexer.at;
+    next(reader);
+    if (is(reader, "mark"))
+        read_message(reader);
+    else if ((is(reader, "GCC") || is(reader, "clang")) && next(reader) && is(reader, "dependency"))
+        read_name(reader, 0);
+    else if (reader->token.kind != TOKEN_WORD || reader->token.text[0] == '_')
+        reader->lexer.at = start;
+}
+
+static void read_directive(struct reader *reader)
+{
+    unsigned always = reader->depth ? 0 : SCAN_ALWAYS;
+    reader->line = reader->token.raw.data;
+    reader->lexer.in_directive = true;
+    next(reader);
+    bool condition = is(reader, "if") || is(reader, "elif");
+    if (is(reader, "if") || is(reader, "ifdef") || is(reader, "ifndef"))
+        reader->depth++;
+    else if (is(reader, "endif") && reader->depth)
+        reader->depth--;
+
+    if (is(reader, "define") || is(reader, "undef") || is(reader, "ifdef") || is(reader, "ifndef") ||
+        is(reader, "elifdef") || is(reader, "elifndef"))
+        skip_macro_name(reader);
+    else if (is(reader, "pragma"))
+        read_pragma(reader);
+    else if (is(reader, "include") || is(reader, "include_next") || is(reader, "import") ||
+             is(reader, "__include_macros"))
+        read_name(reader, SCAN_AS_SOURCE | always);
+    else if (is(reader, "embed"))
+        read_name(reader, always);
+    else if (is(reader, "error") || is(reader, "warning"))
+        read_message(reader);
+    else if (note_token(reader))
+        refuse_line(reader, "macro-include");
+    read_rest(reader, condition);
+    reader->lexer.in_directive = false;
+}
+
+static void read_source(struct reader *reader)
+{
+    while (!reader->notes->result.reason) {
+        lexer_next_notable(&reader->lexer, &reader->token);
+        if (reader->token.kind == TOKEN_END)
+            return;
+        if (reader->token.kind == TOKEN_HASH && lexer_may_start_line(&reader->lexer, &reader->token))
+            read_directive(reader);
+        else if (note_token(reader))
+            refuse_line(reader, "macro-include");
+    }
+}
+
+static void read_definition(struct reader *reader)
+{
+    reader->line = reader->lexer.at;
+    reader->lexer.in_directive = true;
+    skip_macro_name(reader);
+    read_operators(reader, false);
+}
+
+/* The features that a text may be lexed with or without: which, depends on the compiler and its options. */
+static unsigned possible_dialects(const struct scan_notes *notes, struct span text)
+{
+    return (notes->cxx ? LEXER_CXX : 0) | (lexer_has_trigraphs(text) ? LEXER_TRIGRAPHS : 0);
+}
+
+static void read_each_way(struct scan_notes *notes, struct span text, void (*read)(struct reader *reader))
+{
+    unsigned possible = possible_dialects(notes, text);
+    for (unsigned dialect = 0; dialect <= possible; dialect++) {
+        if (dialect & ~possible)
+            continue;
+        struct reader reader = {.notes = notes, .lexer = lexer_open(text, dialect)};
+        read(&reader);
+        check_strings(notes);
+        if (reader.lexer.unclear)
+            scan_refuse(notes, "unclear-source", span_of_text("the end of a comment or of a raw string"));
+    }
+}
+
+void scan_text(struct scan_notes *notes, struct span text)
+{
+    read_each_way(notes, text, read_source);
+}
+
+void scan_definition(struct scan_notes *notes, struct span text)
+{
+    read_each_way(notes, text, read_definition);
+}
+
+/* For each built-in and each place in its name: a bit for each place that one word leads to from there. */
+typedef uint32_t pieces[COUNT_OF(builtins)][sizeof((struct token *)NULL)->text];
+
+static void collect_pieces(struct lexer lexer, pieces found)
+{
+    struct token token;
+    for (lexer_next(&lexer, &token); token.kind != TOKEN_END; lexer_next(&lexer, &token)) {
+        size_t size = token.kind == TOKEN_WORD ? strlen(token.text) : 0;
+        for (size_t i = 0; size && i < COUNT_OF(builtins); i++) {
+            const char *name = builtins[i].name;
+            for (const char *at = name; size < strlen(name) && (at = strstr(at, token.text)); at++)
+                found[i][at - name] |= UINT32_C(1) << ((size_t)(at - name) + size);
+        }
+    }
+}
+
+void scan_pasting(struct scan_notes *notes, const struct span *texts, size_t count)
+{
+    if (!notes->pastes || !notes->has_first_piece || notes->result.reason)
+        return;
+    pieces found = {0};
+    for (size_t i = 0; i < count; i++) {
+        unsigned possible = possible_dialects(notes, texts[i]);
+        for (unsigned dialect = 0; dialect <= possible; dialect++)
+            collect_pieces(lexer_open(texts[i], dialect & possible), found);
+    }
+    for (size_t i = 0; i < COUNT_OF(builtins); i++) {
+        size_t size = strlen(builtins[i].name);
+        uint32_t reached = 1;
+        for (size_t place = 0; place < size; place++)
+            reached |= reached >> place & 1 ? found[i][place] : 0;
+        if (reached >> size & 1) {
+            char detail[64];
+            snprintf(detail, sizeof detail, "## could make %s", builtins[i].name);
+            scan_refuse(notes, builtins[i].has_operand ? "macro-include" : "time-macro",
+                        span_of_text(detail));
+        }
+    }
+}
