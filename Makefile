@@ -26,7 +26,7 @@ LINK_LIBRARY = $(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(@F)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1))))
 CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store scan jobs recipe) trace/front.c trace/daemon.c)
 SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],program kernel queue doors))
-TOOL_OBJECTS := $(call objects,tools/*.c tools/*/*.c)
+TOOL_OBJECTS := $(call objects,tools/*/*.c tools/analysis/*/*.c)
 
 .PHONY: all clean
 all: $(BUILD)/libclshim.so $(BUILD)/libclshim-trace.so $(BUILD)/clshim

@@ -1,7 +1,7 @@
 #include "tools/bundle/reader.h"
 
 #include "store/entry.h"
-#include "tools/cli.h"
+#include "tools/common/cli.h"
 
 #include <sodium.h>
 #include <string.h>

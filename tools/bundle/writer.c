@@ -1,6 +1,6 @@
 #include "tools/bundle/writer.h"
 
-#include "tools/cli.h"
+#include "tools/common/cli.h"
 
 #include <errno.h>
 #include <sodium.h>

@@ -1,6 +1,6 @@
 #include "tools/calibration/rig.h"
 
-#include "tools/cli.h"
+#include "tools/common/cli.h"
 
 #include <stdio.h>
 #include <stdlib.h>

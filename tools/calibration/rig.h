@@ -1,7 +1,7 @@
 /* A device with the kernels that calibration launches. Any OpenCL error ends the command with a message. */
 #pragma once
 
-#include "tools/opencl.h"
+#include "tools/common/opencl.h"
 
 /* The kernels with arguments take 1, 4, 16 and 64 buffers, as far as the device allows. */
 #define RIG_MAX_STEPS 4

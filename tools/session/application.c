@@ -1,7 +1,7 @@
 #include "tools/session/application.h"
 
-#include "tools/cli.h"
-#include "tools/launcher.h"
+#include "tools/common/cli.h"
+#include "tools/common/launcher.h"
 
 #include <fcntl.h>
 #include <signal.h>

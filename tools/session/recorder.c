@@ -1,6 +1,6 @@
 #include "tools/session/recorder.h"
 
-#include "tools/cli.h"
+#include "tools/common/cli.h"
 #include "tools/session/sessiond.h"
 #include "trace/daemon.h"
 

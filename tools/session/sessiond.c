@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "tools/cli.h"
+#include "tools/common/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "base/settings.h"
-#include "tools/cli.h"
-#include "tools/worker/server.h"
+#include "tools/common/cli.h"
+#include "tools/worker/listener.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "recipe/targets.h"
 #include "store/fields.h"
-#include "tools/opencl.h"
+#include "tools/common/opencl.h"
 
 struct site {
     const cl_icd_dispatch *cl;

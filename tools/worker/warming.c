@@ -6,7 +6,7 @@
 #include "recipe/compose.h"
 #include "recipe/reproduce.h"
 #include "store/store.h"
-#include "tools/cli.h"
+#include "tools/common/cli.h"
 #include "tools/worker/jobs.h"
 #include "tools/worker/native.h"
 

@@ -1,0 +1,20 @@
+/* The commands that a queue was given since it was last waited for. They show how an application
+ * synchronises and, where there are no device times, what its kernels cost. Zero-initialised, it is empty. */
+#pragma once
+
+#include "tools/analysis/model/operation.h"
+
+struct batch {
+    uint64_t commands;
+    uint64_t launches;
+    /* The time in their calls. */
+    uint64_t launch_ns;
+    /* NULL if the launches are of several kernels. */
+    struct operation *kernel;
+    bool has_first_launch;
+    bool has_large_transfer;
+};
+
+void batch_add_launch(struct batch *batch, struct operation *kernel, uint64_t host_ns, bool first);
+/* Credits the batch to its kernel, and starts the next. */
+void batch_end(struct batch *batch, uint64_t wait_ns);

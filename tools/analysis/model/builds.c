@@ -1,0 +1,116 @@
+#include "tools/analysis/model/builds.h"
+
+#include <inttypes.h>
+
+/* In one process. Repeats of further programs go unnoticed. */
+#define MOST_PROGRAMS 100000
+#define MOST_TIMES 4096
+
+struct build_time {
+    int64_t begin;
+    int64_t end;
+};
+
+struct program {
+    /* The builds after the first. */
+    struct sum again;
+    double saved_ns;
+    char key[];
+};
+
+struct builds builds_new(void)
+{
+    return (struct builds){.outcomes = operations_new(), .reasons = operations_new()};
+}
+
+void builds_free(struct builds *builds)
+{
+    operations_free(&builds->outcomes);
+    operations_free(&builds->reasons);
+    g_free(builds->most_built_key);
+}
+
+static void count(struct operations *operations, const char *name, uint64_t ns)
+{
+    struct operation *operation = operations_find(operations, name);
+    operation->count++;
+    histogram_add(&operation->host, ns);
+}
+
+static void remember(GHashTable *programs, const struct trace_build *build)
+{
+    /* The request is the source and options. Where there is a key, it also tells headers and devices apart.
+     */
+    g_autofree char *identity = g_strdup_printf("%" PRIx64 " %s %s", build->request, build->step, build->key);
+    struct program *program = g_hash_table_lookup(programs, identity);
+    if (program) {
+        sum_add(&program->again, (double)build->host_ns);
+        program->saved_ns += (double)build->saved_ns;
+    } else if (g_hash_table_size(programs) < MOST_PROGRAMS) {
+        size_t size = strlen(build->key) + 1;
+        program = g_malloc0(sizeof *program + size);
+        memcpy(program->key, build->key, size);
+        g_hash_table_insert(programs, g_steal_pointer(&identity), program);
+    }
+}
+
+void builds_add(struct builds *builds, struct build_history *history, const struct event *event)
+{
+    const struct trace_build *build = &event->build;
+    if (!history->programs) {
+        history->programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+        history->times = g_array_new(false, false, sizeof(struct build_time));
+    }
+    if (history->times->len >= MOST_TIMES)
+        g_array_remove_range(history->times, 0, MOST_TIMES / 2);
+    g_array_append_vals(history->times, &(struct build_time){event->begin, event->end}, 1);
+    count(&builds->outcomes, build->outcome, build->host_ns);
+    if (*build->reason) {
+        g_autofree char *name = g_strdup_printf("%s: %s", build->outcome, build->reason);
+        count(&builds->reasons, name, build->host_ns);
+    }
+    builds->saved_ns += (double)build->saved_ns;
+    if (strcmp(build->outcome, "error") != 0 && (build->request || *build->key))
+        remember(history->programs, build);
+}
+
+double builds_time_between(const struct build_history *history, int64_t begin, int64_t end)
+{
+    double ns = 0;
+    /* They are in the order of their ends. Going back, `end` moves so that threads' builds count once. */
+    for (guint i = history->times ? history->times->len : 0; i-- > 0;) {
+        const struct build_time *build = &g_array_index(history->times, struct build_time, i);
+        if (build->end <= begin)
+            break;
+        ns += (double)MAX(MIN(end, build->end) - MAX(begin, build->begin), 0);
+        end = MIN(end, build->begin);
+    }
+    return ns;
+}
+
+void builds_end_process(struct builds *builds, struct build_history *history, unsigned devices)
+{
+    if (!history->programs)
+        return;
+    uint64_t allowed = MAX(devices, 1);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, history->programs);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const struct program *program = value;
+        uint64_t times = program->again.count + 1;
+        if (times <= allowed)
+            continue;
+        double part = (double)(times - allowed) / (double)program->again.count;
+        builds->repeats.count += times - allowed;
+        builds->repeats.ns += part * program->again.ns;
+        builds->repeats_saved_ns += part * program->saved_ns;
+        builds->repeated_programs++;
+        if (times > builds->most_builds) {
+            builds->most_builds = times;
+            g_free(builds->most_built_key);
+            builds->most_built_key = g_strdup(program->key);
+        }
+    }
+    g_clear_pointer(&history->programs, g_hash_table_destroy);
+    g_clear_pointer(&history->times, g_array_unref);
+}

@@ -1,0 +1,93 @@
+/* The figures of one kernel name, one kind of transfer or one kind of wait, over all processes. */
+#pragma once
+
+#include "tools/analysis/model/histogram.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Past this many names, the rest share one row. */
+#define OPERATIONS_MOST 10000
+
+struct sum {
+    uint64_t count;
+    double ns;
+};
+
+/* Launches that were the first after a build. They are in none of the histograms. */
+struct first_launches {
+    struct sum host;
+    struct sum device;
+    double delay_ns;
+    /* The part of the delay that earlier commands do not explain. */
+    double stall_ns;
+    double work_items;
+    /* Batches of this kernel alone that held a first launch: their launches, and the time in their calls. */
+    struct sum batches;
+};
+
+struct operation {
+    char *name;
+    /* All calls, with the failed ones. */
+    uint64_t count;
+    uint64_t failed;
+    struct histogram host;
+    struct histogram delay;
+    struct histogram device;
+    /* Sampling favours a kernel's earliest launches, so only the later ones stand for those not timed. */
+    struct sum sampled_device;
+    double sampled_delay_ns;
+
+    /* Transfers. */
+    double bytes;
+    uint64_t blocking;
+    /* Small ones that had no other work to wait for. */
+    struct sum small;
+    double small_bytes;
+
+    /* Kernels. */
+    struct first_launches first;
+    double work_items;
+    double shim_ns;
+    uint64_t arguments_set;
+    uint64_t arguments_unchanged;
+    double arguments_bytes;
+    double arguments_ns;
+    struct sum created;
+    struct sum recycled;
+    /* For each launch that was alone between two waits, the time in its call and in the wait. */
+    struct histogram round_trip;
+    /* As in `first`, for the batches without a first launch. */
+    struct sum batches;
+};
+
+struct operations {
+    GHashTable *by_name;
+    GPtrArray *all;
+};
+
+static inline void sum_add(struct sum *sum, double ns)
+{
+    sum->count++;
+    sum->ns += ns;
+}
+
+static inline double sum_mean(struct sum sum)
+{
+    return sum.count ? sum.ns / (double)sum.count : 0;
+}
+
+struct operations operations_new(void);
+void operations_free(struct operations *operations);
+/* Adds it if it is new. */
+struct operation *operations_find(struct operations *operations, const char *name);
+/* The most costly first, and last the kernels that were never launched. */
+void operations_sort(struct operations *operations);
+
+/* Whether the next two extrapolate from some of the calls. */
+bool operation_is_estimated(const struct operation *operation);
+/* Totals, without first launches. */
+double operation_device_ns(const struct operation *operation);
+double operation_delay_ns(const struct operation *operation);
+/* How much longer the first launches took than later ones would have. */
+double operation_first_extra_ns(const struct operation *operation);

@@ -1,0 +1,42 @@
+/* Everything that is counted and measured in the traces under a folder. */
+#pragma once
+
+#include "tools/analysis/model/activity.h"
+#include "tools/analysis/model/builds.h"
+#include "tools/analysis/model/operation.h"
+#include "tools/analysis/model/spending.h"
+#include "tools/analysis/read/playback.h"
+
+/* Up to this size, a transfer's cost is that of the call and not of the bytes. */
+#define PROFILE_SMALL_TRANSFER 4096
+
+struct profile_process {
+    const char *host;
+    int32_t pid;
+    struct spending spending;
+};
+
+enum timing {
+    TIMING_NONE,
+    TIMING_SAMPLED,
+    TIMING_FULL,
+};
+
+struct profile {
+    struct replay_totals totals;
+    int64_t begin;
+    int64_t end;
+    enum timing timing;
+    struct spending spending;
+    /* Of struct profile_process, by host and pid. */
+    GPtrArray *processes;
+    struct operations kernels;
+    struct operations transfers;
+    struct operations waits;
+    struct builds builds;
+    struct activity activity;
+};
+
+/* Says why, and returns NULL, if there are no events. The caller passes `totals` to replay_conclude. */
+struct profile *profile_read(const char *folder);
+void profile_free(struct profile *profile);

@@ -1,0 +1,265 @@
+#include "tools/analysis/model/summary.h"
+
+#include "tools/analysis/model/document.h"
+#include "tools/analysis/model/findings.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void set(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new(object, key, value);
+}
+
+static void set_number(json_t *object, const char *key, double value)
+{
+    set(object, key, document_integer(value));
+}
+
+static void set_count(json_t *object, const char *key, uint64_t value)
+{
+    set(object, key, json_integer((json_int_t)MIN(value, INT64_MAX)));
+}
+
+static json_t *text(const char *bytes)
+{
+    return cli_json_text(span_of_text(bytes));
+}
+
+static json_t *distribution(const struct histogram *histogram, double total)
+{
+    if (!histogram->count)
+        return json_null();
+    json_t *object = json_object();
+    set_number(object, "median_ns", histogram_median(histogram));
+    set_number(object, "p99_ns", histogram_quantile(histogram, 0.99));
+    set_number(object, "total_ns", total);
+    return object;
+}
+
+static json_t *describe_calls(const struct operation *operation, const char *name_key, const char *count_key)
+{
+    json_t *object = json_object();
+    set(object, name_key, text(operation->name));
+    set_count(object, count_key, operation->count);
+    set(object, "host", distribution(&operation->host, operation->host.total));
+    return object;
+}
+
+static json_t *describe_commands(const struct operation *operation, const char *name_key,
+                                 const char *count_key)
+{
+    json_t *object = describe_calls(operation, name_key, count_key);
+    set(object, "queue_delay", distribution(&operation->delay, operation_delay_ns(operation)));
+    set(object, "device", distribution(&operation->device, operation_device_ns(operation)));
+    set_count(object, "failed", operation->failed);
+    set_count(object, "timed", operation->device.count + operation->first.device.count);
+    set(object, "estimated", json_boolean(operation_is_estimated(operation)));
+    return object;
+}
+
+static json_t *describe_first(const struct operation *kernel)
+{
+    const struct first_launches *first = &kernel->first;
+    if (!first->host.count)
+        return json_null();
+    json_t *object = json_object();
+    set_count(object, "launches", first->host.count);
+    set_number(object, "host_ns", first->host.ns);
+    set(object, "queue_delay_ns", first->device.count ? document_integer(first->delay_ns) : json_null());
+    set(object, "device_ns", first->device.count ? document_integer(first->device.ns) : json_null());
+    set_number(object, "extra_ns", operation_first_extra_ns(kernel));
+    return object;
+}
+
+static json_t *describe_kernel(const struct operation *kernel)
+{
+    json_t *object = describe_commands(kernel, "name", "launches"), *arguments = json_object();
+    set(object, "first", describe_first(kernel));
+    set_count(arguments, "set", kernel->arguments_set);
+    set_count(arguments, "unchanged", kernel->arguments_unchanged);
+    set_number(arguments, "bytes", kernel->arguments_bytes);
+    set_number(arguments, "total_ns", kernel->arguments_ns);
+    set(object, "arguments", arguments);
+    set_count(object, "created", kernel->created.count + kernel->recycled.count);
+    set_count(object, "recycled", kernel->recycled.count);
+    set_number(object, "create_ns", kernel->created.ns + kernel->recycled.ns);
+    set_number(object, "shim_ns", kernel->shim_ns);
+    return object;
+}
+
+static json_t *describe_transfer(const struct operation *kind)
+{
+    json_t *object = describe_commands(kind, "kind", "count");
+    set_number(object, "bytes", kind->bytes);
+    set_count(object, "blocking", kind->blocking);
+    return object;
+}
+
+static json_t *describe_wait(const struct operation *kind)
+{
+    return describe_calls(kind, "kind", "count");
+}
+
+static json_t *describe_reason(const struct operation *reason)
+{
+    return describe_calls(reason, "reason", "count");
+}
+
+static json_t *list(const struct operations *operations, json_t *(*describe)(const struct operation *))
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < operations->all->len; i++) {
+        const struct operation *operation = operations->all->pdata[i];
+        if (operation->count)
+            json_array_append_new(array, describe(operation));
+    }
+    return array;
+}
+
+static json_t *describe_builds(const struct profile *profile)
+{
+    static const char *const keys[][2] = {
+        {"hit", "hits"}, {"miss", "misses"}, {"bypass", "bypasses"}, {"error", "errors"}};
+    const struct builds *builds = &profile->builds;
+    json_t *object = json_object();
+    uint64_t count = 0;
+    for (guint i = 0; i < builds->outcomes.all->len; i++)
+        count += ((const struct operation *)builds->outcomes.all->pdata[i])->count;
+    set_count(object, "count", count);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const struct operation *outcome = g_hash_table_lookup(builds->outcomes.by_name, keys[i][0]);
+        set_count(object, keys[i][1], outcome ? outcome->count : 0);
+    }
+    set_count(object, "repeated", builds->repeats.count);
+    set_number(object, "total_ns", profile->spending.build_ns);
+    set_number(object, "saved_ns", builds->saved_ns);
+    set(object, "reasons", list(&builds->reasons, describe_reason));
+    return object;
+}
+
+static double total(const json_t *rows, const char *path)
+{
+    double sum = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        sum += document_number(json_array_get(rows, i), path);
+    return sum;
+}
+
+static json_t *describe_pool(const struct profile *profile)
+{
+    uint64_t fresh = 0, recycled = 0, unused = 0;
+    for (guint i = 0; i < profile->kernels.all->len; i++) {
+        const struct operation *kernel = profile->kernels.all->pdata[i];
+        fresh += kernel->created.count;
+        recycled += kernel->recycled.count;
+        unused += kernel->count ? 0 : kernel->created.count + kernel->recycled.count;
+    }
+    json_t *object = json_object();
+    set_count(object, "created", fresh + recycled);
+    set_count(object, "recycled", recycled);
+    set_count(object, "never_launched", unused);
+    set_number(object, "total_ns", profile->spending.create_ns);
+    return object;
+}
+
+static void add_spending(json_t *object, const struct spending *spending)
+{
+    json_t *calls = json_object(), *device = spending->device_span_ns > 0 ? json_object() : json_null();
+    set_number(calls, "build_ns", spending->build_ns);
+    set_number(calls, "create_ns", spending->create_ns);
+    set_number(calls, "arguments_ns", spending->arguments_ns);
+    set_number(calls, "launch_ns", spending->launch_ns);
+    set_number(calls, "transfer_ns", spending->transfer_ns);
+    set_number(calls, "wait_ns", spending->wait_ns);
+    set_number(calls, "shim_ns", spending->shim_ns);
+    if (json_is_object(device)) {
+        set_number(device, "busy_ns", spending->device_busy_ns);
+        set_number(device, "idle_ns", spending->device_span_ns - spending->device_busy_ns);
+    }
+    set_count(object, "launches", spending->launches);
+    set(object, "calls", calls);
+    set(object, "device", device);
+}
+
+static void add_processes(json_t *report, const struct profile *profile)
+{
+    json_t *hosts = json_array(), *processes = json_array();
+    const char *host = NULL;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile->processes->pdata[i];
+        if (process->host != host)
+            json_array_append_new(hosts, text(host = process->host));
+        json_t *object = json_pack("{s:o, s:i}", "host", text(host), "pid", process->pid);
+        set_number(object, "duration_ns", process->spending.duration_ns);
+        add_spending(object, &process->spending);
+        json_array_append_new(processes, object);
+    }
+    set(report, "hosts", hosts);
+    set(report, "processes", processes);
+}
+
+static void note_count(json_t *notes, uint64_t count, const char *what)
+{
+    if (count)
+        json_array_append_new(notes, json_sprintf("%" PRIu64 " %s", count, what));
+}
+
+/* What a reader must know to trust the figures. */
+static json_t *notes_on(const struct profile *profile, const json_t *kernels)
+{
+    const struct replay_totals *totals = &profile->totals;
+    json_t *notes = json_array();
+    for (guint i = 0; i < totals->problems->len; i++) {
+        g_autofree char *note = g_strdup_printf("Incomplete: %s.", (char *)totals->problems->pdata[i]);
+        json_array_append_new(notes, text(note));
+    }
+    note_count(notes, totals->ctf.discarded_events,
+               "events were lost because LTTng's buffers were full, so counts and totals are too low. "
+               "`clshim trace --lossless` loses none.");
+    note_count(notes, totals->ctf.discarded_packets,
+               "whole buffers of events were overwritten or lost, so counts and totals are too low.");
+    note_count(notes, totals->ctf.impossible_events,
+               "events have impossible times and were left out: the trace may be damaged.");
+    note_count(notes, totals->repeated_events, "events were recorded by two sessions, and are counted once.");
+    note_count(notes, totals->untimed_commands, "commands lost their device times.");
+    note_count(notes, (uint64_t)total(kernels, "failed"), "launches failed; they are counted but not timed.");
+    if (profile->kernels.all->len > OPERATIONS_MOST)
+        note_count(notes, OPERATIONS_MOST, "kernel names are told apart; the rest share the row (others).");
+    if (profile->timing == TIMING_SAMPLED)
+        json_array_append_new(notes, json_string("Only some commands have device times; totals marked ~ are "
+                                                 "extrapolated from them."));
+    if (profile->timing == TIMING_NONE && profile->spending.launches)
+        json_array_append_new(notes,
+                              json_string("There are no device times: CLSHIM_TRACE was not sampled or "
+                                          "device, or the driver gives none. Findings rest on host times."));
+    return notes;
+}
+
+json_t *summary_of(const struct profile *profile, const char *folder)
+{
+    static const char *const timings[] = {
+        [TIMING_NONE] = "none", [TIMING_SAMPLED] = "sampled", [TIMING_FULL] = "full"};
+    json_t *kernels = list(&profile->kernels, describe_kernel);
+    json_t *report = json_pack("{s:s, s:i, s:o, s:I}", "format", DOCUMENT_FORMAT, "version", DOCUMENT_VERSION,
+                               "trace", text(folder), "start_ns", (json_int_t)profile->begin);
+    set_number(report, "duration_ns", (double)(profile->end - profile->begin));
+    set_number(report, "process_ns", profile->spending.duration_ns);
+    set_count(report, "events", profile->totals.events);
+    set_count(report, "discarded_events", profile->totals.ctf.discarded_events);
+    set_count(report, "discarded_packets", profile->totals.ctf.discarded_packets);
+    set_count(report, "untimed_commands", profile->totals.untimed_commands);
+    set(report, "complete", json_boolean(profile->totals.problems->len == 0));
+    set(report, "device_timing", json_string(timings[profile->timing]));
+    add_spending(report, &profile->spending);
+    set_number(report, "first_launch_extra_ns", total(kernels, "first.extra_ns"));
+    set(report, "builds", describe_builds(profile));
+    set(report, "pool", describe_pool(profile));
+    set(report, "kernels", kernels);
+    set(report, "transfers", list(&profile->transfers, describe_transfer));
+    set(report, "waits", list(&profile->waits, describe_wait));
+    add_processes(report, profile);
+    set(report, "notes", notes_on(profile, kernels));
+    set(report, "findings", findings_of(profile));
+    return report;
+}

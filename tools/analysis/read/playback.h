@@ -1,0 +1,71 @@
+/* Plays back the traces under a folder, one after the other and in bounded memory. It sorts events into
+ * processes and queues, and joins each device event with the command that it times. */
+#pragma once
+
+#include "tools/analysis/read/ctf.h"
+
+/* Each `state` is the visitor's, and starts as NULL. */
+struct process {
+    /* Interned: equal names are one pointer, valid until exit. */
+    const char *host;
+    int32_t pid;
+    void *state;
+};
+
+struct queue {
+    struct process *process;
+    const void *handle;
+    const void *device;
+    void *state;
+};
+
+/* A launch or transfer that the driver accepted. */
+struct command {
+    struct queue *queue;
+    uint64_t seq;
+    int64_t begin;
+    int32_t tid;
+    /* The rest is the visitor's: what it wants to know again when the command's times arrive. */
+    bool first;
+    bool warming;
+    uint16_t place_in_batch;
+    void *subject;
+    uint32_t place_in_queue;
+    uint32_t place_in_subject;
+};
+
+/* On the same clock as events, and in rising order. */
+struct execution {
+    int64_t queued;
+    int64_t submit;
+    int64_t start;
+    int64_t end;
+};
+
+struct replay_visitor {
+    /* Every event but device events. `queue` and `command` are NULL for an event that has none. */
+    void (*call)(void *context, const struct event *event, struct process *process, struct queue *queue,
+                 struct command *command);
+    /* These may be NULL. */
+    void (*execution)(void *context, const struct command *command, const struct execution *execution);
+    void (*queue_end)(void *context, struct queue *queue);
+    /* After its queues. A process that is also in a later trace comes back, with its state. */
+    void (*process_end)(void *context, struct process *process);
+};
+
+struct replay_totals {
+    struct ctf_tally ctf;
+    uint64_t events;
+    /* Left out, because another session recorded the same process at the same time. */
+    uint64_t repeated_events;
+    /* Commands whose device times the shim wanted and lost. */
+    uint64_t untimed_commands;
+    /* Texts: the traces that were not read to their end. */
+    GPtrArray *problems;
+};
+
+/* Says why, and returns false, if there was not one event to visit. Otherwise the caller owns `problems`. */
+bool replay(const char *folder, const struct replay_visitor *visitor, void *context,
+            struct replay_totals *totals);
+/* Says each problem, frees them, and returns whether there was none. */
+bool replay_conclude(struct replay_totals *totals);

@@ -1,0 +1,222 @@
+#include "tools/analysis/render/text.h"
+
+#include "tools/analysis/model/document.h"
+#include "tools/analysis/render/table.h"
+
+#include <glib.h>
+
+#define MOST_ROWS 25
+#define MOST_REASONS 5
+#define LINE_WIDTH 100
+
+static void print_wrapped(const char *label, const char *text)
+{
+    int indent = (int)strlen(label);
+    size_t column = (size_t)indent;
+    fputs(label, stdout);
+    struct span rest = span_of_text(text), word;
+    for (bool first = true; span_split(&rest, " ", &word); first = false) {
+        if (!first && column + 1 + word.size > LINE_WIDTH) {
+            printf("\n%*s", indent, "");
+            column = (size_t)indent;
+        } else if (!first) {
+            putchar(' ');
+            column++;
+        }
+        cli_print_text(word);
+        column += word.size;
+    }
+    putchar('\n');
+}
+
+static const char *sampled_mark(const json_t *report)
+{
+    return strcmp(document_text(report, "device_timing"), "sampled") == 0 ? "~" : "";
+}
+
+static void print_heading(const json_t *report)
+{
+    size_t processes = json_array_size(document_get(report, "processes"));
+    const json_t *hosts = document_get(report, "hosts");
+    fputs("Trace    ", stdout);
+    cli_print_text(span_of_text(document_text(report, "trace")));
+    printf("\n         %s, %zu process%s on ", document_duration(report, "duration_ns").text, processes,
+           processes == 1 ? "" : "es");
+    if (json_array_size(hosts) == 1)
+        cli_print_text(span_of_text(json_string_value(json_array_get(hosts, 0))));
+    else
+        printf("%zu hosts", json_array_size(hosts));
+    printf(", %s launch%s, %s events, %s lost\n", document_count(report, "launches").text,
+           document_number(report, "launches") == 1 ? "" : "es", document_count(report, "events").text,
+           document_count(report, "discarded_events").text);
+}
+
+static void print_overview(const json_t *report)
+{
+    const json_t *calls = document_get(report, "calls"), *builds = document_get(report, "builds");
+    printf("Host     building %s, creating kernels %s, setting arguments %s,\n",
+           document_duration(calls, "build_ns").text, document_duration(calls, "create_ns").text,
+           document_duration(calls, "arguments_ns").text);
+    printf("         launching %s (and %s in the shim), transferring %s, waiting %s\n",
+           document_duration(calls, "launch_ns").text, document_duration(calls, "shim_ns").text,
+           document_duration(calls, "transfer_ns").text, document_duration(calls, "wait_ns").text);
+    double busy = document_number(report, "device.busy_ns"), idle = document_number(report, "device.idle_ns");
+    if (busy + idle > 0)
+        printf("Device   busy %s%s, idle %s%s (%.0f%% of the time from its first command to its last)\n",
+               sampled_mark(report), cli_duration(busy).text, sampled_mark(report), cli_duration(idle).text,
+               100 * idle / (busy + idle));
+    printf("Builds   %s: %s hit, %s missed, %s bypassed, %s failed; the cache saved %s\n",
+           document_count(builds, "count").text, document_count(builds, "hits").text,
+           document_count(builds, "misses").text, document_count(builds, "bypasses").text,
+           document_count(builds, "errors").text, document_duration(builds, "saved_ns").text);
+    const json_t *reasons = document_get(builds, "reasons");
+    for (size_t i = 0; i < MIN(json_array_size(reasons), MOST_REASONS); i++) {
+        const json_t *reason = json_array_get(reasons, i);
+        printf("         %s x ", document_count(reason, "count").text);
+        cli_print_text(span_of_text(document_text(reason, "reason")));
+        printf(" (%s)\n", document_duration(reason, "host.total_ns").text);
+    }
+    printf("Kernels  %s created: %s recycled by the pool, %s never launched\n",
+           document_count(report, "pool.created").text, document_count(report, "pool.recycled").text,
+           document_count(report, "pool.never_launched").text);
+}
+
+static void add_distribution(struct table *table, const json_t *row, const char *key)
+{
+    const json_t *figures = document_get(row, key);
+    bool estimated = strcmp(key, "host") != 0 && json_is_true(document_get(row, "estimated"));
+    table_cell(table, "%s", document_duration(figures, "median_ns").text);
+    table_cell(table, "%s", document_duration(figures, "p99_ns").text);
+    table_cell(table, "%s%s", estimated ? "~" : "", document_duration(figures, "total_ns").text);
+}
+
+#define DISTRIBUTION "\tmedian\tp99\ttotal"
+
+static void print_rest(size_t shown, const json_t *rows)
+{
+    if (shown < json_array_size(rows))
+        printf("(and %zu more: --all shows them)\n", json_array_size(rows) - shown);
+}
+
+static void print_kernels(const json_t *kernels, bool timed, size_t most)
+{
+    if (!json_array_size(kernels))
+        return;
+    struct table *table =
+        table_new(timed ? "Kernel\tlaunches" DISTRIBUTION DISTRIBUTION DISTRIBUTION "\tdevice\textra"
+                        : "Kernel\tlaunches" DISTRIBUTION "\thost\textra");
+    table_group(table, 2, 3, "host cost");
+    if (timed) {
+        table_group(table, 5, 3, "queue delay");
+        table_group(table, 8, 3, "device time");
+    }
+    table_group(table, timed ? 11 : 5, 2, "first launch");
+    for (size_t i = 0; i < MIN(json_array_size(kernels), most); i++) {
+        const json_t *kernel = json_array_get(kernels, i);
+        table_row(table, document_text(kernel, "name"));
+        table_cell(table, "%s", document_count(kernel, "launches").text);
+        add_distribution(table, kernel, "host");
+        if (timed) {
+            add_distribution(table, kernel, "queue_delay");
+            add_distribution(table, kernel, "device");
+        }
+        table_cell(table, "%s", document_duration(kernel, timed ? "first.device_ns" : "first.host_ns").text);
+        table_cell(table, "%s", document_duration(kernel, "first.extra_ns").text);
+    }
+    table_print(table);
+    print_rest(most, kernels);
+}
+
+static void print_transfers(const json_t *transfers, bool timed)
+{
+    if (!json_array_size(transfers))
+        return;
+    struct table *table = table_new(timed ? "Transfer\tcount\tblocking\tbytes" DISTRIBUTION DISTRIBUTION
+                                          : "Transfer\tcount\tblocking\tbytes" DISTRIBUTION);
+    table_group(table, 4, 3, "host cost");
+    if (timed)
+        table_group(table, 7, 3, "device time");
+    for (size_t i = 0; i < json_array_size(transfers); i++) {
+        const json_t *kind = json_array_get(transfers, i);
+        table_row(table, document_text(kind, "kind"));
+        table_cell(table, "%s", document_count(kind, "count").text);
+        table_cell(table, "%s", document_count(kind, "blocking").text);
+        table_cell(table, "%s", cli_size((uint64_t)document_number(kind, "bytes")).text);
+        add_distribution(table, kind, "host");
+        if (timed)
+            add_distribution(table, kind, "device");
+    }
+    table_print(table);
+}
+
+static void print_waits(const json_t *waits)
+{
+    if (!json_array_size(waits))
+        return;
+    struct table *table = table_new("Wait\tcount" DISTRIBUTION);
+    for (size_t i = 0; i < json_array_size(waits); i++) {
+        const json_t *kind = json_array_get(waits, i);
+        table_row(table, document_text(kind, "kind"));
+        table_cell(table, "%s", document_count(kind, "count").text);
+        add_distribution(table, kind, "host");
+    }
+    table_print(table);
+}
+
+static void print_processes(const json_t *processes, const char *mark, size_t most)
+{
+    static const char *const times[] = {"duration_ns", "calls.build_ns", "calls.launch_ns",
+                                        "calls.transfer_ns", "calls.wait_ns"};
+    if (json_array_size(processes) < 2)
+        return;
+    struct table *table =
+        table_new("Host\tpid\tlaunches\tduration\tbuilding\tlaunching\ttransferring\twaiting\tdevice busy");
+    for (size_t i = 0; i < MIN(json_array_size(processes), most); i++) {
+        const json_t *process = json_array_get(processes, i);
+        table_row(table, document_text(process, "host"));
+        table_cell(table, "%s", document_count(process, "pid").text);
+        table_cell(table, "%s", document_count(process, "launches").text);
+        for (size_t j = 0; j < COUNT_OF(times); j++)
+            table_cell(table, "%s", document_duration(process, times[j]).text);
+        table_cell(table, "%s%s", document_get(process, "device") ? mark : "",
+                   document_duration(process, "device.busy_ns").text);
+    }
+    table_print(table);
+    print_rest(most, processes);
+}
+
+static void print_each(const char *label, const json_t *texts)
+{
+    for (size_t i = 0; i < json_array_size(texts); i++)
+        print_wrapped(label, json_string_value(json_array_get(texts, i)));
+}
+
+static void print_findings(const json_t *findings)
+{
+    puts(json_array_size(findings) ? "\nFindings, by the time at stake" : "\nNo findings.");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        double percent = 100 * document_number(finding, "share");
+        printf("\n%zu. %s: %s (%s%.0f%% of the run)\n", i + 1, document_text(finding, "id"),
+               document_duration(finding, "at_stake_ns").text, percent < 1 ? "under " : "", MAX(percent, 1));
+        print_wrapped("   ", document_text(finding, "message"));
+        print_each("   - ", document_get(finding, "evidence"));
+        print_wrapped("   Remedy: ", document_text(finding, "remedy"));
+    }
+}
+
+void text_print_report(const json_t *report, bool all)
+{
+    bool timed = strcmp(document_text(report, "device_timing"), "none") != 0;
+    size_t most = all ? SIZE_MAX : MOST_ROWS;
+    print_heading(report);
+    print_overview(report);
+    print_kernels(document_get(report, "kernels"), timed, most);
+    print_transfers(document_get(report, "transfers"), timed);
+    print_waits(document_get(report, "waits"));
+    print_processes(document_get(report, "processes"), sampled_mark(report), most);
+    if (json_array_size(document_get(report, "notes")))
+        putchar('\n');
+    print_each("Note: ", document_get(report, "notes"));
+    print_findings(document_get(report, "findings"));
+}

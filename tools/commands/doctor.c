@@ -1,0 +1,238 @@
+#include "base/process.h"
+#include "base/settings.h"
+#include "driver/device.h"
+#include "recipe/fingerprint.h"
+#include "store/folder.h"
+#include "tools/commands/commands.h"
+#include "tools/commands/describe.h"
+#include "tools/common/cli.h"
+#include "tools/common/opencl.h"
+#include "tools/remote/check.h"
+#include "trace/daemon.h"
+
+#include <dlfcn.h>
+#include <glib.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define LOW_SPACE ((uint64_t)100 << 20)
+#define LOADER_MAX_SIZE ((size_t)64 << 20)
+
+enum verdict {
+    OK,
+    WARNING, /* something works less well */
+    PROBLEM, /* something does not work */
+};
+
+static const char *const verdict_names[] = {"ok", "warning", "problem"};
+
+struct findings {
+    json_t *checks;
+    const char *subject;
+    enum verdict worst;
+};
+
+__attribute__((format(printf, 4, 5))) static void find(struct findings *findings, enum verdict verdict,
+                                                       const char *fix, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_array_append_new(findings->checks, json_pack("{s:s, s:s, s:o, s:s?}", "subject", findings->subject,
+                                                      "status", verdict_names[verdict], "message",
+                                                      cli_json_text(span_of_text(message)), "fix", fix));
+    findings->worst = verdict > findings->worst ? verdict : findings->worst;
+    g_free(message);
+}
+
+static void check_shim(struct findings *findings)
+{
+    char path[PATH_MAX];
+    if (process_find_sibling("lib", "libclshim.so", path))
+        find(findings, OK, NULL, "%s", path);
+    else
+        find(findings, PROBLEM, "Run make, or make install.", "no libclshim.so beside %s or in ../lib",
+             process_own_path());
+    if (commands_wrong_settings)
+        find(findings, PROBLEM, "Correct it; `clshim config` shows what is in force.",
+             "a setting has a wrong value");
+    if (settings.disable)
+        find(findings, WARNING, "Unset CLSHIM_DISABLE.", "the shim is disabled");
+}
+
+static void check_loader(struct findings *findings, const cl_icd_dispatch *cl)
+{
+    Dl_info loader;
+    if (!cl || !dladdr(cl->clGetPlatformIDs, &loader)) {
+        find(findings, PROBLEM, "Install an OpenCL loader, such as ocl-icd-libopencl1.",
+             "libOpenCL.so.1 cannot be loaded");
+        return;
+    }
+    struct buffer file = {0};
+    files_read(loader.dli_fname, LOADER_MAX_SIZE, &file);
+    if (span_contains(buffer_span(&file), "OPENCL_LAYERS"))
+        find(findings, OK, NULL, "%s, with layers", loader.dli_fname);
+    else
+        find(findings, WARNING,
+             "For plugins opened with RTLD_DEEPBIND, put ocl-icd 2.3 or later first in LD_LIBRARY_PATH.",
+             "%s has no layers; linked programs and dlopen users are served all the same", loader.dli_fname);
+    buffer_free(&file);
+}
+
+static void check_vendor_file(const char *path, const char *name, void *findings)
+{
+    struct buffer text = {0};
+    char *library = g_str_has_suffix(name, ".icd") && files_read(path, PATH_MAX, &text)
+                        ? span_copy(span_trim(buffer_span(&text)))
+                        : NULL;
+    if (library && !dlopen(library, RTLD_LAZY | RTLD_LOCAL))
+        find(findings, WARNING, "Install that driver, add its folder to LD_LIBRARY_PATH, or remove the file.",
+             "%s: %s", path, dlerror());
+    free(library);
+    buffer_free(&text);
+}
+
+static void check_device(struct findings *findings, const struct device *device)
+{
+    if (!device_driver(device, fingerprint_file))
+        find(findings, PROBLEM, "Make the driver's libraries readable; CLSHIM_LOG=stderr names the one.",
+             "%s: the driver's files cannot be read, so its programs are not cached", device->name);
+    else if (!*device->quirks->platform)
+        find(findings, WARNING, "If variables steer its compiler, name them in CLSHIM_KEY_ENV.",
+             "%s, driver %s: a driver that clshim has no special knowledge of", device->name,
+             device->driver_version);
+    else
+        find(findings, OK, NULL, "%s, driver %s", device->name, device->driver_version);
+}
+
+static void check_drivers(struct findings *findings, const cl_icd_dispatch *cl)
+{
+    cl_device_id devices[OPENCL_MAX_DEVICES];
+    cl_uint count = opencl_devices(cl, devices);
+    for (cl_uint i = 0; i < count; i++)
+        check_device(findings, cli_need_memory((void *)device_describe(cl, devices[i])));
+    const char *vendors = getenv("OCL_ICD_VENDORS");
+    vendors = vendors && *vendors ? vendors : "/etc/OpenCL/vendors";
+    if (!files_each(vendors, check_vendor_file, findings))
+        check_vendor_file(vendors, vendors, findings);
+    if (!count)
+        find(findings, PROBLEM, "Install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU.",
+             "no OpenCL device in %s", vendors);
+}
+
+static void check_cache_folder(struct findings *findings)
+{
+    static const char *const elsewhere = "Set CLSHIM_CACHE_DIR to a folder that you can write to.";
+    char probe[48], path[PATH_MAX];
+    struct statvfs disk;
+    snprintf(probe, sizeof probe, "tmp/%016llx", (unsigned long long)process_random());
+    if (!folder_write(probe, span_of_text("probe\n")))
+        find(findings, PROBLEM, elsewhere, "cannot write to %s: %s", settings.cache_dir, strerror(errno));
+    else if (statvfs(settings.cache_dir, &disk) == 0 && disk.f_bavail * disk.f_frsize < LOW_SPACE)
+        find(findings, WARNING, "Free some space, or run `clshim prune`.", "%s has only %s free",
+             settings.cache_dir, cli_size(disk.f_bavail * disk.f_frsize).text);
+    else
+        find(findings, OK, NULL, "%s, up to %s", settings.cache_dir, cli_size(settings.cache_max_size).text);
+    if (folder_path(path, probe))
+        unlink(path);
+}
+
+static void check_cache(struct findings *findings)
+{
+    enum folder_state state = folder_check();
+    if (settings.cache == CACHE_OFF)
+        find(findings, WARNING, "Unset CLSHIM_CACHE.", "the cache is off");
+    else if (state == FOLDER_UNSET)
+        find(findings, PROBLEM, "Set CLSHIM_CACHE_DIR.", "there is no cache folder, since HOME is not set");
+    else if (state == FOLDER_UNSAFE)
+        find(findings, PROBLEM,
+             "Make it yours alone (chown, chmod go-w) or, if you trust them, name it in CLSHIM_SHARED_DIRS "
+             "too.",
+             "other users can write to %s", settings.cache_dir);
+    else if (settings.cache == CACHE_READONLY)
+        find(findings, OK, NULL, "%s, read-only", settings.cache_dir);
+    else
+        check_cache_folder(findings);
+    for (struct span rest = span_of_text(settings.shared_dirs), folder; span_split(&rest, ":", &folder);) {
+        char path[PATH_MAX];
+        if (files_path(path, "%.*s/entries", (int)folder.size, folder.data) && access(path, X_OK) != 0)
+            find(findings, WARNING,
+                 "Correct CLSHIM_SHARED_DIRS, or open the folder to readers (chmod go+rx).", "%s: %s", path,
+                 strerror(errno));
+    }
+}
+
+static void check_remote(struct findings *findings)
+{
+    struct buffer message = {0};
+    bool well = remote_check(&message);
+    if (settings.remote)
+        find(findings, well ? OK : PROBLEM, NULL, "%s", buffer_span(&message).data);
+    buffer_free(&message);
+}
+
+static void check_lttng(struct findings *findings)
+{
+    char provider[PATH_MAX];
+    char *daemon = g_find_program_in_path("lttng-sessiond");
+    setenv("LTTNG_UST_REGISTER_TIMEOUT", "0", 1);
+    if (!process_find_sibling("lib", "libclshim-trace.so", provider))
+        find(findings, WARNING, "Run make, or make install.",
+             "no libclshim-trace.so, so there is no tracing");
+    else if (!dlopen(provider, RTLD_NOW | RTLD_LOCAL))
+        find(findings, WARNING, "Install liblttng-ust1.", "no tracing: %s", dlerror());
+    else if (!daemon)
+        find(findings, WARNING, "Install lttng-tools.",
+             "no lttng-sessiond, so traces cannot be recorded here");
+    else
+        find(findings, OK, NULL,
+             daemon_is_listening() ? "a session daemon is running"
+                                   : "ready; `clshim trace` starts a session daemon");
+    g_free(daemon);
+}
+
+static void print_text(const json_t *checks)
+{
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        const json_t *check = json_array_get(checks, i);
+        const char *fix = json_string_value(json_object_get(check, "fix"));
+        printf("%-8s %-7s ", json_string_value(json_object_get(check, "status")),
+               json_string_value(json_object_get(check, "subject")));
+        describe_print_value(json_object_get(check, "message"));
+        printf(fix ? "\n                 %s\n" : "\n", fix);
+    }
+}
+
+int command_doctor(int argc, char **argv)
+{
+    bool json = cli_parse_json_only(
+        "Check the loader, the drivers, the cache, the remote and LTTng, and name the fix for "
+        "what is wrong.\vThe exit status is 1 if there is a problem; warnings leave it 0.",
+        argc, argv);
+    struct findings findings = {json_array(), "shim", OK};
+    check_shim(&findings);
+    const cl_icd_dispatch *cl = opencl_loader();
+    findings.subject = "loader";
+    check_loader(&findings, cl);
+    findings.subject = "driver";
+    if (cl)
+        check_drivers(&findings, cl);
+    findings.subject = "cache";
+    check_cache(&findings);
+    findings.subject = "remote";
+    check_remote(&findings);
+    findings.subject = "LTTng";
+    check_lttng(&findings);
+    if (json)
+        cli_print_json(
+            json_pack("{s:s, s:O}", "status", verdict_names[findings.worst], "checks", findings.checks));
+    else
+        print_text(findings.checks);
+    json_decref(findings.checks);
+    return findings.worst == PROBLEM ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,290 @@
+#include "base/files.h"
+#include "base/process.h"
+#include "base/settings.h"
+#include "tools/commands/commands.h"
+#include "tools/common/cli.h"
+#include "tools/common/launcher.h"
+#include "tools/session/application.h"
+#include "tools/session/rank.h"
+#include "tools/session/recorder.h"
+
+#include <glib.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MIN_BUFFER (UINT64_C(32) << 10)
+#define MAX_BUFFER (UINT64_C(4) << 30)
+
+enum {
+    KEY_LOSSLESS = CLI_KEY_JSON + 1,
+    KEY_BUFFER,
+    KEY_RELAY,
+    KEY_NO_REPORT,
+};
+
+struct request {
+    char **application;
+    const char *output;
+    const char *relay;
+    enum trace_mode mode;
+    uint64_t buffer_size;
+    bool lossless;
+    bool no_report;
+    bool json;
+    struct rank rank;
+};
+
+static const char *const mode_names[] = {
+    [TRACE_HOST] = "host", [TRACE_SAMPLED] = "sampled", [TRACE_DEVICE] = "device"};
+
+static const struct argp_option options[] = {
+    {"output", 'o', "DIR", 0, "Keep the trace in DIR (default: clshim-trace-DATE-TIME)", 0},
+    {"mode", 'm', "MODE", 0,
+     "device: time every command on the device; sampled: 1 in 256; host: none (default: CLSHIM_TRACE if it "
+     "is "
+     "one of these, else device)",
+     0},
+    {"lossless", KEY_LOSSLESS, NULL, 0, "Make the application wait when the buffers are full", 0},
+    {"buffer", KEY_BUFFER, "SIZE", 0, "The buffer for each CPU (default: 16M, or less if memory is short)",
+     0},
+    {"relay", KEY_RELAY, "HOST[:PORT:PORT]", 0, "Send the trace to lttng-relayd instead of a folder", 0},
+    {"no-report", KEY_NO_REPORT, NULL, 0, "Only record", 0},
+    {"json", CLI_KEY_JSON, NULL, 0, "Print the report as JSON, on stdout", 0},
+    {0},
+};
+
+static enum trace_mode parse_mode(const char *word, struct argp_state *state)
+{
+    for (enum trace_mode mode = TRACE_HOST; mode <= TRACE_DEVICE; mode++) {
+        if (strcasecmp(word, mode_names[mode]) == 0)
+            return mode;
+    }
+    argp_error(state, "the mode is device, sampled or host, not '%s'", word);
+    return TRACE_OFF;
+}
+
+static void check_request(const struct request *request, struct argp_state *state)
+{
+    if (!request->application)
+        argp_error(state, "name an application");
+    if ((request->output && !*request->output) || (request->relay && !*request->relay))
+        argp_error(state, "the trace's destination is empty");
+    if (request->relay && request->output)
+        argp_error(state, "with --relay the trace is kept by lttng-relayd, so -o has no use");
+    if (request->json && (request->relay || request->no_report))
+        argp_error(state, "--json is for the report, and there will be none");
+    if (request->rank.number >= 0 && !request->output && !request->relay)
+        argp_error(state, "the ranks of a job need one place for their traces: give -o DIR or --relay");
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case 'o':
+        request->output = argument;
+        return 0;
+    case 'm':
+        request->mode = parse_mode(argument, state);
+        return 0;
+    case KEY_LOSSLESS:
+        request->lossless = true;
+        return 0;
+    case KEY_BUFFER:
+        if (!settings_parse_size(span_of_text(argument), &request->buffer_size) ||
+            request->buffer_size < MIN_BUFFER || request->buffer_size > MAX_BUFFER)
+            argp_error(state, "the buffer is a size from 32K to 4G, not '%s'", argument);
+        return 0;
+    case KEY_RELAY:
+        request->relay = argument;
+        return 0;
+    case KEY_NO_REPORT:
+        request->no_report = true;
+        return 0;
+    case CLI_KEY_JSON:
+        request->json = true;
+        return 0;
+    case ARGP_KEY_ARGS:
+        request->application = state->argv + state->next;
+        return 0;
+    case ARGP_KEY_END:
+        check_request(request, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* Else the application would run to its end and leave an empty trace. */
+static bool provider_can_load(void)
+{
+    char path[PATH_MAX];
+    if (settings.disable) {
+        cli_fail("CLSHIM_DISABLE is on, so nothing would be recorded");
+        return false;
+    }
+    if (!process_find_sibling("lib", "libclshim-trace.so", path)) {
+        cli_fail("cannot find libclshim-trace.so beside %s or in ../lib", process_own_path());
+        return false;
+    }
+    return true;
+}
+
+/* Two runs that start in the same second get different names. */
+static char *make_default_folder(void)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *stem = g_date_time_format(now, "clshim-trace-%Y%m%d-%H%M%S");
+    for (int number = 1;; number++) {
+        char *name = number == 1 ? g_strdup(stem) : g_strdup_printf("%s-%d", stem, number);
+        if (mkdir(name, 0777) == 0 || errno != EEXIST)
+            return name;
+        g_free(name);
+    }
+}
+
+struct search {
+    bool ranks_too;
+    bool found;
+};
+
+static void look_for_trace(const char *path, const char *name, void *context)
+{
+    struct search *search = context;
+    search->found |= strcmp(name, "ust") == 0 || (search->ranks_too && g_str_has_prefix(name, "rank-"));
+}
+
+/* LTTng would write over an old trace's files, or leave them to be read as part of the new one. */
+static bool holds_trace(const char *folder, bool ranks_too)
+{
+    struct search search = {ranks_too, false};
+    files_each(folder, look_for_trace, &search);
+    if (search.found)
+        cli_fail("%s already holds a trace; remove it, or choose another folder", folder);
+    return search.found;
+}
+
+/* Returns the absolute path that this process's session writes to, to g_free. */
+static char *prepare_folder(const char *output, struct rank rank)
+{
+    g_autofree char *own =
+        rank.number < 0 ? g_strdup(output) : g_strdup_printf("%s/rank-%d", output, rank.number);
+    if (rank.number >= 0)
+        rank_forget_earlier_job(output);
+    if (holds_trace(own, true) || holds_trace(output, false))
+        return NULL;
+    char absolute[PATH_MAX];
+    if (g_mkdir_with_parents(own, 0777) == 0 && access(own, W_OK | X_OK) == 0 && realpath(own, absolute))
+        return g_strdup(absolute);
+    cli_fail("cannot write to %s: %m", own);
+    return NULL;
+}
+
+static bool start_recording(const struct request *request, struct recorder *recorder)
+{
+    struct rank rank = request->rank;
+    g_autofree char *label = rank.number < 0 ? g_strdup("clshim") : g_strdup_printf("rank-%d", rank.number);
+    g_autofree char *folder = NULL;
+    g_autofree char *relay = NULL;
+    if (request->relay)
+        relay = g_strconcat(strstr(request->relay, "://") ? "" : "net://", request->relay, NULL);
+    else if (!(folder = prepare_folder(request->output, rank)))
+        return false;
+    return recorder_start(recorder, &(struct recording){
+                                        .label = label,
+                                        .folder = folder,
+                                        .relay = relay,
+                                        .buffer_size = request->buffer_size,
+                                        .recorders_here = rank.on_host,
+                                        .lossless = request->lossless,
+                                        .warn_of_loss = request->no_report || relay,
+                                    });
+}
+
+/* In a child, so that however the report ends, the exit status stays the application's. Text goes to stderr,
+ * as that of time(1) does, because stdout is the application's and may be a file of data. */
+static void print_report(const struct request *request)
+{
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        char *folder = (char *)request->output;
+        if (request->json)
+            exit(command_report(4, (char *[]){"clshim report", "--json", "--", folder, NULL}));
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        putchar('\n');
+        exit(command_report(3, (char *[]){"clshim report", "--", folder, NULL}));
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+}
+
+static void explain_silence(const struct request *request)
+{
+    g_autofree char *who = request->rank.number < 0 ? g_strdup(request->application[0])
+                                                    : g_strdup_printf("rank %d", request->rank.number);
+    cli_fail(
+        "saw no OpenCL calls from %s%s", who,
+        request->rank.number > 0
+            ? ""
+            : ". It may be that\n"
+              "  - it does not use OpenCL, or fell back to the CPU (`clshim doctor` lists the devices);\n"
+              "  - it is linked statically, is set-uid, or clears LD_PRELOAD and CLSHIM_* for its children;\n"
+              "  - it hands the work to a service, a container or another host: trace that instead;\n"
+              "  - it went into the background before its first call.");
+}
+
+static void conclude(const struct request *request, int processes)
+{
+    if (processes == 0)
+        explain_silence(request);
+    if (request->relay)
+        return;
+    bool in_job = request->rank.number >= 0;
+    bool complete = in_job ? rank_finishes_last(request->rank, request->output) : processes != 0;
+    if (complete && !request->no_report)
+        print_report(request);
+    if (in_job ? request->rank.number == 0 : complete) {
+        g_autofree char *quoted = g_shell_quote(request->output);
+        fprintf(stderr, "\nThe trace is in %s, for `clshim report`, `timeline` and `diff`.\n", quoted);
+    }
+}
+
+int command_trace(int argc, char **argv)
+{
+    static const struct argp argp = {
+        .options = options,
+        .parser = parse_option,
+        .args_doc = "-- APP [ARGUMENT...]",
+        .doc = "Record the OpenCL calls of an application and its children, and print a report on stderr.\v"
+               "The exit status and signals are the application's. Under mpirun or srun each rank writes to "
+               "DIR/rank-N, and the last to finish reports on them all.",
+    };
+    bool mode_is_set = settings.trace != TRACE_OFF && settings.trace != TRACE_AUTO;
+    struct request request = {.mode = mode_is_set ? settings.trace : TRACE_DEVICE, .rank = rank_find()};
+    cli_parse(&argp, argc, argv, &request);
+    if (!provider_can_load() || !launcher_preload())
+        return EXIT_FAILURE;
+    setenv("CLSHIM_TRACE", mode_names[request.mode], 1);
+    /* If our parent ignored it, there would be no status to wait for. */
+    signal(SIGCHLD, SIG_DFL);
+    g_autofree char *made = request.output || request.relay ? NULL : make_default_folder();
+    if (made)
+        request.output = made;
+
+    struct recorder recorder;
+    int ending = -1, failure = EXIT_FAILURE;
+    if (start_recording(&request, &recorder)) {
+        ending = application_run(request.application, &failure);
+        int processes = recorder_finish(&recorder);
+        if (ending != -1)
+            conclude(&request, processes);
+    }
+    /* It goes only if it is empty. */
+    if (made)
+        rmdir(made);
+    return ending == -1 ? failure : application_pass_on(ending);
+}

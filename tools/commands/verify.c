@@ -1,0 +1,67 @@
+#include "tools/commands/commands.h"
+#include "tools/common/catalog.h"
+#include "tools/common/cli.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct request {
+    bool json;
+    bool remove;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct request *request = state->input;
+    if (key != 'r' && key != CLI_KEY_JSON)
+        return ARGP_ERR_UNKNOWN;
+    *(key == 'r' ? &request->remove : &request->json) = true;
+    return 0;
+}
+
+static enum entry_state check(const struct store_item *item)
+{
+    struct buffer entry = {0};
+    enum entry_state state = catalog_read(item, &entry);
+    buffer_free(&entry);
+    return state;
+}
+
+int command_verify(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"remove", 'r', NULL, 0, "Remove the damaged entries", 0}, CLI_OPTION_JSON, {0}};
+    static const struct argp argp = {options, parse_option,
+                                     .doc = "Check every entry against its checksum.\vThe exit status is 1 "
+                                            "if a damaged entry is left. Such an entry "
+                                            "does no harm: it is a miss, and the next build replaces it."};
+    struct request request = {0};
+    cli_parse(&argp, argc, argv, &request);
+    struct catalog catalog;
+    if (!catalog_open(&catalog))
+        return EXIT_FAILURE;
+    json_t *damaged = json_array();
+    size_t valid = 0, newer = 0, removed = 0;
+    for (const struct store_item *item = catalog.items; item < catalog.items + catalog.count; item++) {
+        enum entry_state state = check(item);
+        valid += state == ENTRY_VALID;
+        newer += state == ENTRY_NEWER;
+        if (state != ENTRY_DAMAGED)
+            continue;
+        json_array_append_new(damaged, json_string(digest_text(item->key).text));
+        if (!request.json)
+            printf("%s: damaged\n", digest_text(item->key).text);
+        if (request.remove)
+            store_remove(item->key);
+        removed += request.remove && check(item) == ENTRY_ABSENT;
+    }
+    size_t count = json_array_size(damaged);
+    if (request.json)
+        cli_print_json(json_pack("{s:I, s:O, s:I, s:I}", "valid", (json_int_t)valid, "damaged", damaged,
+                                 "removed", (json_int_t)removed, "newer_format", (json_int_t)newer));
+    else
+        printf("%zu valid, %zu damaged, %zu removed, %zu of a newer format\n", valid, count, removed, newer);
+    json_decref(damaged);
+    catalog_close(&catalog);
+    return count > removed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,215 @@
+#include "tools/worker/listener.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "store/usage.h"
+#include "tools/remote/service.h"
+#include "tools/worker/schedule.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define TICK_MS 500
+#define MAX_WAITING 256
+#define MAX_HELPERS (SERVICE_MAX_LINGERING + 16)
+#define MESSAGE_MAX (3 * PATH_MAX)
+
+static struct {
+    int listener;
+    int signals;
+    int application;
+    bool exited;
+    bool closed; /* to new requests */
+    /* Children for the network and for pruning. */
+    unsigned helpers;
+    pid_t pruner;
+    bool prune_again;
+    /* Connections to close when the work is done. */
+    int waiting[MAX_WAITING];
+    size_t waiting_count;
+} server;
+
+pid_t server_fork(int keep)
+{
+    pid_t child = fork();
+    if (child != 0)
+        return child;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    close(server.listener);
+    close(server.signals);
+    for (size_t i = 0; i < server.waiting_count; i++) {
+        if (server.waiting[i] != keep)
+            close(server.waiting[i]);
+    }
+    return 0;
+}
+
+static pid_t start_helper(const struct worker_message *message, int client)
+{
+    pid_t child = server_fork(client);
+    server.helpers += child > 0;
+    if (child != 0)
+        return child;
+    if (message->request == WORKER_FETCH)
+        service_fetch(client, message->key, message->number);
+    else if (message->request == WORKER_UPLOAD)
+        service_upload(message->key);
+    else if (message->request == WORKER_ABANDON)
+        service_abandon(message->key);
+    else
+        usage_prune(settings.cache_max_size, 0);
+    _exit(EXIT_SUCCESS);
+}
+
+static void prune(void)
+{
+    server.prune_again = server.pruner > 0;
+    if (!server.prune_again)
+        server.pruner = start_helper(&(struct worker_message){.request = WORKER_PRUNE}, -1);
+}
+
+/* Returns whether the connection is to stay open. */
+static bool obey(const struct worker_message *message, int client)
+{
+    switch (message->request) {
+    case WORKER_LATE_BINARY:
+    case WORKER_NATIVE:
+        if (message->driver)
+            schedule_add(message);
+        return false;
+    case WORKER_PRUNE:
+        prune();
+        return false;
+    case WORKER_FETCH:
+    case WORKER_UPLOAD:
+    case WORKER_ABANDON:
+        start_helper(message, client);
+        return false;
+    case WORKER_EXIT:
+    case WORKER_FLUSH:
+        server.exited |= message->request == WORKER_EXIT;
+        return server.waiting_count < MAX_WAITING;
+    }
+    return false;
+}
+
+static bool is_trusted(int client)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0);
+}
+
+static bool serve(int client)
+{
+    char bytes[MESSAGE_MAX];
+    setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
+    ssize_t size = is_trusted(client) ? recv(client, bytes, sizeof bytes, MSG_WAITALL) : -1;
+    if (size <= 0)
+        return false;
+    struct span fields = span_of(bytes, (size_t)size);
+    char *driver = span_copy(fields_find(fields, WORKER_TAG_DRIVER));
+    char *directory = span_copy(fields_find(fields, WORKER_TAG_DIRECTORY));
+    bool stays = obey(&(struct worker_message){(enum worker_request)fields_number(fields, WORKER_TAG_REQUEST),
+                                               fields_digest(fields, WORKER_TAG_KEY),
+                                               fields_number(fields, WORKER_TAG_NUMBER), driver, directory},
+                      client);
+    free(driver);
+    free(directory);
+    return stays;
+}
+
+/* With too many helpers the rest wait in the backlog. Returns whether there was anyone. */
+static bool accept_clients(void)
+{
+    bool any = false;
+    for (int client;
+         server.helpers < MAX_HELPERS && (client = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
+         any = true) {
+        if (serve(client))
+            server.waiting[server.waiting_count++] = client;
+        else
+            close(client);
+    }
+    return any;
+}
+
+static void reap_children(void)
+{
+    struct signalfd_siginfo ignored;
+    while (read(server.signals, &ignored, sizeof ignored) > 0)
+        continue;
+    int status;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (WIFSIGNALED(status))
+            log_note("worker: a job died of signal %d", WTERMSIG(status));
+        server.helpers -= !schedule_reap(child);
+        if (child != server.pruner)
+            continue;
+        server.pruner = 0;
+        if (server.prune_again)
+            prune();
+    }
+}
+
+/* We inherit what the application ignored, and start with every signal blocked. */
+static int take_over_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &children, NULL);
+    return signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+/* Only the descriptor tells of a process that has ended and that its parent has not waited for. */
+static bool has_ended(pid_t application)
+{
+    return poll(&(struct pollfd){server.application, POLLIN, 0}, 1, 0) > 0 ||
+           (kill(application, 0) != 0 && errno == ESRCH);
+}
+
+int server_run(int listener, pid_t application)
+{
+    server.listener = listener;
+    server.signals = take_over_signals();
+    server.application = (int)syscall(SYS_pidfd_open, application, 0);
+    service_start();
+    for (;;) {
+        accept_clients();
+        reap_children();
+        server.exited |= has_ended(application);
+        if (server.exited)
+            service_finish();
+        schedule_run(server.waiting_count > 0, server.exited);
+        if (server.exited && schedule_is_empty() && !server.helpers) {
+            /* From here on a request is refused, and starts a new worker; one that slipped in is still ours.
+             */
+            shutdown(listener, SHUT_RD);
+            server.closed = true;
+            if (!accept_clients())
+                return EXIT_SUCCESS;
+            continue;
+        }
+        while (server.waiting_count && !server.exited && !schedule_is_busy() && !server.helpers)
+            close(server.waiting[--server.waiting_count]);
+        struct pollfd events[] = {
+            {server.signals, POLLIN, 0},
+            {server.exited ? -1 : server.application, POLLIN, 0},
+            {server.helpers < MAX_HELPERS && !server.closed ? listener : -1, POLLIN, 0}};
+        poll(events, COUNT_OF(events), TICK_MS);
+    }
+}
