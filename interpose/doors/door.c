@@ -24,7 +24,7 @@ static struct lock lock;
     {                                                                                                        \
         enum door_role role = door_role(&doors[number]);                                                     \
         if (__builtin_expect(role == DOOR_HANDLES, 1))                                                       \
-            return entry_##name(&doors[number].next, CALLS_UNWRAP arguments);                                \
+            return handle_##name(&doors[number].next, CALLS_UNWRAP arguments);                               \
         return role == DOOR_FORWARDS ? doors[number].next.name arguments                                     \
                                      : first_##number##_##name arguments;                                    \
     }

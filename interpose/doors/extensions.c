@@ -131,22 +131,22 @@ static void *wrap(const cl_icd_dispatch *next, const char *name, void *real)
     return give_up_on(name, real);
 }
 
-void *entry_clGetExtensionFunctionAddress(const cl_icd_dispatch *next, const char *name)
+void *handle_clGetExtensionFunctionAddress(const cl_icd_dispatch *next, const char *name)
 {
     if (name && strcmp(name, DOOR_PROBE) == 0)
         return (void *)next;
     return wrap(next, name, next->clGetExtensionFunctionAddress(name));
 }
 
-void *entry_clGetExtensionFunctionAddressForPlatform(const cl_icd_dispatch *next, cl_platform_id platform,
-                                                     const char *name)
+void *handle_clGetExtensionFunctionAddressForPlatform(const cl_icd_dispatch *next, cl_platform_id platform,
+                                                      const char *name)
 {
     return wrap(next, name, next->clGetExtensionFunctionAddressForPlatform(platform, name));
 }
 
 /* Wrapped only because it is nearly always the first call, which starts the shim. */
-cl_int entry_clGetPlatformIDs(const cl_icd_dispatch *next, cl_uint capacity, cl_platform_id *platforms,
-                              cl_uint *count)
+cl_int handle_clGetPlatformIDs(const cl_icd_dispatch *next, cl_uint capacity, cl_platform_id *platforms,
+                               cl_uint *count)
 {
     return next->clGetPlatformIDs(capacity, platforms, count);
 }

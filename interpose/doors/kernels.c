@@ -4,41 +4,41 @@
 #include "kernel/info.h"
 #include "kernel/kernel.h"
 
-cl_kernel entry_clCreateKernel(const cl_icd_dispatch *next, cl_program program, const char *name,
-                               cl_int *status)
+cl_kernel handle_clCreateKernel(const cl_icd_dispatch *next, cl_program program, const char *name,
+                                cl_int *status)
 {
     return kernel_create(next, program, name, status);
 }
 
-cl_int entry_clCreateKernelsInProgram(const cl_icd_dispatch *next, cl_program program, cl_uint capacity,
-                                      cl_kernel *kernels, cl_uint *count)
+cl_int handle_clCreateKernelsInProgram(const cl_icd_dispatch *next, cl_program program, cl_uint capacity,
+                                       cl_kernel *kernels, cl_uint *count)
 {
     return kernel_create_all(next, program, capacity, kernels, count);
 }
 
-cl_kernel entry_clCloneKernel(const cl_icd_dispatch *next, cl_kernel kernel, cl_int *status)
+cl_kernel handle_clCloneKernel(const cl_icd_dispatch *next, cl_kernel kernel, cl_int *status)
 {
     return kernel_clone(next, kernel, status);
 }
 
-cl_int entry_clRetainKernel(const cl_icd_dispatch *next, cl_kernel kernel)
+cl_int handle_clRetainKernel(const cl_icd_dispatch *next, cl_kernel kernel)
 {
     return kernel_retain(next, kernel);
 }
 
-cl_int entry_clReleaseKernel(const cl_icd_dispatch *next, cl_kernel kernel)
+cl_int handle_clReleaseKernel(const cl_icd_dispatch *next, cl_kernel kernel)
 {
     return kernel_release(next, kernel);
 }
 
-cl_int entry_clSetKernelArg(const cl_icd_dispatch *next, cl_kernel kernel, cl_uint index, size_t size,
-                            const void *value)
+cl_int handle_clSetKernelArg(const cl_icd_dispatch *next, cl_kernel kernel, cl_uint index, size_t size,
+                             const void *value)
 {
     return arguments_set(next, kernel, index, size, value);
 }
 
-cl_int entry_clSetKernelArgSVMPointer(const cl_icd_dispatch *next, cl_kernel kernel, cl_uint index,
-                                      const void *pointer)
+cl_int handle_clSetKernelArgSVMPointer(const cl_icd_dispatch *next, cl_kernel kernel, cl_uint index,
+                                       const void *pointer)
 {
     cl_int status = next->clSetKernelArgSVMPointer(kernel, index, pointer);
     if (status == CL_SUCCESS)
@@ -46,27 +46,27 @@ cl_int entry_clSetKernelArgSVMPointer(const cl_icd_dispatch *next, cl_kernel ker
     return status;
 }
 
-cl_int entry_clSetKernelExecInfo(const cl_icd_dispatch *next, cl_kernel kernel, cl_kernel_exec_info name,
-                                 size_t size, const void *value)
+cl_int handle_clSetKernelExecInfo(const cl_icd_dispatch *next, cl_kernel kernel, cl_kernel_exec_info name,
+                                  size_t size, const void *value)
 {
     kernel_never_park(kernel);
     return next->clSetKernelExecInfo(kernel, name, size, value);
 }
 
-cl_int entry_clGetKernelInfo(const cl_icd_dispatch *next, cl_kernel kernel, cl_kernel_info name,
-                             QUERY_PARAMETERS)
+cl_int handle_clGetKernelInfo(const cl_icd_dispatch *next, cl_kernel kernel, cl_kernel_info name,
+                              QUERY_PARAMETERS)
 {
     return info_kernel(next, kernel, name, QUERY_ARGUMENTS);
 }
 
-cl_int entry_clGetKernelArgInfo(const cl_icd_dispatch *next, cl_kernel kernel, cl_uint index,
-                                cl_kernel_arg_info name, QUERY_PARAMETERS)
+cl_int handle_clGetKernelArgInfo(const cl_icd_dispatch *next, cl_kernel kernel, cl_uint index,
+                                 cl_kernel_arg_info name, QUERY_PARAMETERS)
 {
     return info_argument(next, kernel, index, name, QUERY_ARGUMENTS);
 }
 
-cl_int entry_clGetKernelWorkGroupInfo(const cl_icd_dispatch *next, cl_kernel kernel, cl_device_id device,
-                                      cl_kernel_work_group_info name, QUERY_PARAMETERS)
+cl_int handle_clGetKernelWorkGroupInfo(const cl_icd_dispatch *next, cl_kernel kernel, cl_device_id device,
+                                       cl_kernel_work_group_info name, QUERY_PARAMETERS)
 {
     return info_work_group(next, kernel, device, name, QUERY_ARGUMENTS);
 }

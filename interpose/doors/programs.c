@@ -5,31 +5,31 @@
 #include "program/build.h"
 #include "program/queries.h"
 
-cl_int entry_clGetContextInfo(const cl_icd_dispatch *next, cl_context context, cl_context_info name,
-                              QUERY_PARAMETERS)
+cl_int handle_clGetContextInfo(const cl_icd_dispatch *next, cl_context context, cl_context_info name,
+                               QUERY_PARAMETERS)
 {
     return queries_context(next, context, name, QUERY_ARGUMENTS);
 }
 
-cl_program entry_clCreateProgramWithSource(const cl_icd_dispatch *next, cl_context context, cl_uint count,
-                                           const char **strings, const size_t *lengths, cl_int *status)
+cl_program handle_clCreateProgramWithSource(const cl_icd_dispatch *next, cl_context context, cl_uint count,
+                                            const char **strings, const size_t *lengths, cl_int *status)
 {
     cl_program program = next->clCreateProgramWithSource(context, count, strings, lengths, status);
     program_add_source(next, program, context, count, strings, lengths);
     return program;
 }
 
-cl_program entry_clCreateProgramWithIL(const cl_icd_dispatch *next, cl_context context, const void *il,
-                                       size_t length, cl_int *status)
+cl_program handle_clCreateProgramWithIL(const cl_icd_dispatch *next, cl_context context, const void *il,
+                                        size_t length, cl_int *status)
 {
     cl_program program = next->clCreateProgramWithIL(context, il, length, status);
     program_add_il(next, program, context, span_of(il, length));
     return program;
 }
 
-cl_program entry_clCreateProgramWithBinary(const cl_icd_dispatch *next, cl_context context, cl_uint count,
-                                           const cl_device_id *devices, const size_t *lengths,
-                                           const unsigned char **binaries, cl_int *statuses, cl_int *status)
+cl_program handle_clCreateProgramWithBinary(const cl_icd_dispatch *next, cl_context context, cl_uint count,
+                                            const cl_device_id *devices, const size_t *lengths,
+                                            const unsigned char **binaries, cl_int *statuses, cl_int *status)
 {
     cl_program program =
         next->clCreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
@@ -37,16 +37,16 @@ cl_program entry_clCreateProgramWithBinary(const cl_icd_dispatch *next, cl_conte
     return program;
 }
 
-cl_program entry_clCreateProgramWithBuiltInKernels(const cl_icd_dispatch *next, cl_context context,
-                                                   cl_uint count, const cl_device_id *devices,
-                                                   const char *names, cl_int *status)
+cl_program handle_clCreateProgramWithBuiltInKernels(const cl_icd_dispatch *next, cl_context context,
+                                                    cl_uint count, const cl_device_id *devices,
+                                                    const char *names, cl_int *status)
 {
     cl_program program = next->clCreateProgramWithBuiltInKernels(context, count, devices, names, status);
     program_add_other(next, program, context);
     return program;
 }
 
-cl_int entry_clRetainProgram(const cl_icd_dispatch *next, cl_program handle)
+cl_int handle_clRetainProgram(const cl_icd_dispatch *next, cl_program handle)
 {
     cl_int status = next->clRetainProgram(handle);
     struct program *program = status == CL_SUCCESS ? program_find(handle) : NULL;
@@ -55,7 +55,7 @@ cl_int entry_clRetainProgram(const cl_icd_dispatch *next, cl_program handle)
     return status;
 }
 
-cl_int entry_clReleaseProgram(const cl_icd_dispatch *next, cl_program handle)
+cl_int handle_clReleaseProgram(const cl_icd_dispatch *next, cl_program handle)
 {
     struct program *program = program_find(handle);
     int owners = program ? program_disown(program) : -1;
@@ -68,8 +68,8 @@ cl_int entry_clReleaseProgram(const cl_icd_dispatch *next, cl_program handle)
     return next->clReleaseProgram(handle);
 }
 
-cl_int entry_clSetProgramSpecializationConstant(const cl_icd_dispatch *next, cl_program handle, cl_uint id,
-                                                size_t size, const void *value)
+cl_int handle_clSetProgramSpecializationConstant(const cl_icd_dispatch *next, cl_program handle, cl_uint id,
+                                                 size_t size, const void *value)
 {
     program_before_constant(program_find(handle));
     cl_int status = next->clSetProgramSpecializationConstant(handle, id, size, value);
@@ -87,29 +87,29 @@ static cl_int build(const cl_icd_dispatch *next, cl_program program, const struc
     return status;
 }
 
-cl_int entry_clBuildProgram(const cl_icd_dispatch *next, cl_program program, cl_uint count,
-                            const cl_device_id *devices, const char *options, driver_notify notify,
-                            void *user_data)
+cl_int handle_clBuildProgram(const cl_icd_dispatch *next, cl_program program, cl_uint count,
+                             const cl_device_id *devices, const char *options, driver_notify notify,
+                             void *user_data)
 {
     return build(
         next, program,
         &(struct build_call){STEP_BUILD, NULL, count, devices, options, 0, NULL, NULL, notify, user_data});
 }
 
-cl_int entry_clCompileProgram(const cl_icd_dispatch *next, cl_program program, cl_uint count,
-                              const cl_device_id *devices, const char *options, cl_uint header_count,
-                              const cl_program *headers, const char **header_names, driver_notify notify,
-                              void *user_data)
+cl_int handle_clCompileProgram(const cl_icd_dispatch *next, cl_program program, cl_uint count,
+                               const cl_device_id *devices, const char *options, cl_uint header_count,
+                               const cl_program *headers, const char **header_names, driver_notify notify,
+                               void *user_data)
 {
     return build(next, program,
                  &(struct build_call){STEP_COMPILE, NULL, count, devices, options, header_count, headers,
                                       header_names, notify, user_data});
 }
 
-cl_program entry_clLinkProgram(const cl_icd_dispatch *next, cl_context context, cl_uint count,
-                               const cl_device_id *devices, const char *options, cl_uint input_count,
-                               const cl_program *inputs, driver_notify notify, void *user_data,
-                               cl_int *status)
+cl_program handle_clLinkProgram(const cl_icd_dispatch *next, cl_context context, cl_uint count,
+                                const cl_device_id *devices, const char *options, cl_uint input_count,
+                                const cl_program *inputs, driver_notify notify, void *user_data,
+                                cl_int *status)
 {
     struct build_call call = {STEP_LINK,   context, count, devices, options,
                               input_count, inputs,  NULL,  notify,  user_data};
@@ -118,16 +118,16 @@ cl_program entry_clLinkProgram(const cl_icd_dispatch *next, cl_context context, 
     return program;
 }
 
-cl_int entry_clGetProgramInfo(const cl_icd_dispatch *next, cl_program program, cl_program_info name,
-                              QUERY_PARAMETERS)
+cl_int handle_clGetProgramInfo(const cl_icd_dispatch *next, cl_program program, cl_program_info name,
+                               QUERY_PARAMETERS)
 {
     if (name == CL_PROGRAM_REFERENCE_COUNT)
         kernel_drain(program_find(program));
     return queries_program(next, program, name, QUERY_ARGUMENTS);
 }
 
-cl_int entry_clGetProgramBuildInfo(const cl_icd_dispatch *next, cl_program program, cl_device_id device,
-                                   cl_program_build_info name, QUERY_PARAMETERS)
+cl_int handle_clGetProgramBuildInfo(const cl_icd_dispatch *next, cl_program program, cl_device_id device,
+                                    cl_program_build_info name, QUERY_PARAMETERS)
 {
     return queries_build(next, program, device, name, QUERY_ARGUMENTS);
 }

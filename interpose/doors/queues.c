@@ -3,60 +3,61 @@
 
 #include "queue/command.h"
 
-cl_command_queue entry_clCreateCommandQueue(const cl_icd_dispatch *next, cl_context context,
-                                            cl_device_id device, cl_command_queue_properties properties,
-                                            cl_int *status)
+cl_command_queue handle_clCreateCommandQueue(const cl_icd_dispatch *next, cl_context context,
+                                             cl_device_id device, cl_command_queue_properties properties,
+                                             cl_int *status)
 {
     return queue_create(next, context, device, properties, status);
 }
 
-cl_command_queue entry_clCreateCommandQueueWithProperties(const cl_icd_dispatch *next, cl_context context,
-                                                          cl_device_id device,
-                                                          const cl_queue_properties *properties,
-                                                          cl_int *status)
+cl_command_queue handle_clCreateCommandQueueWithProperties(const cl_icd_dispatch *next, cl_context context,
+                                                           cl_device_id device,
+                                                           const cl_queue_properties *properties,
+                                                           cl_int *status)
 {
     return queue_create_with_properties(next, next->clCreateCommandQueueWithProperties, context, device,
                                         properties, status);
 }
 
-cl_int entry_clRetainCommandQueue(const cl_icd_dispatch *next, cl_command_queue queue)
+cl_int handle_clRetainCommandQueue(const cl_icd_dispatch *next, cl_command_queue queue)
 {
     return queue_retain(next, queue);
 }
 
-cl_int entry_clReleaseCommandQueue(const cl_icd_dispatch *next, cl_command_queue queue)
+cl_int handle_clReleaseCommandQueue(const cl_icd_dispatch *next, cl_command_queue queue)
 {
     return queue_release(next, queue);
 }
 
-cl_int entry_clGetCommandQueueInfo(const cl_icd_dispatch *next, cl_command_queue queue,
-                                   cl_command_queue_info name, QUERY_PARAMETERS)
+cl_int handle_clGetCommandQueueInfo(const cl_icd_dispatch *next, cl_command_queue queue,
+                                    cl_command_queue_info name, QUERY_PARAMETERS)
 {
     return queue_get_info(next, queue, name, QUERY_ARGUMENTS);
 }
 
-cl_int entry_clGetEventInfo(const cl_icd_dispatch *next, cl_event event, cl_event_info name, QUERY_PARAMETERS)
+cl_int handle_clGetEventInfo(const cl_icd_dispatch *next, cl_event event, cl_event_info name,
+                             QUERY_PARAMETERS)
 {
     return queue_get_event_info(next, event, name, QUERY_ARGUMENTS);
 }
 
-cl_int entry_clGetEventProfilingInfo(const cl_icd_dispatch *next, cl_event event, cl_profiling_info name,
-                                     QUERY_PARAMETERS)
+cl_int handle_clGetEventProfilingInfo(const cl_icd_dispatch *next, cl_event event, cl_profiling_info name,
+                                      QUERY_PARAMETERS)
 {
     return queue_get_event_profiling_info(next, event, name, QUERY_ARGUMENTS);
 }
 
-cl_int entry_clFinish(const cl_icd_dispatch *next, cl_command_queue queue)
+cl_int handle_clFinish(const cl_icd_dispatch *next, cl_command_queue queue)
 {
     return command_finish(next, queue);
 }
 
-cl_int entry_clFlush(const cl_icd_dispatch *next, cl_command_queue queue)
+cl_int handle_clFlush(const cl_icd_dispatch *next, cl_command_queue queue)
 {
     return command_flush(next, queue);
 }
 
-cl_int entry_clWaitForEvents(const cl_icd_dispatch *next, cl_uint count, const cl_event *events)
+cl_int handle_clWaitForEvents(const cl_icd_dispatch *next, cl_uint count, const cl_event *events)
 {
     return command_wait_for_events(next, count, events);
 }
@@ -90,17 +91,17 @@ __attribute__((noinline)) static cl_int launch_range(const cl_icd_dispatch *next
                               status);
 }
 
-cl_int entry_clEnqueueNDRangeKernel(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
-                                    cl_uint work_dim, const size_t *offset, const size_t *global,
-                                    const size_t *local, EVENT_PARAMETERS)
+cl_int handle_clEnqueueNDRangeKernel(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
+                                     cl_uint work_dim, const size_t *offset, const size_t *global,
+                                     const size_t *local, EVENT_PARAMETERS)
 {
     if (!command_launches_are_watched() && kernel_launch_is_routine(kernel, work_dim, offset, global, local))
         return next->clEnqueueNDRangeKernel(queue, kernel, work_dim, offset, global, local, EVENT_ARGUMENTS);
     return launch_range(next, queue, kernel, work_dim, offset, global, local, EVENT_ARGUMENTS);
 }
 
-cl_int entry_clEnqueueTask(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
-                           EVENT_PARAMETERS)
+cl_int handle_clEnqueueTask(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
+                            EVENT_PARAMETERS)
 {
     static const size_t one = 1;
     struct kernel *record = kernel_find(kernel);
@@ -113,9 +114,10 @@ cl_int entry_clEnqueueTask(const cl_icd_dispatch *next, cl_command_queue queue, 
     return command_end_launch(&command, "(unknown)", (struct launch_shape){1, NULL, &one, &one}, status);
 }
 
-cl_int entry_clEnqueueNativeKernel(const cl_icd_dispatch *next, cl_command_queue queue,
-                                   driver_native function, void *arguments, size_t size, cl_uint memory_count,
-                                   const cl_mem *memories, const void **places, EVENT_PARAMETERS)
+cl_int handle_clEnqueueNativeKernel(const cl_icd_dispatch *next, cl_command_queue queue,
+                                    driver_native function, void *arguments, size_t size,
+                                    cl_uint memory_count, const cl_mem *memories, const void **places,
+                                    EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_launch(&command, next, queue, NULL, event);

@@ -3,8 +3,8 @@
 
 #include "queue/command.h"
 
-cl_int entry_clEnqueueReadBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
-                                 cl_bool blocking, size_t offset, size_t size, void *host, EVENT_PARAMETERS)
+cl_int handle_clEnqueueReadBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
+                                  cl_bool blocking, size_t offset, size_t size, void *host, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -12,9 +12,9 @@ cl_int entry_clEnqueueReadBuffer(const cl_icd_dispatch *next, cl_command_queue q
     return command_end_transfer(&command, "read", (struct extent){.bytes = size}, blocking, status);
 }
 
-cl_int entry_clEnqueueWriteBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
-                                  cl_bool blocking, size_t offset, size_t size, const void *host,
-                                  EVENT_PARAMETERS)
+cl_int handle_clEnqueueWriteBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
+                                   cl_bool blocking, size_t offset, size_t size, const void *host,
+                                   EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -22,8 +22,8 @@ cl_int entry_clEnqueueWriteBuffer(const cl_icd_dispatch *next, cl_command_queue 
     return command_end_transfer(&command, "write", (struct extent){.bytes = size}, blocking, status);
 }
 
-cl_int entry_clEnqueueCopyBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem from, cl_mem to,
-                                 size_t from_offset, size_t to_offset, size_t size, EVENT_PARAMETERS)
+cl_int handle_clEnqueueCopyBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem from, cl_mem to,
+                                  size_t from_offset, size_t to_offset, size_t size, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -31,9 +31,9 @@ cl_int entry_clEnqueueCopyBuffer(const cl_icd_dispatch *next, cl_command_queue q
     return command_end_transfer(&command, "copy", (struct extent){.bytes = size}, false, status);
 }
 
-cl_int entry_clEnqueueFillBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
-                                 const void *pattern, size_t pattern_size, size_t offset, size_t size,
-                                 EVENT_PARAMETERS)
+cl_int handle_clEnqueueFillBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
+                                  const void *pattern, size_t pattern_size, size_t offset, size_t size,
+                                  EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -42,10 +42,10 @@ cl_int entry_clEnqueueFillBuffer(const cl_icd_dispatch *next, cl_command_queue q
     return command_end_transfer(&command, "fill", (struct extent){.bytes = size}, false, status);
 }
 
-cl_int entry_clEnqueueReadBufferRect(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
-                                     cl_bool blocking, const size_t *origin, const size_t *host_origin,
-                                     const size_t *region, size_t row, size_t slice, size_t host_row,
-                                     size_t host_slice, void *host, EVENT_PARAMETERS)
+cl_int handle_clEnqueueReadBufferRect(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
+                                      cl_bool blocking, const size_t *origin, const size_t *host_origin,
+                                      const size_t *region, size_t row, size_t slice, size_t host_row,
+                                      size_t host_slice, void *host, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -54,10 +54,10 @@ cl_int entry_clEnqueueReadBufferRect(const cl_icd_dispatch *next, cl_command_que
     return command_end_transfer(&command, "read_rect", (struct extent){.region = region}, blocking, status);
 }
 
-cl_int entry_clEnqueueWriteBufferRect(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
-                                      cl_bool blocking, const size_t *origin, const size_t *host_origin,
-                                      const size_t *region, size_t row, size_t slice, size_t host_row,
-                                      size_t host_slice, const void *host, EVENT_PARAMETERS)
+cl_int handle_clEnqueueWriteBufferRect(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
+                                       cl_bool blocking, const size_t *origin, const size_t *host_origin,
+                                       const size_t *region, size_t row, size_t slice, size_t host_row,
+                                       size_t host_slice, const void *host, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -66,10 +66,10 @@ cl_int entry_clEnqueueWriteBufferRect(const cl_icd_dispatch *next, cl_command_qu
     return command_end_transfer(&command, "write_rect", (struct extent){.region = region}, blocking, status);
 }
 
-cl_int entry_clEnqueueCopyBufferRect(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem from,
-                                     cl_mem to, const size_t *origin, const size_t *to_origin,
-                                     const size_t *region, size_t row, size_t slice, size_t to_row,
-                                     size_t to_slice, EVENT_PARAMETERS)
+cl_int handle_clEnqueueCopyBufferRect(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem from,
+                                      cl_mem to, const size_t *origin, const size_t *to_origin,
+                                      const size_t *region, size_t row, size_t slice, size_t to_row,
+                                      size_t to_slice, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -78,9 +78,9 @@ cl_int entry_clEnqueueCopyBufferRect(const cl_icd_dispatch *next, cl_command_que
     return command_end_transfer(&command, "copy_rect", (struct extent){.region = region}, false, status);
 }
 
-cl_int entry_clEnqueueReadImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
-                                cl_bool blocking, const size_t *origin, const size_t *region, size_t row,
-                                size_t slice, void *host, EVENT_PARAMETERS)
+cl_int handle_clEnqueueReadImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
+                                 cl_bool blocking, const size_t *origin, const size_t *region, size_t row,
+                                 size_t slice, void *host, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -90,9 +90,9 @@ cl_int entry_clEnqueueReadImage(const cl_icd_dispatch *next, cl_command_queue qu
                                 blocking, status);
 }
 
-cl_int entry_clEnqueueWriteImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
-                                 cl_bool blocking, const size_t *origin, const size_t *region, size_t row,
-                                 size_t slice, const void *host, EVENT_PARAMETERS)
+cl_int handle_clEnqueueWriteImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
+                                  cl_bool blocking, const size_t *origin, const size_t *region, size_t row,
+                                  size_t slice, const void *host, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -102,9 +102,9 @@ cl_int entry_clEnqueueWriteImage(const cl_icd_dispatch *next, cl_command_queue q
                                 blocking, status);
 }
 
-cl_int entry_clEnqueueCopyImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image, cl_mem to,
-                                const size_t *origin, const size_t *to_origin, const size_t *region,
-                                EVENT_PARAMETERS)
+cl_int handle_clEnqueueCopyImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image, cl_mem to,
+                                 const size_t *origin, const size_t *to_origin, const size_t *region,
+                                 EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -113,9 +113,9 @@ cl_int entry_clEnqueueCopyImage(const cl_icd_dispatch *next, cl_command_queue qu
                                 false, status);
 }
 
-cl_int entry_clEnqueueFillImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
-                                const void *colour, const size_t *origin, const size_t *region,
-                                EVENT_PARAMETERS)
+cl_int handle_clEnqueueFillImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
+                                 const void *colour, const size_t *origin, const size_t *region,
+                                 EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -124,9 +124,9 @@ cl_int entry_clEnqueueFillImage(const cl_icd_dispatch *next, cl_command_queue qu
                                 false, status);
 }
 
-cl_int entry_clEnqueueCopyImageToBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
-                                        cl_mem buffer, const size_t *origin, const size_t *region,
-                                        size_t offset, EVENT_PARAMETERS)
+cl_int handle_clEnqueueCopyImageToBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
+                                         cl_mem buffer, const size_t *origin, const size_t *region,
+                                         size_t offset, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -136,9 +136,9 @@ cl_int entry_clEnqueueCopyImageToBuffer(const cl_icd_dispatch *next, cl_command_
                                 (struct extent){.region = region, .image = image}, false, status);
 }
 
-cl_int entry_clEnqueueCopyBufferToImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
-                                        cl_mem image, size_t offset, const size_t *origin,
-                                        const size_t *region, EVENT_PARAMETERS)
+cl_int handle_clEnqueueCopyBufferToImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
+                                         cl_mem image, size_t offset, const size_t *origin,
+                                         const size_t *region, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -148,9 +148,9 @@ cl_int entry_clEnqueueCopyBufferToImage(const cl_icd_dispatch *next, cl_command_
                                 (struct extent){.region = region, .image = image}, false, status);
 }
 
-void *entry_clEnqueueMapBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
-                               cl_bool blocking, cl_map_flags flags, size_t offset, size_t size,
-                               EVENT_PARAMETERS, cl_int *status)
+void *handle_clEnqueueMapBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
+                                cl_bool blocking, cl_map_flags flags, size_t offset, size_t size,
+                                EVENT_PARAMETERS, cl_int *status)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -162,10 +162,10 @@ void *entry_clEnqueueMapBuffer(const cl_icd_dispatch *next, cl_command_queue que
     return mapped;
 }
 
-void *entry_clEnqueueMapImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
-                              cl_bool blocking, cl_map_flags flags, const size_t *origin,
-                              const size_t *region, size_t *row, size_t *slice, EVENT_PARAMETERS,
-                              cl_int *status)
+void *handle_clEnqueueMapImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
+                               cl_bool blocking, cl_map_flags flags, const size_t *origin,
+                               const size_t *region, size_t *row, size_t *slice, EVENT_PARAMETERS,
+                               cl_int *status)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -178,8 +178,8 @@ void *entry_clEnqueueMapImage(const cl_icd_dispatch *next, cl_command_queue queu
     return mapped;
 }
 
-cl_int entry_clEnqueueUnmapMemObject(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem memory,
-                                     void *host, EVENT_PARAMETERS)
+cl_int handle_clEnqueueUnmapMemObject(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem memory,
+                                      void *host, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -187,9 +187,9 @@ cl_int entry_clEnqueueUnmapMemObject(const cl_icd_dispatch *next, cl_command_que
     return command_end_transfer(&command, "unmap", (struct extent){0}, false, status);
 }
 
-cl_int entry_clEnqueueMigrateMemObjects(const cl_icd_dispatch *next, cl_command_queue queue, cl_uint count,
-                                        const cl_mem *memories, cl_mem_migration_flags flags,
-                                        EVENT_PARAMETERS)
+cl_int handle_clEnqueueMigrateMemObjects(const cl_icd_dispatch *next, cl_command_queue queue, cl_uint count,
+                                         const cl_mem *memories, cl_mem_migration_flags flags,
+                                         EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -198,8 +198,8 @@ cl_int entry_clEnqueueMigrateMemObjects(const cl_icd_dispatch *next, cl_command_
                                 false, status);
 }
 
-cl_int entry_clEnqueueSVMMemcpy(const cl_icd_dispatch *next, cl_command_queue queue, cl_bool blocking,
-                                void *to, const void *from, size_t size, EVENT_PARAMETERS)
+cl_int handle_clEnqueueSVMMemcpy(const cl_icd_dispatch *next, cl_command_queue queue, cl_bool blocking,
+                                 void *to, const void *from, size_t size, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -207,8 +207,8 @@ cl_int entry_clEnqueueSVMMemcpy(const cl_icd_dispatch *next, cl_command_queue qu
     return command_end_transfer(&command, "svm_copy", (struct extent){.bytes = size}, blocking, status);
 }
 
-cl_int entry_clEnqueueSVMMemFill(const cl_icd_dispatch *next, cl_command_queue queue, void *to,
-                                 const void *pattern, size_t pattern_size, size_t size, EVENT_PARAMETERS)
+cl_int handle_clEnqueueSVMMemFill(const cl_icd_dispatch *next, cl_command_queue queue, void *to,
+                                  const void *pattern, size_t pattern_size, size_t size, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -216,8 +216,8 @@ cl_int entry_clEnqueueSVMMemFill(const cl_icd_dispatch *next, cl_command_queue q
     return command_end_transfer(&command, "svm_fill", (struct extent){.bytes = size}, false, status);
 }
 
-cl_int entry_clEnqueueSVMMap(const cl_icd_dispatch *next, cl_command_queue queue, cl_bool blocking,
-                             cl_map_flags flags, void *pointer, size_t size, EVENT_PARAMETERS)
+cl_int handle_clEnqueueSVMMap(const cl_icd_dispatch *next, cl_command_queue queue, cl_bool blocking,
+                              cl_map_flags flags, void *pointer, size_t size, EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -225,8 +225,8 @@ cl_int entry_clEnqueueSVMMap(const cl_icd_dispatch *next, cl_command_queue queue
     return command_end_transfer(&command, "svm_map", (struct extent){.bytes = size}, blocking, status);
 }
 
-cl_int entry_clEnqueueSVMUnmap(const cl_icd_dispatch *next, cl_command_queue queue, void *pointer,
-                               EVENT_PARAMETERS)
+cl_int handle_clEnqueueSVMUnmap(const cl_icd_dispatch *next, cl_command_queue queue, void *pointer,
+                                EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
@@ -234,9 +234,9 @@ cl_int entry_clEnqueueSVMUnmap(const cl_icd_dispatch *next, cl_command_queue que
     return command_end_transfer(&command, "svm_unmap", (struct extent){0}, false, status);
 }
 
-cl_int entry_clEnqueueSVMMigrateMem(const cl_icd_dispatch *next, cl_command_queue queue, cl_uint count,
-                                    const void **pointers, const size_t *sizes, cl_mem_migration_flags flags,
-                                    EVENT_PARAMETERS)
+cl_int handle_clEnqueueSVMMigrateMem(const cl_icd_dispatch *next, cl_command_queue queue, cl_uint count,
+                                     const void **pointers, const size_t *sizes, cl_mem_migration_flags flags,
+                                     EVENT_PARAMETERS)
 {
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);

@@ -62,7 +62,7 @@ static cl_int ask_about_link(const struct program *program, const struct standin
                              const struct build_call *call)
 {
     const cl_icd_dispatch *next = program->next;
-    cl_program linked = replay_empty_link(&standin->targets);
+    cl_program linked = reproduce_empty_link(&standin->targets);
     if (!linked)
         return CL_INVALID_OPERATION;
     cl_kernel kernel = program_has_kernels(program) ? next->clCreateKernel(linked, "empty", NULL) : NULL;

@@ -189,7 +189,7 @@ bool standin_build_source(struct standin *standin)
     if (standin->source &&
         atomic_compare_exchange_strong(&standin->source_state, &unbuilt, SOURCE_BUILDING)) {
         struct recipe recipe = standin_recipe(standin);
-        cl_int status = replay_step(standin->source, &recipe, &standin->targets);
+        cl_int status = reproduce_step(standin->source, &recipe, &standin->targets);
         standin->source_state = status == CL_SUCCESS ? SOURCE_BUILT : SOURCE_FAILED;
         log_note("%s: built from source after all (%d)", digest_text(standin->key).text, status);
     }

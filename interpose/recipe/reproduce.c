@@ -56,7 +56,7 @@ static cl_int compile(cl_program program, const char *options, struct span list,
     return status;
 }
 
-cl_int replay_step(cl_program program, const struct recipe *recipe, const struct targets *targets)
+cl_int reproduce_step(cl_program program, const struct recipe *recipe, const struct targets *targets)
 {
     const cl_icd_dispatch *next = targets->next;
     char *options = span_copy(recipe->options);
@@ -93,7 +93,7 @@ static const char *key_at_depth(struct key *key, const struct recipe *recipe, co
     return reason;
 }
 
-const char *replay_key(struct key *key, const struct recipe *recipe, const struct targets *targets)
+const char *reproduce_key(struct key *key, const struct recipe *recipe, const struct targets *targets)
 {
     return key_at_depth(key, recipe, targets, 0);
 }
@@ -116,7 +116,7 @@ static cl_program create(const struct recipe *recipe, const struct targets *targ
     return program;
 }
 
-/* replay_key has already refused a recipe that nests too deeply. */
+/* reproduce_key has already refused a recipe that nests too deeply. */
 static cl_program link_inputs(const struct recipe *recipe, const struct targets *targets, cl_int *status)
 {
     struct parts inputs;
@@ -128,7 +128,7 @@ static cl_program link_inputs(const struct recipe *recipe, const struct targets 
         struct recipe input;
         *status = CL_INVALID_VALUE;
         if (recipe_read(fields_find_nth(recipe->inputs, LIST_ITEM, i), &input))
-            inputs.programs[i] = replay_recipe(&input, targets, status);
+            inputs.programs[i] = reproduce_recipe(&input, targets, status);
     }
     cl_program program = NULL;
     if (*status == CL_SUCCESS)
@@ -139,22 +139,22 @@ static cl_program link_inputs(const struct recipe *recipe, const struct targets 
     return program;
 }
 
-cl_program replay_recipe(const struct recipe *recipe, const struct targets *targets, cl_int *status)
+cl_program reproduce_recipe(const struct recipe *recipe, const struct targets *targets, cl_int *status)
 {
     cl_program program =
         recipe->step == STEP_LINK ? link_inputs(recipe, targets, status) : create(recipe, targets, status);
     if (*status == CL_SUCCESS && recipe->step != STEP_LINK)
-        *status = replay_step(program, recipe, targets);
+        *status = reproduce_step(program, recipe, targets);
     if (program && *status != CL_SUCCESS)
         targets->next->clReleaseProgram(program);
     return *status == CL_SUCCESS ? program : NULL;
 }
 
-cl_program replay_empty_link(const struct targets *targets)
+cl_program reproduce_empty_link(const struct targets *targets)
 {
     const struct recipe recipe = {.step = STEP_COMPILE, .source = span_of_text("kernel void empty(void) {}")};
     cl_int status;
-    cl_program object = replay_recipe(&recipe, targets, &status);
+    cl_program object = reproduce_recipe(&recipe, targets, &status);
     if (!object)
         return NULL;
     cl_program linked = targets->next->clLinkProgram(targets->context, targets->count, targets->devices, NULL,

@@ -86,7 +86,7 @@ static json_t *load_report(const char *path)
     if (!profile)
         return NULL;
     json_auto_t *report = summary_of(profile, path);
-    bool whole = replay_conclude(&profile->totals);
+    bool whole = playback_conclude(&profile->totals);
     profile_free(profile);
     return whole ? json_incref(report) : NULL;
 }

@@ -92,7 +92,7 @@ int command_report(int argc, char **argv)
     else if (!html_on_stdout(&request))
         text_print_report(report, request.all);
     bool written = !request.html || page_write(request.html, profile, report);
-    bool whole = replay_conclude(&profile->totals);
+    bool whole = playback_conclude(&profile->totals);
     json_decref(report);
     profile_free(profile);
     return written && whole ? EXIT_SUCCESS : EXIT_FAILURE;

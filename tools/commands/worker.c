@@ -20,5 +20,5 @@ int command_worker(int argc, char **argv)
     /* A driver's crash must not leave a core file in the application's directory. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     variables_note();
-    return server_run(SPAWN_FD, (pid_t)strtol(argv[2], NULL, 10));
+    return listener_run(SPAWN_FD, (pid_t)strtol(argv[2], NULL, 10));
 }

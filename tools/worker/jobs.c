@@ -66,7 +66,7 @@ static bool add_late_binary(struct buffer *entry, struct span body, const struct
     cl_int status;
     /* Loading the old binary unpacks it there too, so that shapes from other machines are not lost. */
     cl_program old = binaries_load(body, RECORD_BINARY, recipe, targets, &status);
-    cl_program program = replay_recipe(recipe, targets, &status);
+    cl_program program = reproduce_recipe(recipe, targets, &status);
     bool taken = program && binaries_take(entry, program, targets);
     if (program)
         targets->next->clReleaseProgram(program);
@@ -78,7 +78,7 @@ static bool add_late_binary(struct buffer *entry, struct span body, const struct
 bool jobs_key_holds(struct key *key, struct digest wanted, const struct recipe *recipe,
                     const struct targets *targets)
 {
-    return !replay_key(key, recipe, targets) && digest_equal(key->digest, wanted);
+    return !reproduce_key(key, recipe, targets) && digest_equal(key->digest, wanted);
 }
 
 static const char *rebuild(const struct job *job, struct site *site, struct span body, struct span shapes)

@@ -35,9 +35,9 @@ static struct {
     /* Connections to close when the work is done. */
     int waiting[MAX_WAITING];
     size_t waiting_count;
-} server;
+} worker;
 
-pid_t server_fork(int keep)
+pid_t listener_fork(int keep)
 {
     pid_t child = fork();
     if (child != 0)
@@ -45,19 +45,19 @@ pid_t server_fork(int keep)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    close(server.listener);
-    close(server.signals);
-    for (size_t i = 0; i < server.waiting_count; i++) {
-        if (server.waiting[i] != keep)
-            close(server.waiting[i]);
+    close(worker.listener);
+    close(worker.signals);
+    for (size_t i = 0; i < worker.waiting_count; i++) {
+        if (worker.waiting[i] != keep)
+            close(worker.waiting[i]);
     }
     return 0;
 }
 
 static pid_t start_helper(const struct worker_message *message, int client)
 {
-    pid_t child = server_fork(client);
-    server.helpers += child > 0;
+    pid_t child = listener_fork(client);
+    worker.helpers += child > 0;
     if (child != 0)
         return child;
     if (message->request == WORKER_FETCH)
@@ -73,9 +73,9 @@ static pid_t start_helper(const struct worker_message *message, int client)
 
 static void prune(void)
 {
-    server.prune_again = server.pruner > 0;
-    if (!server.prune_again)
-        server.pruner = start_helper(&(struct worker_message){.request = WORKER_PRUNE}, -1);
+    worker.prune_again = worker.pruner > 0;
+    if (!worker.prune_again)
+        worker.pruner = start_helper(&(struct worker_message){.request = WORKER_PRUNE}, -1);
 }
 
 /* Returns whether the connection is to stay open. */
@@ -97,8 +97,8 @@ static bool obey(const struct worker_message *message, int client)
         return false;
     case WORKER_EXIT:
     case WORKER_FLUSH:
-        server.exited |= message->request == WORKER_EXIT;
-        return server.waiting_count < MAX_WAITING;
+        worker.exited |= message->request == WORKER_EXIT;
+        return worker.waiting_count < MAX_WAITING;
     }
     return false;
 }
@@ -135,10 +135,10 @@ static bool accept_clients(void)
 {
     bool any = false;
     for (int client;
-         server.helpers < MAX_HELPERS && (client = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
+         worker.helpers < MAX_HELPERS && (client = accept4(worker.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
          any = true) {
         if (serve(client))
-            server.waiting[server.waiting_count++] = client;
+            worker.waiting[worker.waiting_count++] = client;
         else
             close(client);
     }
@@ -148,17 +148,17 @@ static bool accept_clients(void)
 static void reap_children(void)
 {
     struct signalfd_siginfo ignored;
-    while (read(server.signals, &ignored, sizeof ignored) > 0)
+    while (read(worker.signals, &ignored, sizeof ignored) > 0)
         continue;
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (WIFSIGNALED(status))
             log_note("worker: a job died of signal %d", WTERMSIG(status));
-        server.helpers -= !schedule_reap(child);
-        if (child != server.pruner)
+        worker.helpers -= !schedule_reap(child);
+        if (child != worker.pruner)
             continue;
-        server.pruner = 0;
-        if (server.prune_again)
+        worker.pruner = 0;
+        if (worker.prune_again)
             prune();
     }
 }
@@ -178,38 +178,38 @@ static int take_over_signals(void)
 /* Only the descriptor tells of a process that has ended and that its parent has not waited for. */
 static bool has_ended(pid_t application)
 {
-    return poll(&(struct pollfd){server.application, POLLIN, 0}, 1, 0) > 0 ||
+    return poll(&(struct pollfd){worker.application, POLLIN, 0}, 1, 0) > 0 ||
            (kill(application, 0) != 0 && errno == ESRCH);
 }
 
-int server_run(int listener, pid_t application)
+int listener_run(int listener, pid_t application)
 {
-    server.listener = listener;
-    server.signals = take_over_signals();
-    server.application = (int)syscall(SYS_pidfd_open, application, 0);
+    worker.listener = listener;
+    worker.signals = take_over_signals();
+    worker.application = (int)syscall(SYS_pidfd_open, application, 0);
     service_start();
     for (;;) {
         accept_clients();
         reap_children();
-        server.exited |= has_ended(application);
-        if (server.exited)
+        worker.exited |= has_ended(application);
+        if (worker.exited)
             service_finish();
-        schedule_run(server.waiting_count > 0, server.exited);
-        if (server.exited && schedule_is_empty() && !server.helpers) {
+        schedule_run(worker.waiting_count > 0, worker.exited);
+        if (worker.exited && schedule_is_empty() && !worker.helpers) {
             /* From here on a request is refused, and starts a new worker; one that slipped in is still ours.
              */
             shutdown(listener, SHUT_RD);
-            server.closed = true;
+            worker.closed = true;
             if (!accept_clients())
                 return EXIT_SUCCESS;
             continue;
         }
-        while (server.waiting_count && !server.exited && !schedule_is_busy() && !server.helpers)
-            close(server.waiting[--server.waiting_count]);
+        while (worker.waiting_count && !worker.exited && !schedule_is_busy() && !worker.helpers)
+            close(worker.waiting[--worker.waiting_count]);
         struct pollfd events[] = {
-            {server.signals, POLLIN, 0},
-            {server.exited ? -1 : server.application, POLLIN, 0},
-            {server.helpers < MAX_HELPERS && !server.closed ? listener : -1, POLLIN, 0}};
+            {worker.signals, POLLIN, 0},
+            {worker.exited ? -1 : worker.application, POLLIN, 0},
+            {worker.helpers < MAX_HELPERS && !worker.closed ? listener : -1, POLLIN, 0}};
         poll(events, COUNT_OF(events), TICK_MS);
     }
 }

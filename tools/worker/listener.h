@@ -4,6 +4,6 @@
 #include <sys/types.h>
 
 /* Serves until `application` has exited and all work is done. */
-int server_run(int listener, pid_t application);
-/* fork, for a child that keeps none of the server's connections but `keep`, and has ordinary signals. */
-pid_t server_fork(int keep);
+int listener_run(int listener, pid_t application);
+/* fork, for a child that keeps none of the worker's connections but `keep`, and has ordinary signals. */
+pid_t listener_fork(int keep);

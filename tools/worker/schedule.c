@@ -107,7 +107,7 @@ void schedule_run(bool hurry, bool exited)
     if (begun == MAP_FAILED)
         exit(EXIT_FAILURE);
     *begun = 0;
-    child = server_fork(-1);
+    child = listener_fork(-1);
     if (child == 0) {
         run_jobs();
         _exit(EXIT_SUCCESS);

@@ -41,7 +41,7 @@ static const char *build_and_store(const struct recipe *recipe, const struct key
 {
     cl_int status;
     uint64_t started = clock_now();
-    cl_program program = replay_recipe(recipe, targets, &status);
+    cl_program program = reproduce_recipe(recipe, targets, &status);
     if (!program)
         return "the build failed";
     struct buffer entry = {0};
@@ -69,7 +69,7 @@ static void warm_for(const struct recipe *recipe, const struct targets *targets,
 {
     struct key key;
     struct buffer entry = {0};
-    const char *failure = replay_key(&key, recipe, targets);
+    const char *failure = reproduce_key(&key, recipe, targets);
     bool present =
         !failure && settings.cache != CACHE_REFRESH && store_search(key.digest, &entry) == ENTRY_VALID;
     if (!failure && !present)

@@ -334,7 +334,7 @@ static int by_host_and_pid(const void *a, const void *b)
 
 struct profile *profile_read(const char *folder)
 {
-    static const struct replay_visitor visitor = {on_call, on_execution, on_queue_end, on_process_end};
+    static const struct playback_visitor visitor = {on_call, on_execution, on_queue_end, on_process_end};
     struct profile *profile = g_new0(struct profile, 1);
     profile->begin = INT64_MAX;
     profile->processes = g_ptr_array_new_with_free_func(g_free);
@@ -342,7 +342,7 @@ struct profile *profile_read(const char *folder)
     profile->transfers = operations_new();
     profile->waits = operations_new();
     profile->builds = builds_new();
-    if (!replay(folder, &visitor, profile, &profile->totals)) {
+    if (!playback(folder, &visitor, profile, &profile->totals)) {
         profile_free(profile);
         return NULL;
     }

@@ -23,7 +23,7 @@ enum timing {
 };
 
 struct profile {
-    struct replay_totals totals;
+    struct playback_totals totals;
     int64_t begin;
     int64_t end;
     enum timing timing;
@@ -37,6 +37,6 @@ struct profile {
     struct activity activity;
 };
 
-/* Says why, and returns NULL, if there are no events. The caller passes `totals` to replay_conclude. */
+/* Says why, and returns NULL, if there are no events. The caller passes `totals` to playback_conclude. */
 struct profile *profile_read(const char *folder);
 void profile_free(struct profile *profile);

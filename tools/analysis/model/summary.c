@@ -208,7 +208,7 @@ static void note_count(json_t *notes, uint64_t count, const char *what)
 /* What a reader must know to trust the figures. */
 static json_t *notes_on(const struct profile *profile, const json_t *kernels)
 {
-    const struct replay_totals *totals = &profile->totals;
+    const struct playback_totals *totals = &profile->totals;
     json_t *notes = json_array();
     for (guint i = 0; i < totals->problems->len; i++) {
         g_autofree char *note = g_strdup_printf("Incomplete: %s.", (char *)totals->problems->pdata[i]);

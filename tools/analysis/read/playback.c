@@ -41,9 +41,9 @@ struct known_process {
 };
 
 struct player {
-    const struct replay_visitor *visitor;
+    const struct playback_visitor *visitor;
     void *context;
-    struct replay_totals *totals;
+    struct playback_totals *totals;
     /* By "pid rank host". */
     GHashTable *processes;
     /* The rest belongs to the current trace. */
@@ -281,13 +281,13 @@ static void explain_emptiness(const char *folder, guint traces, const struct ctf
                                                    : "its trace is empty");
 }
 
-bool replay(const char *folder, const struct replay_visitor *visitor, void *context,
-            struct replay_totals *totals)
+bool playback(const char *folder, const struct playback_visitor *visitor, void *context,
+              struct playback_totals *totals)
 {
     struct traces traces;
     if (!traces_find(&traces, folder))
         return false;
-    *totals = (struct replay_totals){.problems = g_ptr_array_ref(traces.problems)};
+    *totals = (struct playback_totals){.problems = g_ptr_array_ref(traces.problems)};
     struct player player = {
         .visitor = visitor,
         .context = context,
@@ -298,7 +298,7 @@ bool replay(const char *folder, const struct replay_visitor *visitor, void *cont
     };
     for (guint i = 0; i < traces.all->len; i++)
         play_trace(&player, traces.all->pdata[i]);
-    if (totals->events == 0 && replay_conclude(totals))
+    if (totals->events == 0 && playback_conclude(totals))
         explain_emptiness(folder, traces.all->len, &totals->ctf);
     g_ptr_array_unref(player.in_order);
     g_hash_table_destroy(player.by_pid);
@@ -307,7 +307,7 @@ bool replay(const char *folder, const struct replay_visitor *visitor, void *cont
     return totals->events > 0;
 }
 
-bool replay_conclude(struct replay_totals *totals)
+bool playback_conclude(struct playback_totals *totals)
 {
     bool whole = totals->problems->len == 0;
     for (guint i = 0; i < totals->problems->len; i++)

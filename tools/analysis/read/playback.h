@@ -42,7 +42,7 @@ struct execution {
     int64_t end;
 };
 
-struct replay_visitor {
+struct playback_visitor {
     /* Every event but device events. `queue` and `command` are NULL for an event that has none. */
     void (*call)(void *context, const struct event *event, struct process *process, struct queue *queue,
                  struct command *command);
@@ -53,7 +53,7 @@ struct replay_visitor {
     void (*process_end)(void *context, struct process *process);
 };
 
-struct replay_totals {
+struct playback_totals {
     struct ctf_tally ctf;
     uint64_t events;
     /* Left out, because another session recorded the same process at the same time. */
@@ -65,7 +65,7 @@ struct replay_totals {
 };
 
 /* Says why, and returns false, if there was not one event to visit. Otherwise the caller owns `problems`. */
-bool replay(const char *folder, const struct replay_visitor *visitor, void *context,
-            struct replay_totals *totals);
+bool playback(const char *folder, const struct playback_visitor *visitor, void *context,
+              struct playback_totals *totals);
 /* Says each problem, frees them, and returns whether there was none. */
-bool replay_conclude(struct replay_totals *totals);
+bool playback_conclude(struct playback_totals *totals);

@@ -270,13 +270,13 @@ static void end_process(void *context, struct process *process)
 
 static bool write_events(struct writer *writer, const char *folder)
 {
-    static const struct replay_visitor visitor = {write_call, write_execution, end_queue, end_process};
-    struct replay_totals totals = {0};
+    static const struct playback_visitor visitor = {write_call, write_execution, end_queue, end_process};
+    struct playback_totals totals = {0};
     fprintf(writer->file,
             "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
             "{\"ph\":\"M\",\"name\":\"clshim_timeline\",\"pid\":0,\"tid\":0,\"args\":{\"version\":%d}}",
             FORMAT_VERSION);
-    bool whole = replay(folder, &visitor, writer, &totals) && replay_conclude(&totals);
+    bool whole = playback(folder, &visitor, writer, &totals) && playback_conclude(&totals);
     fputs("\n]}\n", writer->file);
     if (totals.ctf.discarded_events || totals.ctf.discarded_packets)
         cli_fail("the timeline has gaps: LTTng lost %" PRIu64 " events and %" PRIu64 " whole buffers",
@@ -297,8 +297,8 @@ bool perfetto_write(const char *folder, const struct perfetto_view *view, const 
         .quoted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free),
     };
     /* The format's numbers are too coarse for nanoseconds since 1970, so a first pass finds the beginning. */
-    struct replay_totals totals;
-    bool written = replay(folder, &(struct replay_visitor){.call = note_beginning}, &writer, &totals);
+    struct playback_totals totals;
+    bool written = playback(folder, &(struct playback_visitor){.call = note_beginning}, &writer, &totals);
     if (written) {
         g_ptr_array_unref(totals.problems);
         writer.file = output_open(path);
