@@ -39,6 +39,9 @@ $(BUILD)/obj/%.o: %.S Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+# The library runs on the application's threads, whose stacks may be as small as 16 KiB.
+$(CORE_OBJECTS) $(SHIM_OBJECTS): WARNINGS += $(if $(SANITIZE),,-Wframe-larger-than=3584)
+
 $(BUILD)/core.a: $(CORE_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 

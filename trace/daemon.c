@@ -37,7 +37,7 @@ static void try_socket(const char *path, const char *name, void *found)
 bool daemon_is_listening(void)
 {
     const char *chosen = environment_get("LTTNG_UST_APP_PATH"), *home = environment_get("LTTNG_HOME");
-    char folder[PATH_MAX];
+    FILES_PATH(folder);
     bool found = false;
     home = home ? home : environment_get("HOME");
     if (chosen)

@@ -1,6 +1,7 @@
 #include "trace/front.h"
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "trace/daemon.h"
@@ -43,7 +44,7 @@ static void *open_with_short_timeout(const char *path)
 
 static const struct trace_provider *load_provider(void)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     if (!process_find_sibling("lib", "libclshim-trace.so", path)) {
         log_note("trace: off: no libclshim-trace.so beside %s", process_own_path());
         return NULL;

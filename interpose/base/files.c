@@ -5,12 +5,29 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+char *files_new_path(void)
+{
+    return malloc(PATH_MAX);
+}
+
+void files_free_path(char **path)
+{
+    int error = errno;
+    free(*path);
+    errno = error;
+}
+
 bool files_path(char path[PATH_MAX], const char *format, ...)
 {
+    if (!path) {
+        errno = ENOMEM;
+        return false;
+    }
     va_list arguments;
     va_start(arguments, format);
     int length = vsnprintf(path, PATH_MAX, format, arguments);
@@ -78,7 +95,7 @@ bool files_write(int fd, off_t offset, struct span content)
 
 bool files_make_parents(const char *path, mode_t mode)
 {
-    char folder[PATH_MAX];
+    FILES_PATH(folder);
     if (!*path || !files_path(folder, "%s", path))
         return false;
     for (char *slash = strchr(folder + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -97,7 +114,7 @@ bool files_each(const char *folder, void (*visit)(const char *path, const char *
     if (!listing)
         return false;
     for (struct dirent *item; (item = readdir(listing));) {
-        char path[PATH_MAX];
+        FILES_PATH(path);
         if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0 &&
             files_path(path, "%s/%s", folder, item->d_name))
             visit(path, item->d_name, context);

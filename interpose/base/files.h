@@ -7,7 +7,14 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-/* Formats a path; false if it is too long. */
+char *files_new_path(void);
+void files_free_path(char **path);
+
+/* Declares room for a path that lasts until its block is left. It is on the heap, because the application's
+ * thread may have a stack of only 16 KiB. It is NULL without memory, which files_path reports. */
+#define FILES_PATH(name) __attribute__((cleanup(files_free_path))) char *name = files_new_path()
+
+/* Formats a path; false if it is too long, or `path` is NULL. */
 bool files_path(char path[PATH_MAX], const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Opens a regular file and describes it; -1 for any other kind (EINVAL). */
 int files_open(const char *path, int flags, mode_t mode, struct stat *status);

@@ -7,9 +7,12 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+#define LINE_SIZE 2048
 
 /* A closed pipe or a limit on file size must not kill the application. */
 static void write_without_signals(int fd, const char *line, size_t length)
@@ -27,9 +30,11 @@ static void write_without_signals(int fd, const char *line, size_t length)
 __attribute__((format(printf, 3, 0))) static void write_line(int fd, const char *prefix, const char *format,
                                                              va_list arguments)
 {
-    char line[2048];
-    size_t length = (size_t)snprintf(line, sizeof line, "%s: ", prefix);
-    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    char *line = malloc(LINE_SIZE);
+    if (!line)
+        return;
+    size_t length = (size_t)snprintf(line, LINE_SIZE, "%s: ", prefix);
+    vsnprintf(line + length, LINE_SIZE - length - 1, format, arguments);
     /* Names and paths come from outside, and must not start a line or steer the terminal. */
     for (; line[length]; length++) {
         if ((unsigned char)line[length] < ' ')
@@ -37,6 +42,7 @@ __attribute__((format(printf, 3, 0))) static void write_line(int fd, const char 
     }
     line[length++] = '\n';
     write_without_signals(fd, line, length);
+    free(line);
 }
 
 void log_note(const char *format, ...)

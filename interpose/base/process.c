@@ -45,10 +45,10 @@ bool process_find_sibling(const char *folder, const char *name, char path[PATH_M
 {
     const char *own = process_own_path();
     const char *slash = strrchr(own, '/');
-    if (!slash)
+    if (!slash || !path)
         return false;
     int length = (int)(slash - own);
-    char guess[PATH_MAX];
+    FILES_PATH(guess);
     return (files_path(guess, "%.*s/%s", length, own, name) && realpath(guess, path)) ||
            (files_path(guess, "%.*s/../%s/%s", length, own, folder, name) && realpath(guess, path));
 }

@@ -1,6 +1,7 @@
 #include "base/settings.h"
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/log.h"
 
 #include <fcntl.h>
@@ -130,7 +131,7 @@ static void show_text(const struct setting *setting, struct buffer *out)
 /* Dockerfiles and unit files leave "~" to us. */
 static bool add_absolute(struct buffer *out, struct span path)
 {
-    char here[PATH_MAX];
+    FILES_PATH(here);
     if (span_is(path, "~") || span_starts_with(path, "~/")) {
         const char *home = environment_get("HOME");
         if (!home || *home != '/')
@@ -138,7 +139,7 @@ static bool add_absolute(struct buffer *out, struct span path)
         buffer_printf(out, "%s", home);
         path = span_of(path.data + 1, path.size - 1);
     } else if (!span_starts_with(path, "/")) {
-        if (!getcwd(here, sizeof here))
+        if (!(here && getcwd(here, PATH_MAX)))
             return false;
         buffer_printf(out, "%s/", here);
     }

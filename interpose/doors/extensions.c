@@ -109,7 +109,7 @@ static void *give_up_on(const char *name, void *real)
     }
     if (strstr(name, "Program") || strstr(name, "GlobalVariable") || strstr(name, "HostPipe")) {
         log_note("cache: off: the application uses %s", name);
-        build_stop_caching("unknown-extension");
+        build_stop_caching(REASON_UNKNOWN_EXTENSION);
     }
     return real;
 }

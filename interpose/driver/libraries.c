@@ -136,7 +136,7 @@ static bool add_companions(const char *driver, const struct quirks *quirks, libr
     const char *slash = strrchr(driver, '/');
     for (struct span rest = span_of_text(quirks->companions), name; slash && span_split(&rest, " ", &name);) {
         for (size_t i = 0; i < COUNT_OF(places); i++) {
-            char path[PATH_MAX];
+            FILES_PATH(path);
             if (!files_path(path, places[i], (int)(slash - driver), driver, (int)name.size, name.data) ||
                 access(path, F_OK) != 0)
                 continue;

@@ -2,6 +2,8 @@
 
 #include "base/bytes.h"
 
+#include <limits.h>
+
 #define SYSTEM_HEADERS "/usr/local/include:/usr/include"
 #define CLANG_PATHS "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH"
 
@@ -9,7 +11,7 @@
     {                                                                                                        \
         .platform = name, .variables = "IGC_* -NEO_CACHE_* NEO* OverrideDefaultFP64Settings",                \
         .option_variables = "IGC_ExtraOCLOptions IGC_ExtraOCLInternalOptions",                               \
-        .opaque_variables = "NEOReadDebugKeys", .folders = SYSTEM_HEADERS,                                   \
+        .opaque_variables = "NEOReadDebugKeys", .folders = SYSTEM_HEADERS, .binary_keeps_constants = true,   \
         .companions = "libigc.so.1 libigc.so.2 libigdfcl.so.1 libigdfcl.so.2",                               \
     }
 
@@ -17,7 +19,8 @@
     {                                                                                                        \
         .platform = name, .variables = "-CL_CONFIG_CPU_TBB_NUM_WORKERS CL_CONFIG_*",                         \
         .folders = SYSTEM_HEADERS, .compiler_words = "clang LLVM", .companions = "cl.cfg",                   \
-        .forgets_pointers = true, .stays_failed = true, .frees_arguments = true, .checks_arguments = true,   \
+        .binary_keeps_constants = true, .link_keeps_language = true, .forgets_pointers = true,               \
+        .stays_failed = true, .frees_arguments = true, .checks_arguments = true,                             \
     }
 
 static const struct quirks table[] = {
@@ -30,6 +33,8 @@ static const struct quirks table[] = {
         .option_variables = "POCL_EXTRA_BUILD_FLAGS",
         .compiler_words = "clang LLVM",
         .late_binary = true,
+        .binary_keeps_constants = true,
+        .link_keeps_language = true,
         .forgets_pointers = true,
         .objects_keep_answers = true,
         .own_cache_switch = "POCL_KERNEL_CACHE",
@@ -42,6 +47,8 @@ static const struct quirks table[] = {
         .compiler_words = "nvidia",
         .companions = "libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1",
         .native = true,
+        .link_keeps_language = true,
+        .stale_headers_before = 565,
         .compiles_with_kernels = true,
         .frees_arguments = true,
         .checks_arguments = true,
@@ -58,6 +65,8 @@ static const struct quirks table[] = {
         .keeps_kernel_answers = true,
         .objects_keep_answers = true,
         .remembers_builds = true,
+        .link_keeps_language = true,
+        .stale_headers_before = UINT_MAX,
         .checks_arguments = true,
     },
     {
@@ -74,9 +83,11 @@ static const struct quirks table[] = {
         .folder_variables = CLANG_PATHS,
         .folders = SYSTEM_HEADERS,
         .companions = "libamd_comgr.so.2 libamd_comgr.so.3",
+        .shares_arguments = true,
     },
     {
         .platform = "",
+        .stale_headers_before = UINT_MAX,
         .folder_variables = CLANG_PATHS,
         .folders = SYSTEM_HEADERS,
     },

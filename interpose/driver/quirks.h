@@ -40,11 +40,19 @@ struct quirks {
     bool objects_keep_answers;
     /* Against the specification, it compiles a program that has kernels. */
     bool compiles_with_kernels;
+    /* Its binary is known to hold the specialisation constants that were set. */
+    bool binary_keeps_constants;
+    /* The binary of a link is known to keep what its objects' -cl-std allows, such as uneven work-groups. */
+    bool link_keeps_language;
+    /* Before this version of the driver, its own cache may answer with code from before a header's edit. */
+    unsigned stale_headers_before;
 
     /* An argument that was once an SVM or USM pointer is known to take a buffer again. NVIDIA's does not. */
     bool forgets_pointers;
     /* A kernel is known not to keep its buffer arguments alive. */
     bool frees_arguments;
+    /* Setting an argument changes something that all kernels of that name share, so we never set one. */
+    bool shares_arguments;
     /* It is known to refuse the launch of a kernel whose arguments are not set. */
     bool checks_arguments;
 };

@@ -23,7 +23,7 @@ bool remote_is_on(void)
 
 void remote_prepare(void)
 {
-    char entries[PATH_MAX];
+    FILES_PATH(entries);
     if (remote_is_on() && !settings.disable &&
         (settings.cache == CACHE_ON || settings.cache == CACHE_READONLY) && !settings.shared_dirs &&
         !(folder_path(entries, "entries") && access(entries, F_OK) == 0))

@@ -1,6 +1,7 @@
 #include "jobs/worker.h"
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/settings.h"
@@ -29,9 +30,9 @@ static struct {
 
 void worker_name_prefix(char prefix[WORKER_NAME_SIZE])
 {
-    char real[PATH_MAX];
+    FILES_PATH(real);
     const char *folder = settings.cache_dir ? settings.cache_dir : "";
-    folder = realpath(folder, real) ? real : folder;
+    folder = real && realpath(folder, real) ? real : folder;
     snprintf(prefix, WORKER_NAME_SIZE, "clshim-%016" PRIx64 "-", digest_short(folder, strlen(folder)));
 }
 
@@ -82,13 +83,14 @@ int worker_ask_named(const char *name, const struct worker_message *message)
 
 bool worker_is_installed(void)
 {
-    char command[PATH_MAX];
+    FILES_PATH(command);
     return process_find_sibling("bin", "clshim", command);
 }
 
 static bool spawn_worker(int listener)
 {
-    char command[PATH_MAX], owner[16];
+    char owner[16];
+    FILES_PATH(command);
     if (!process_find_sibling("bin", "clshim", command))
         return false;
     snprintf(owner, sizeof owner, "%d", (int)getpid());

@@ -6,19 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Atomic(const char *) stopped;
+static _Atomic(enum reason) stopped;
 
-void build_stop_caching(const char *reason)
+void build_stop_caching(enum reason reason)
 {
     stopped = reason;
 }
 
-static const char *gather_text(struct attempt *attempt, struct program *program)
+static enum reason gather_text(struct attempt *attempt, struct program *program)
 {
     if (program->origin == ORIGIN_OTHER)
-        return "no-source";
+        return REASON_NO_SOURCE;
     if (!program_read_text(program, &attempt->text) || !attempt->text.size)
-        return "source-unreadable";
+        return REASON_SOURCE_UNREADABLE;
     *(program->origin == ORIGIN_IL ? &attempt->recipe.il : &attempt->recipe.source) =
         buffer_span(&attempt->text);
     lock_take(&program->lock);
@@ -26,13 +26,13 @@ static const char *gather_text(struct attempt *attempt, struct program *program)
     buffer_add_span(&attempt->constants, buffer_span(&program->constants));
     lock_drop(&program->lock);
     attempt->recipe.constants = buffer_span(&attempt->constants);
-    return attempt->constants.failed ? "no-memory" : NULL;
+    return attempt->constants.failed ? REASON_NO_MEMORY : REASON_NONE;
 }
 
-static const char *gather_headers(struct attempt *attempt, const struct build_call *call)
+static enum reason gather_headers(struct attempt *attempt, const struct build_call *call)
 {
     if (!call->part_count != !call->parts || !call->part_count != !call->header_names)
-        return "invalid-call";
+        return REASON_INVALID_CALL;
     for (cl_uint i = 0; i < call->part_count; i++) {
         const struct program *header = program_find(call->parts[i]);
         struct buffer text = {0};
@@ -44,10 +44,10 @@ static const char *gather_headers(struct attempt *attempt, const struct build_ca
                             buffer_span(&text));
         buffer_free(&text);
         if (!known)
-            return "source-unreadable";
+            return REASON_SOURCE_UNREADABLE;
     }
     attempt->recipe.headers = buffer_span(&attempt->headers);
-    return attempt->headers.failed ? "no-memory" : NULL;
+    return attempt->headers.failed ? REASON_NO_MEMORY : REASON_NONE;
 }
 
 static bool gather_input(struct attempt *attempt, struct program *input)
@@ -65,36 +65,36 @@ static bool gather_input(struct attempt *attempt, struct program *input)
     return known;
 }
 
-static const char *gather_inputs(struct attempt *attempt, const struct build_call *call)
+static enum reason gather_inputs(struct attempt *attempt, const struct build_call *call)
 {
     /* A link's program may list the context's other devices too, or its own in another order than a binary's.
      */
     if (attempt->targets.other ||
         (call->device_count && memcmp(call->devices, attempt->targets.devices,
                                       attempt->targets.count * sizeof *call->devices) != 0))
-        return "device-list";
+        return REASON_DEVICE_LIST;
     for (cl_uint i = 0; i < call->part_count; i++) {
         struct program *input = program_find(call->parts[i]);
         if (!input || !gather_input(attempt, input))
-            return "unknown-input";
+            return REASON_UNKNOWN_INPUT;
     }
     attempt->recipe.inputs = buffer_span(&attempt->inputs);
-    return attempt->inputs.failed || attempt->input_keys.failed ? "no-memory" : NULL;
+    return attempt->inputs.failed || attempt->input_keys.failed ? REASON_NO_MEMORY : REASON_NONE;
 }
 
 /* Before a link's context is asked anything: a known input vouches for the handle. */
-static const char *check_link(const struct build_call *call)
+static enum reason check_link(const struct build_call *call)
 {
     if (!call->part_count || !call->parts)
-        return "invalid-call";
+        return REASON_INVALID_CALL;
     const struct program *first = program_find(call->parts[0]);
-    return first && first->context == call->context ? NULL : "unknown-input";
+    return first && first->context == call->context ? REASON_NONE : REASON_UNKNOWN_INPUT;
 }
 
-static const char *gather(struct attempt *attempt, struct program *program, const struct build_call *call)
+static enum reason gather(struct attempt *attempt, struct program *program, const struct build_call *call)
 {
-    const char *reason = !call->notify && call->user_data ? "invalid-call"
-                         : program                        ? NULL
+    enum reason reason = !call->notify && call->user_data ? REASON_INVALID_CALL
+                         : program                        ? REASON_NONE
                                                           : check_link(call);
     if (!reason)
         reason = targets_choose(&attempt->targets, attempt->next, program ? program->context : call->context,
@@ -106,15 +106,15 @@ static const char *gather(struct attempt *attempt, struct program *program, cons
         return gather_inputs(attempt, call);
     /* The other devices keep what an earlier build gave them, which is no part of the key. */
     if (attempt->recipe.subset && program->was_built)
-        return "partial-rebuild";
+        return REASON_PARTIAL_REBUILD;
     if (program->has_failed && attempt->targets.quirks->stays_failed)
-        return "failed-before";
+        return REASON_FAILED_BEFORE;
     reason = gather_text(attempt, program);
     return reason || call->step == STEP_BUILD ? reason : gather_headers(attempt, call);
 }
 
 void attempt_prepare(struct attempt *attempt, const cl_icd_dispatch *next, struct program *program,
-                     const struct build_call *call, const char *obstacle)
+                     const struct build_call *call, enum reason obstacle)
 {
     attempt->next = next;
     attempt->started = clock_now();
@@ -127,16 +127,16 @@ void attempt_prepare(struct attempt *attempt, const cl_icd_dispatch *next, struc
         attempt->request = digest_short(&request, sizeof request);
     }
 
-    const char *reason = settings.cache == CACHE_OFF ? "cache-off" : obstacle ? obstacle : stopped;
+    enum reason reason = settings.cache == CACHE_OFF ? REASON_CACHE_OFF : obstacle ? obstacle : stopped;
     if (!reason)
-        reason = attempt->options.failed ? "no-memory" : gather(attempt, program, call);
+        reason = attempt->options.failed ? REASON_NO_MEMORY : gather(attempt, program, call);
     if (!reason)
         reason = key_compute(&attempt->key, &attempt->recipe, buffer_span(&attempt->input_keys),
                              &attempt->targets);
     attempt->keyed = !reason;
     /* Making a library generates no code, and its key is all that the link after it needs. */
     if (!reason && call->step != STEP_COMPILE && !recipe_makes_executable(&attempt->recipe))
-        reason = "library";
+        reason = REASON_LIBRARY;
     attempt->bypass = reason;
 }
 

@@ -18,8 +18,8 @@ struct attempt {
     uint64_t request;
 
     /* Why the cache is not used at all, or else why it missed. */
-    const char *bypass;
-    const char *miss;
+    enum reason bypass;
+    enum reason miss;
     bool from_memory; /* nothing of this attempt may touch the disk */
     bool leased;
     struct claim claim;
@@ -34,7 +34,7 @@ struct attempt {
 /* Starts a zeroed attempt: gathers the recipe and computes the key, or sets `bypass`. `program` is NULL for a
  * link, and `obstacle` is a reason that the caller already has. */
 void attempt_prepare(struct attempt *attempt, const cl_icd_dispatch *next, struct program *program,
-                     const struct build_call *call, const char *obstacle);
+                     const struct build_call *call, enum reason obstacle);
 /* After success: lets a later link take the result as an input. */
 void attempt_keep_object(struct attempt *attempt);
 /* Counts, logs, journals and traces it. */

@@ -261,7 +261,7 @@ static cl_program input_of_link(cl_program handle, struct attempt *attempt)
     } else if (!program_catch_up(program, standin)) {
         /* The binary has the right code, but its kernels' answers are not worth storing. */
         handle = standin->handle;
-        attempt->bypass = "inputs-changed";
+        attempt->bypass = REASON_INPUTS_CHANGED;
     }
     standin_release(standin);
     return handle;
@@ -292,7 +292,7 @@ cl_program build_link(const cl_icd_dispatch *next, const struct build_call *call
     }
     cl_int status = CL_SUCCESS;
     cl_program handle;
-    attempt_prepare(&build->attempt, next, NULL, call, NULL);
+    attempt_prepare(&build->attempt, next, NULL, call, REASON_NONE);
     build->attempt.targets.context = call->context;
     if (cache_look_up(&build->attempt, NULL)) {
         handle = build->attempt.result.standin->handle;

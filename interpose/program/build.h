@@ -1,6 +1,7 @@
 /* clBuildProgram, clCompileProgram and clLinkProgram, through the cache. */
 #pragma once
 
+#include "base/reasons.h"
 #include "program/program.h"
 #include "recipe/recipe.h"
 
@@ -22,4 +23,4 @@ struct build_call {
 cl_int build_program(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call);
 cl_program build_link(const cl_icd_dispatch *next, const struct build_call *call, cl_int *status);
 /* From now on every build is a bypass, for this constant reason. */
-void build_stop_caching(const char *reason);
+void build_stop_caching(enum reason reason);

@@ -63,7 +63,7 @@ static struct memory_entry *search_folders(struct attempt *attempt)
 {
     struct buffer entry = {0};
     enum entry_state state = store_search(attempt->key.digest, &entry);
-    attempt->miss = entry_state_name(state);
+    attempt->miss = reason_named(span_of_text(entry_state_name(state)));
     return state == ENTRY_VALID ? memory_add(&entry) : NULL;
 }
 
@@ -114,16 +114,16 @@ static struct memory_entry *search(struct attempt *attempt)
         return entry;
     enum folder_state folder = folder_check();
     if (folder == FOLDER_UNSAFE || (folder == FOLDER_UNSET && !settings.shared_dirs && !remote_is_on())) {
-        attempt->bypass = folder == FOLDER_UNSAFE ? "cache-unsafe" : "no-cache-dir";
+        attempt->bypass = folder == FOLDER_UNSAFE ? REASON_CACHE_UNSAFE : REASON_NO_CACHE_DIR;
         return NULL;
     }
     if (settings.cache == CACHE_REFRESH) {
-        attempt->miss = "refresh";
+        attempt->miss = REASON_REFRESH;
         return NULL;
     }
     entry = search_folders(attempt);
     if (!entry && compose_driver_refuses(&attempt->key, &attempt->targets)) {
-        attempt->bypass = "binary-refused";
+        attempt->bypass = REASON_BINARY_REFUSED;
         return NULL;
     }
     if (!entry && may_store() && !binary_comes_late(attempt))
@@ -140,7 +140,7 @@ static void load(struct attempt *attempt, struct memory_entry *entry, cl_program
     if (!attempt->result.standin) {
         log_note("%s: the driver did not take the binary (%d)", digest_text(attempt->key.digest).text,
                  status);
-        attempt->miss = "refused";
+        attempt->miss = REASON_REFUSED;
         attempt->from_memory = false;
         memory_forget(attempt->key.digest);
         return;
@@ -158,9 +158,9 @@ bool cache_look_up(struct attempt *attempt, cl_program source)
         return false;
     struct span body = memory_body(entry);
     if (!body.size)
-        attempt->miss = "pending";
+        attempt->miss = REASON_PENDING;
     else if (fields_number(body, RECORD_REFUSED))
-        attempt->bypass = "binary-refused";
+        attempt->bypass = REASON_BINARY_REFUSED;
     else
         load(attempt, entry, source);
     memory_release(entry);
@@ -193,7 +193,7 @@ static bool leave_to_worker(const struct attempt *attempt, struct buffer *entry)
 
 static bool store_now(const struct attempt *attempt, cl_program built, struct buffer *entry)
 {
-    bool suspect = strcmp(attempt->miss, "refused") == 0;
+    bool suspect = attempt->miss == REASON_REFUSED;
     if (!binaries_take(entry, built, &attempt->targets) ||
         (suspect && !compose_prove(entry, &attempt->recipe, &attempt->key, &attempt->targets)) ||
         !entry_seal(entry, attempt->key.digest))
@@ -228,7 +228,7 @@ static bool store(struct attempt *attempt, cl_program built)
 void cache_finish(struct attempt *attempt, cl_program built)
 {
     if (built && attempt->keyed && !key_still_holds(&attempt->key, &attempt->recipe, &attempt->targets)) {
-        attempt->bypass = "inputs-changed";
+        attempt->bypass = REASON_INPUTS_CHANGED;
         attempt->keyed = false;
     }
     bool stored = built && !attempt->bypass && store(attempt, built);

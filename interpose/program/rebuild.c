@@ -89,14 +89,15 @@ struct rebuild_verdict rebuild_ask_driver(struct program *program, struct build_
                                     status};
 }
 
-const char *rebuild_obstacle(struct program *program)
+enum reason rebuild_obstacle(struct program *program)
 {
     if (!program->was_built)
-        return NULL;
+        return REASON_NONE;
     struct standin *standin = program_standin(program);
     cl_uint expected = (cl_uint)program->owners + (standin && standin->source);
     standin_release(standin);
     if (program_has_kernels(program) || reference_count(program->next, program->handle) > expected)
-        return "kernels-attached";
-    return program->was_executable && program_quirks(program)->remembers_builds ? "rebuilt" : NULL;
+        return REASON_KERNELS_ATTACHED;
+    return program->was_executable && program_quirks(program)->remembers_builds ? REASON_REBUILT
+                                                                                : REASON_NONE;
 }

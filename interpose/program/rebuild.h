@@ -16,4 +16,4 @@ cl_int rebuild_forward(const cl_icd_dispatch *next, cl_program handle, const str
 /* Lets the driver turn the call down as it would have without us, with its own error. */
 struct rebuild_verdict rebuild_ask_driver(struct program *program, struct build_call call);
 /* The reason to leave the call to the driver, or NULL. */
-const char *rebuild_obstacle(struct program *program);
+enum reason rebuild_obstacle(struct program *program);

@@ -36,7 +36,7 @@ static void count(const struct attempt *attempt, const struct trace_build *event
     counters_add("saved_ns", event->saved_ns);
     if (attempt->bypass && status == CL_SUCCESS) {
         char name[COUNTER_NAME_SIZE];
-        snprintf(name, sizeof name, COUNTER_BYPASS_PREFIX "%s", attempt->bypass);
+        snprintf(name, sizeof name, COUNTER_BYPASS_PREFIX "%s", reason_row(attempt->bypass)->name);
         counters_add(name, 1);
     }
 }
@@ -45,14 +45,14 @@ void attempt_report(const struct attempt *attempt, cl_int status, bool hit)
 {
     struct digest_text key = attempt->keyed ? digest_text(attempt->key.digest) : (struct digest_text){""};
     uint64_t took = clock_now() - attempt->started;
-    const char *reason = attempt->bypass ? attempt->bypass : attempt->miss;
+    enum reason reason = attempt->bypass ? attempt->bypass : attempt->miss;
     struct trace_build event = {
         .step = recipe_step_name(attempt->recipe.step),
         .outcome = hit                    ? "hit"
                    : status != CL_SUCCESS ? "error"
                    : attempt->bypass      ? "bypass"
                                           : "miss",
-        .reason = hit || !reason ? "" : reason,
+        .reason = hit || !reason ? "" : reason_row(reason)->name,
         .key = key.text,
         .request = attempt->request,
         .host_ns = took,

@@ -8,6 +8,7 @@
 #include "store/folder.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define NAME_SIZE 64
@@ -15,13 +16,14 @@
 bool compose_start(struct buffer *entry, cl_program program, const struct recipe *recipe,
                    const struct key *key, const struct targets *targets, uint64_t build_ns)
 {
-    char directory[PATH_MAX];
+    char *directory = getcwd(NULL, 0);
     entry_begin(entry);
     fields_add(entry, RECORD_MANIFEST, buffer_span(&key->manifest));
     size_t opened = fields_open(entry, RECORD_RECIPE);
     recipe_write(recipe, entry);
     fields_close(entry, opened);
-    fields_add_text(entry, RECORD_DIRECTORY, getcwd(directory, sizeof directory));
+    fields_add_text(entry, RECORD_DIRECTORY, directory);
+    free(directory);
     fields_add_number(entry, RECORD_CREATED, clock_wall());
     fields_add_number(entry, RECORD_BUILD_NS, build_ns);
     opened = fields_open(entry, RECORD_ANSWERS);
@@ -47,7 +49,8 @@ static void name_refusal(char name[NAME_SIZE], const struct key *key, const stru
 
 bool compose_driver_refuses(const struct key *key, const struct targets *targets)
 {
-    char name[NAME_SIZE], path[PATH_MAX];
+    char name[NAME_SIZE];
+    FILES_PATH(path);
     name_refusal(name, key, targets);
     return folder_path(path, name) && access(path, F_OK) == 0;
 }

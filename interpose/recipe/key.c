@@ -1,14 +1,7 @@
 #include "recipe/key.h"
 
 #include "driver/variables.h"
-#include "recipe/fingerprint.h"
-
-#include <string.h>
-
-static void add_named_digest(struct buffer *manifest, uint32_t tag, struct span name, struct digest digest)
-{
-    recipe_add_pair(manifest, tag, name, span_of(&digest, sizeof digest));
-}
+#include "recipe/toolchain.h"
 
 static void add_request(struct buffer *manifest, const struct recipe *recipe, struct span input_keys)
 {
@@ -21,51 +14,20 @@ static void add_request(struct buffer *manifest, const struct recipe *recipe, st
     if (recipe->constants.size)
         fields_add(manifest, MANIFEST_CONSTANTS, recipe->constants);
     FIELDS_EACH (header, recipe->headers)
-        add_named_digest(manifest, MANIFEST_EMBEDDED, fields_find(header.value, PAIR_NAME),
-                         digest_of(fields_find(header.value, PAIR_VALUE)));
+        recipe_add_digest(manifest, MANIFEST_EMBEDDED, fields_find(header.value, PAIR_NAME),
+                          digest_of(fields_find(header.value, PAIR_VALUE)));
     if (input_keys.size)
         fields_add(manifest, MANIFEST_INPUTS, input_keys);
     if (recipe->subset)
         fields_add_number(manifest, MANIFEST_SUBSET, 1);
 }
 
-static const char *add_devices(struct key *key, const struct targets *targets)
-{
-    /* The worker has no sub-devices, and a driver with late binaries compiles for the root anyway. */
-    if (targets->has_sub_device && !targets->quirks->late_binary)
-        fields_add_number(&key->manifest, MANIFEST_SUB_DEVICE, 1);
-    for (cl_uint kind = 0; kind < targets->kind_count; kind++) {
-        const struct device *device = targets_describe(targets, kind);
-        add_named_digest(&key->manifest, MANIFEST_DEVICE, span_of_text(device->name), device->properties);
-    }
-    const struct device *first = targets_describe(targets, 0);
-    key->driver = device_driver(first, fingerprint_file);
-    if (!key->driver)
-        return "driver-unreadable";
-    add_named_digest(&key->manifest, MANIFEST_DRIVER, span_of_text(first->driver_version),
-                     key->driver->digest);
-    return NULL;
-}
-
-static const char *add_variables(struct buffer *manifest, const struct quirks *quirks)
-{
-    struct span opaque = span_of_text(quirks->opaque_variables), value;
-    if (variables_next_value(&opaque, &value))
-        return "driver-variable";
-    struct buffer list = {0};
-    bool unchanged = variables_list(quirks, &list);
-    for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1)
-        fields_add_text(manifest, MANIFEST_VARIABLE, list.data + at);
-    buffer_free(&list);
-    return unchanged ? NULL : "variable-changed";
-}
-
 static void add_file(const char *path, struct digest content, void *manifest)
 {
-    add_named_digest(manifest, MANIFEST_FILE, span_of_text(path), content);
+    recipe_add_digest(manifest, MANIFEST_FILE, span_of_text(path), content);
 }
 
-static const char *add_files(struct key *key, const struct recipe *recipe, const struct quirks *quirks)
+static enum reason add_files(struct key *key, const struct recipe *recipe, const struct quirks *quirks)
 {
     struct buffer options = {0}, headers = {0}, folders = {0};
     struct span value;
@@ -81,7 +43,7 @@ static const char *add_files(struct key *key, const struct recipe *recipe, const
         buffer_add(&headers, &header, sizeof header);
     }
     if (options.failed || headers.failed || folders.failed)
-        key->scan.reason = "no-memory";
+        key->scan.reason = REASON_NO_MEMORY;
     else
         key->scan = scan_includes(&(struct scan_input){
             .source = recipe->source.data ? recipe->source : span_of_text(""),
@@ -99,18 +61,16 @@ static const char *add_files(struct key *key, const struct recipe *recipe, const
     return key->scan.reason;
 }
 
-const char *key_compute(struct key *key, const struct recipe *recipe, struct span input_keys,
+enum reason key_compute(struct key *key, const struct recipe *recipe, struct span input_keys,
                         const struct targets *targets)
 {
     *key = (struct key){0};
     add_request(&key->manifest, recipe, input_keys);
-    const char *reason = add_devices(key, targets);
-    if (!reason)
-        reason = add_variables(&key->manifest, targets->quirks);
+    enum reason reason = toolchain_describe(&key->manifest, targets, &key->driver);
     if (!reason)
         reason = add_files(key, recipe, targets->quirks);
     if (!reason && key->manifest.failed)
-        reason = "no-memory";
+        reason = REASON_NO_MEMORY;
     key->digest = digest_of(buffer_span(&key->manifest));
     return reason;
 }

@@ -13,9 +13,9 @@ struct key {
     const struct device_driver *driver;
 };
 
-/* `input_keys` holds the keys of a link's inputs, in order. Returns NULL, or the reason why the result cannot
- * be known from the inputs. Free the key in either case. */
-const char *key_compute(struct key *key, const struct recipe *recipe, struct span input_keys,
+/* `input_keys` holds the keys of a link's inputs, in order. Returns the reason, if there is one, why the
+ * result cannot be known from the inputs. Free the key in either case. */
+enum reason key_compute(struct key *key, const struct recipe *recipe, struct span input_keys,
                         const struct targets *targets);
 /* After the build: whether no input has been touched since key_compute. */
 bool key_still_holds(const struct key *key, const struct recipe *recipe, const struct targets *targets);

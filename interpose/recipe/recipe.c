@@ -54,3 +54,8 @@ void recipe_add_pair(struct buffer *out, uint32_t tag, struct span name, struct 
     fields_add(out, PAIR_VALUE, value);
     fields_close(out, opened);
 }
+
+void recipe_add_digest(struct buffer *out, uint32_t tag, struct span name, struct digest digest)
+{
+    recipe_add_pair(out, tag, name, span_of(&digest, sizeof digest));
+}

@@ -33,3 +33,4 @@ bool recipe_makes_executable(const struct recipe *recipe);
 const char *recipe_step_name(uint64_t step);
 
 void recipe_add_pair(struct buffer *out, uint32_t tag, struct span name, struct span value);
+void recipe_add_digest(struct buffer *out, uint32_t tag, struct span name, struct digest digest);

@@ -71,29 +71,29 @@ cl_int reproduce_step(cl_program program, const struct recipe *recipe, const str
     return status;
 }
 
-static const char *key_at_depth(struct key *key, const struct recipe *recipe, const struct targets *targets,
+static enum reason key_at_depth(struct key *key, const struct recipe *recipe, const struct targets *targets,
                                 int depth)
 {
     struct buffer input_keys = {0};
-    const char *reason = NULL;
+    enum reason reason = REASON_NONE;
     *key = (struct key){0};
     FIELDS_EACH (item, recipe->inputs) {
         struct recipe input;
         bool readable = depth < RECIPE_MAX_DEPTH && recipe_read(item.value, &input);
-        reason = readable ? key_at_depth(key, &input, targets, depth + 1) : "bad-recipe";
+        reason = readable ? key_at_depth(key, &input, targets, depth + 1) : REASON_BAD_RECIPE;
         buffer_add(&input_keys, &key->digest, sizeof key->digest);
         key_free(key);
         if (reason)
             break;
     }
     if (!reason)
-        reason =
-            input_keys.failed ? "no-memory" : key_compute(key, recipe, buffer_span(&input_keys), targets);
+        reason = input_keys.failed ? REASON_NO_MEMORY
+                                   : key_compute(key, recipe, buffer_span(&input_keys), targets);
     buffer_free(&input_keys);
     return reason;
 }
 
-const char *reproduce_key(struct key *key, const struct recipe *recipe, const struct targets *targets)
+enum reason reproduce_key(struct key *key, const struct recipe *recipe, const struct targets *targets)
 {
     return key_at_depth(key, recipe, targets, 0);
 }

@@ -20,11 +20,11 @@ static cl_uint list_devices(const cl_icd_dispatch *next, cl_context context, cl_
     return status == CL_SUCCESS && size <= room ? (cl_uint)(size / sizeof *devices) : 0;
 }
 
-static const char *add_device(struct targets *targets, cl_device_id handle)
+static enum reason add_device(struct targets *targets, cl_device_id handle)
 {
     const struct device *device = device_describe(targets->next, handle);
     if (!device)
-        return "no-memory";
+        return REASON_NO_MEMORY;
     cl_uint kind = 0;
     while (kind < targets->kind_count &&
            !digest_equal(targets_describe(targets, kind)->properties, device->properties))
@@ -34,7 +34,7 @@ static const char *add_device(struct targets *targets, cl_device_id handle)
     targets->devices[targets->count++] = handle;
     targets->quirks = device->quirks;
     targets->has_sub_device |= device_root(targets->next, handle) != handle;
-    return NULL;
+    return REASON_NONE;
 }
 
 /* PoCL lists a program's devices by their roots, and takes the sub-devices of its context for them. */
@@ -50,22 +50,22 @@ static cl_device_id listed_as(const struct targets *targets, cl_device_id device
     return is_among(root, count, listed) ? root : NULL;
 }
 
-const char *targets_choose(struct targets *targets, const cl_icd_dispatch *next, cl_context context,
+enum reason targets_choose(struct targets *targets, const cl_icd_dispatch *next, cl_context context,
                            cl_program program, cl_uint count, const cl_device_id *chosen)
 {
     cl_device_id all[TARGETS_MAX], wanted[TARGETS_MAX];
     *targets = (struct targets){.next = next, .context = context};
     if (!count != !chosen || !context)
-        return "invalid-call";
+        return REASON_INVALID_CALL;
     cl_uint all_count = list_devices(next, context, program, all);
     if (!all_count || count > TARGETS_MAX)
-        return "device-list";
+        return REASON_DEVICE_LIST;
     for (cl_uint i = 0; i < count; i++) {
         wanted[i] = listed_as(targets, chosen[i], all_count, all);
         if (!wanted[i] || is_among(chosen[i], i, chosen))
-            return "device-list";
+            return REASON_DEVICE_LIST;
     }
-    const char *reason = NULL;
+    enum reason reason = REASON_NONE;
     for (cl_uint i = 0; i < all_count && !reason; i++) {
         if (!count || is_among(all[i], count, wanted))
             reason = add_device(targets, all[i]);

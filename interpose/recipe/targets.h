@@ -1,6 +1,7 @@
 /* The devices of one build. Like devices are one kind, and share a binary and its answers. */
 #pragma once
 
+#include "base/reasons.h"
 #include "driver/device.h"
 
 #define TARGETS_MAX 32
@@ -18,8 +19,8 @@ struct targets {
 };
 
 /* Takes `count` and `chosen` as a build call does, for a program or, with NULL, for a link in the context.
- * Returns NULL, or the reason not to cache. */
-const char *targets_choose(struct targets *targets, const cl_icd_dispatch *next, cl_context context,
+ * Returns the reason not to cache, if there is one. */
+enum reason targets_choose(struct targets *targets, const cl_icd_dispatch *next, cl_context context,
                            cl_program program, cl_uint count, const cl_device_id *chosen);
 /* The index of the first device of a kind. */
 cl_uint targets_first_of(const struct targets *targets, cl_uint kind);

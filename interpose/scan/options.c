@@ -169,7 +169,7 @@ static void read_words(struct scan_notes *notes, struct words *words, unsigned u
     for (struct span word; next_word(words, &word);) {
         struct rule rule = rule_for(word);
         if (rule.meaning == MEANS_UNKNOWN) {
-            scan_refuse(notes, "unknown-option", word);
+            scan_refuse(notes, REASON_UNKNOWN_OPTION, word);
         } else if (!rule.prefix) {
             /* To a driver that does not split here, this is more of the definition before it. */
             buffer_add(&options->definitions, "x ", 2);
@@ -188,7 +188,7 @@ void scan_read_options(struct scan_notes *notes, struct span text, struct scan_o
     if (!text.size)
         return;
     if (!buffer_extend(&words.word, text.size)) {
-        scan_refuse(notes, "no-memory", span_of_text(""));
+        scan_refuse(notes, REASON_NO_MEMORY, span_of_text(""));
         return;
     }
     bool all_agree = !span_contains(text, "\"") && !span_contains(text, "'") && !span_contains(text, "\\");

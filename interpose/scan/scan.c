@@ -62,7 +62,7 @@ static void *allocate(struct walk *walk, size_t size)
 {
     void *memory = calloc(1, size);
     if (!memory)
-        scan_refuse(&walk->notes, "no-memory", span_of_text(""));
+        scan_refuse(&walk->notes, REASON_NO_MEMORY, span_of_text(""));
     return memory;
 }
 
@@ -71,7 +71,7 @@ static bool is_stopped(struct walk *walk)
     if (walk->folders.failed || walk->queue.failed || walk->texts.failed || walk->path.failed ||
         walk->notes.names.failed || walk->notes.strings.failed || walk->options.folders.failed ||
         walk->options.definitions.failed)
-        scan_refuse(&walk->notes, "no-memory", span_of_text(""));
+        scan_refuse(&walk->notes, REASON_NO_MEMORY, span_of_text(""));
     return walk->notes.result.reason;
 }
 
@@ -115,7 +115,7 @@ static void add_folder(struct walk *walk, struct span folder)
     if (count < FOLDER_LIMIT)
         buffer_add(&walk->folders, &folder, sizeof folder);
     else
-        scan_refuse(&walk->notes, "too-many-headers", folder);
+        scan_refuse(&walk->notes, REASON_TOO_MANY_HEADERS, folder);
 }
 
 /* A unit is read again only if it turns out to be included outside every #if. */
@@ -137,13 +137,14 @@ static void read_file(struct walk *walk, struct unit *unit)
     struct stat status;
     int fd = files_open(unit->path.data, O_RDONLY, 0, &status);
     if (fd < 0) {
-        scan_refuse(&walk->notes, "unreadable-header", unit->path);
+        scan_refuse(&walk->notes, REASON_UNREADABLE_HEADER, unit->path);
         return;
     }
     if ((uint64_t)status.st_size > BYTE_LIMIT - walk->byte_count)
-        scan_refuse(&walk->notes, "headers-too-large", unit->path);
+        scan_refuse(&walk->notes, REASON_HEADERS_TOO_LARGE, unit->path);
     else if (!files_read_rest(fd, (size_t)status.st_size, &unit->storage))
-        scan_refuse(&walk->notes, unit->storage.failed ? "no-memory" : "unreadable-header", unit->path);
+        scan_refuse(&walk->notes, unit->storage.failed ? REASON_NO_MEMORY : REASON_UNREADABLE_HEADER,
+                    unit->path);
     close(fd);
     walk->byte_count += unit->storage.size;
     unit->text = buffer_span(&unit->storage);
@@ -184,7 +185,7 @@ static struct unit *examine(struct walk *walk, const char *path)
     struct span name = span_of_text(path);
     if (stat(path, &file) != 0) {
         if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != ELOOP && errno != ENAMETOOLONG)
-            scan_refuse(&walk->notes, "unreadable-header", name);
+            scan_refuse(&walk->notes, REASON_UNREADABLE_HEADER, name);
         return NULL;
     }
     if (S_ISDIR(file.st_mode))
@@ -192,11 +193,11 @@ static struct unit *examine(struct walk *walk, const char *path)
     buffer_truncate(&walk->path, folder_of(name).size);
     /* Merely opening a FIFO or a device can have an effect. */
     if (!S_ISREG(file.st_mode))
-        scan_refuse(&walk->notes, "special-header", name);
+        scan_refuse(&walk->notes, REASON_SPECIAL_HEADER, name);
     else if (stat(walk->path.size ? walk->path.data : ".", &parent) != 0)
-        scan_refuse(&walk->notes, "unreadable-header", name);
+        scan_refuse(&walk->notes, REASON_UNREADABLE_HEADER, name);
     else if (++walk->file_count > FILE_LIMIT)
-        scan_refuse(&walk->notes, "too-many-headers", name);
+        scan_refuse(&walk->notes, REASON_TOO_MANY_HEADERS, name);
     else
         return add_file(walk, path, (struct identity){file.st_dev, file.st_ino},
                         (struct identity){parent.st_dev, parent.st_ino});
@@ -221,7 +222,7 @@ static struct unit *unit_at_path(struct walk *walk)
     spelling->path = memcpy(spelling + 1, walk->path.data, walk->path.size);
     if (!tsearch(spelling, &walk->spellings, compare_spellings)) {
         free(spelling);
-        scan_refuse(&walk->notes, "no-memory", span_of_text(""));
+        scan_refuse(&walk->notes, REASON_NO_MEMORY, span_of_text(""));
         return NULL;
     }
     return spelling->unit = examine(walk, spelling->path);
@@ -230,7 +231,7 @@ static struct unit *unit_at_path(struct walk *walk)
 static bool look_in(struct walk *walk, struct span folder, struct span name, unsigned use)
 {
     if (++walk->lookup_count > LOOKUP_LIMIT)
-        scan_refuse(&walk->notes, "too-many-headers", name);
+        scan_refuse(&walk->notes, REASON_TOO_MANY_HEADERS, name);
     if (folder.size + name.size >= PATH_MAX)
         return false;
     buffer_truncate(&walk->path, 0);
@@ -261,7 +262,7 @@ static void look_up(struct walk *walk, struct span own_folder, struct span name,
     for (size_t i = 0; !absolute && i < walk->folders.size / sizeof *folders; i++)
         found |= look_in(walk, folders[i], name, use);
     if (!found && use & SCAN_ALWAYS)
-        scan_refuse(&walk->notes, "header-not-found", name);
+        scan_refuse(&walk->notes, REASON_HEADER_NOT_FOUND, name);
 }
 
 static void follow_names(struct walk *walk, const struct unit *unit)
@@ -325,7 +326,7 @@ struct scan_result scan_includes(const struct scan_input *input)
     struct walk walk = {.input = input};
     struct unit source = {.path = span_of_text(""), .text = present(input->source)};
     if (span_contains(source.text, unique_name))
-        scan_refuse(&walk.notes, "unique-source", span_of_text(unique_name));
+        scan_refuse(&walk.notes, REASON_UNIQUE_SOURCE, span_of_text(unique_name));
     read_options(&walk);
     /* The source is first, so the forced includes that the options have named count as its own. */
     enqueue(&walk, &source, SCAN_AS_SOURCE | SCAN_ALWAYS);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/digest.h"
+#include "base/reasons.h"
 
 /* A header given to clCompileProgram. */
 struct scan_header {
@@ -30,8 +31,8 @@ struct scan_input {
 };
 
 struct scan_result {
-    /* NULL if the list is complete; else a constant word such as "macro-include". */
-    const char *reason;
+    /* REASON_NONE if the list is complete. */
+    enum reason reason;
     /* For people: the file, option or macro behind the reason. */
     char detail[256];
     /* Changes whenever a listed file is written, even if its content is put back. */

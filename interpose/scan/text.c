@@ -24,7 +24,7 @@ struct reader {
     size_t depth;
 };
 
-void scan_refuse(struct scan_notes *notes, const char *reason, struct span detail)
+void scan_refuse(struct scan_notes *notes, enum reason reason, struct span detail)
 {
     struct scan_result *result = &notes->result;
     if (result->reason)
@@ -53,7 +53,7 @@ static bool next(struct reader *reader)
     return reader->token.kind != TOKEN_END;
 }
 
-static void refuse_line(struct reader *reader, const char *reason)
+static void refuse_line(struct reader *reader, enum reason reason)
 {
     struct lexer line = reader->lexer;
     lexer_skip_line(&line);
@@ -79,7 +79,7 @@ static void take_verbatim(struct reader *reader, const struct lexer *active)
     for (size_t i = 0; plain && i < text.size; i++)
         plain = !strchr("*\"'\\", text.data[i]) && !(i && text.data[i] == '/' && text.data[i - 1] == '/');
     if (!plain && directive_end(reader->lexer) != directive_end(*active))
-        refuse_line(reader, "unclear-source");
+        refuse_line(reader, REASON_UNCLEAR_SOURCE);
     reader->lexer = *active;
 }
 
@@ -97,16 +97,16 @@ static void read_name(struct reader *reader, unsigned use)
     if (is(reader, "<") && lexer_skip_past(&active, '>')) {
         take_verbatim(reader, &active);
     } else if (reader->token.kind != TOKEN_STRING) {
-        refuse_line(reader, "macro-include");
+        refuse_line(reader, REASON_MACRO_INCLUDE);
         return;
     }
     struct buffer name = {0};
     lexer_spell(&active, span_of(reader->token.raw.data, (size_t)(active.at - reader->token.raw.data)),
                 &name);
     if (name.failed)
-        scan_refuse(reader->notes, "no-memory", span_of_text(""));
+        scan_refuse(reader->notes, REASON_NO_MEMORY, span_of_text(""));
     else if (name.data[0] != '"' && name.data[0] != '<')
-        refuse_line(reader, "unclear-source");
+        refuse_line(reader, REASON_UNCLEAR_SOURCE);
     else
         scan_add_name(reader->notes, span_of(name.data + 1, name.size - 2), use);
     buffer_free(&name);
@@ -133,7 +133,7 @@ static void note_string(struct reader *reader)
     buffer_truncate(strings, kept);
     /* As in PRAGMA(GCC dependency "file"). */
     if (follows_word(reader, "dependency"))
-        refuse_line(reader, "macro-include");
+        refuse_line(reader, REASON_MACRO_INCLUDE);
 }
 
 /* Strings can hold assembly, and the operand of _Pragma. Blanks and quotes are gone by now. */
@@ -143,9 +143,9 @@ static void check_strings(struct scan_notes *notes)
     for (size_t i = 0; i < strings.size; i++)
         notes->strings.data[i] |= strings.data[i] >= 'A' && strings.data[i] <= 'Z' ? 0x20 : 0;
     if (span_contains(strings, ".incbin") || span_contains(strings, ".include\\"))
-        scan_refuse(notes, "assembler-include", span_of_text(".incbin or .include"));
+        scan_refuse(notes, REASON_ASSEMBLER_INCLUDE, span_of_text(".incbin or .include"));
     if (span_contains(strings, "gccdependency") || span_contains(strings, "clangdependency"))
-        scan_refuse(notes, "macro-include", span_of_text("_Pragma(\"GCC dependency\")"));
+        scan_refuse(notes, REASON_MACRO_INCLUDE, span_of_text("_Pragma(\"GCC dependency\")"));
     buffer_truncate(&notes->strings, 0);
 }
 
@@ -160,7 +160,7 @@ static bool note_token(struct reader *reader)
     } else if (text[0] == '.') {
         struct reader ahead = *reader;
         if (next(&ahead) && (is(&ahead, "incbin") || is(&ahead, "INCBIN")))
-            refuse_line(reader, "assembler-include");
+            refuse_line(reader, REASON_ASSEMBLER_INCLUDE);
     } else if (text[0] == '_' && (!text[1] || (text[1] == '_' && strchr("DTh", text[2])))) {
         for (const struct builtin *builtin = builtins; builtin < builtins + COUNT_OF(builtins); builtin++) {
             if (!is(reader, builtin->name))
@@ -168,7 +168,7 @@ static bool note_token(struct reader *reader)
             else if (builtin->has_operand)
                 return true;
             else
-                scan_refuse(reader->notes, "time-macro", span_of_text(text));
+                scan_refuse(reader->notes, REASON_TIME_MACRO, span_of_text(text));
         }
     }
     return false;
@@ -185,7 +185,7 @@ static void read_operators(struct reader *reader, bool in_condition)
             if (in_condition && !open_in_call && next(reader) && is(reader, "("))
                 read_name(reader, 0);
             else
-                refuse_line(reader, "macro-include");
+                refuse_line(reader, REASON_MACRO_INCLUDE);
         }
         if (is(reader, "(") && (open_in_call || (after_word && !after_defined)))
             open_in_call++;
@@ -258,7 +258,7 @@ static void read_directive(struct reader *reader)
     else if (is(reader, "error") || is(reader, "warning"))
         read_message(reader);
     else if (note_token(reader))
-        refuse_line(reader, "macro-include");
+        refuse_line(reader, REASON_MACRO_INCLUDE);
     read_rest(reader, condition);
     reader->lexer.in_directive = false;
 }
@@ -272,7 +272,7 @@ static void read_source(struct reader *reader)
         if (reader->token.kind == TOKEN_HASH && lexer_may_start_line(&reader->lexer, &reader->token))
             read_directive(reader);
         else if (note_token(reader))
-            refuse_line(reader, "macro-include");
+            refuse_line(reader, REASON_MACRO_INCLUDE);
     }
 }
 
@@ -300,7 +300,8 @@ static void read_each_way(struct scan_notes *notes, struct span text, void (*rea
         read(&reader);
         check_strings(notes);
         if (reader.lexer.unclear)
-            scan_refuse(notes, "unclear-source", span_of_text("the end of a comment or of a raw string"));
+            scan_refuse(notes, REASON_UNCLEAR_SOURCE,
+                        span_of_text("the end of a comment or of a raw string"));
     }
 }
 
@@ -348,7 +349,7 @@ void scan_pasting(struct scan_notes *notes, const struct span *texts, size_t cou
         if (reached >> size & 1) {
             char detail[64];
             snprintf(detail, sizeof detail, "## could make %s", builtins[i].name);
-            scan_refuse(notes, builtins[i].has_operand ? "macro-include" : "time-macro",
+            scan_refuse(notes, builtins[i].has_operand ? REASON_MACRO_INCLUDE : REASON_TIME_MACRO,
                         span_of_text(detail));
         }
     }

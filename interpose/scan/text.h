@@ -25,7 +25,7 @@ struct scan_notes {
 };
 
 /* Keeps the first reason. */
-void scan_refuse(struct scan_notes *notes, const char *reason, struct span detail);
+void scan_refuse(struct scan_notes *notes, enum reason reason, struct span detail);
 void scan_add_name(struct scan_notes *notes, struct span name, unsigned use);
 
 void scan_text(struct scan_notes *notes, struct span text);

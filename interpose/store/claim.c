@@ -33,7 +33,8 @@ struct claim claim_take(struct digest key, uint64_t patience)
 
 void claim_drop(struct claim *claim)
 {
-    char name[NAME_SIZE], path[PATH_MAX];
+    char name[NAME_SIZE];
+    FILES_PATH(path);
     if (!claim->held)
         return;
     /* Those who wait have the file open, and get the lock although its name is gone. */

@@ -80,7 +80,7 @@ void counters_forget(void)
     unwritten.count = 0;
 }
 
-static bool add_to_a_free_file(const struct counters *amounts)
+static bool add_to_a_free_file(const struct counters *amounts, struct counters *totals)
 {
     for (int i = 0; i < FILES; i++) {
         char name[32];
@@ -96,10 +96,9 @@ static bool add_to_a_free_file(const struct counters *amounts)
             close(fd);
             continue;
         }
-        struct counters totals = {0};
-        add_file(&totals, fd);
-        add_all(&totals, amounts);
-        bool done = write_file(&totals, fd);
+        add_file(totals, fd);
+        add_all(totals, amounts);
+        bool done = write_file(totals, fd);
         folder_unlock_and_close(fd);
         return done;
     }
@@ -117,16 +116,20 @@ static bool may_write(const struct counters *amounts)
 
 void counters_flush(void)
 {
-    struct counters amounts = {0};
+    /* Too large for a small stack. */
+    struct counters *amounts = calloc(2, sizeof *amounts);
+    if (!amounts)
+        return;
     lock_take(&lock);
-    add_all(&amounts, &unwritten);
+    add_all(amounts, &unwritten);
     unwritten.count = 0;
     lock_drop(&lock);
-    if (amounts.count && may_write(&amounts) && !add_to_a_free_file(&amounts)) {
+    if (amounts->count && may_write(amounts) && !add_to_a_free_file(amounts, amounts + 1)) {
         lock_take(&lock);
-        add_all(&unwritten, &amounts);
+        add_all(&unwritten, amounts);
         lock_drop(&lock);
     }
+    free(amounts);
 }
 
 struct reading {
@@ -153,7 +156,7 @@ static void read_file(const char *path, const char *name, void *context)
 
 bool counters_read(struct counters *totals, bool zero)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     struct reading reading = {.totals = totals, .zero = zero};
     totals->count = 0;
     if (folder_path(path, "counters"))

@@ -21,7 +21,7 @@ static bool is_named_as_shared(void)
 {
     struct span rest = span_of_text(settings.shared_dirs), name;
     struct stat own, shared;
-    char path[PATH_MAX];
+    FILES_PATH(path);
     if (!rest.size || stat(settings.cache_dir, &own) != 0)
         return false;
     while (span_split(&rest, ":", &name)) {
@@ -69,14 +69,14 @@ static mode_t inner_mode(mode_t mode)
 
 static bool make_folders_for(const char *path)
 {
-    char inside[PATH_MAX];
+    FILES_PATH(inside);
     return folder_path(inside, "") && files_make_parents(inside, 0700) && folder_check() == FOLDER_USABLE &&
            files_make_parents(path, inner_mode(0777));
 }
 
 int folder_open(const char *name, int flags, struct stat *status)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     if (!folder_path(path, name))
         return -1;
     flags |= O_CREAT | O_NOFOLLOW;
@@ -88,7 +88,7 @@ int folder_open(const char *name, int flags, struct stat *status)
 
 bool folder_read(const char *name, size_t limit, struct buffer *out)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     struct stat status;
     int fd = folder_path(path, name) ? files_open(path, O_RDONLY, 0, &status) : -1;
     if (fd < 0)
@@ -101,7 +101,9 @@ bool folder_read(const char *name, size_t limit, struct buffer *out)
 
 bool folder_write(const char *name, struct span content)
 {
-    char temporary[32], from[PATH_MAX], to[PATH_MAX];
+    char temporary[32];
+    FILES_PATH(from);
+    FILES_PATH(to);
     struct stat status;
     snprintf(temporary, sizeof temporary, "tmp/%016" PRIx64, process_random());
     if (!folder_path(from, temporary) || !folder_path(to, name))
@@ -145,7 +147,7 @@ static void sweep_file(const char *path, const char *name, void *context)
 
 size_t folder_sweep(const char *name, uint64_t age)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     struct sweep sweep = {.before = age ? clock_wall() - age : UINT64_MAX};
     if (folder_path(path, name))
         files_each(path, sweep_file, &sweep);

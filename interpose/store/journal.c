@@ -13,7 +13,8 @@
 
 void journal_add(struct span sealed_note)
 {
-    char current[PATH_MAX], previous[PATH_MAX];
+    FILES_PATH(current);
+    FILES_PATH(previous);
     struct stat status;
     int fd = sealed_note.size < 4 * ROTATE_AT ? folder_open(CURRENT, O_WRONLY | O_APPEND, &status) : -1;
     if (fd < 0)
@@ -33,7 +34,7 @@ void journal_read(struct buffer *notes)
 
 void journal_clear(void)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     if (folder_path(path, CURRENT))
         unlink(path);
     if (folder_path(path, PREVIOUS))

@@ -61,7 +61,7 @@ enum entry_state store_read_file(const char *path, struct digest key, struct buf
 
 enum entry_state store_read(struct digest key, struct buffer *entry)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     return store_path(key, path) ? read_entry(path, key, true, entry) : ENTRY_ABSENT;
 }
 
@@ -70,7 +70,7 @@ enum entry_state store_search(struct digest key, struct buffer *entry)
     enum entry_state own = store_read(key, entry);
     struct span rest = span_of_text(settings.shared_dirs), folder;
     while (own != ENTRY_VALID && span_split(&rest, ":", &folder)) {
-        char path[PATH_MAX];
+        FILES_PATH(path);
         if (files_path(path, "%.*s/%s", (int)folder.size, folder.data, entry_name(key).text) &&
             store_read_file(path, key, entry) == ENTRY_VALID)
             return ENTRY_VALID;
@@ -80,7 +80,7 @@ enum entry_state store_search(struct digest key, struct buffer *entry)
 
 static int64_t size_on_disk(struct digest key)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     struct stat status;
     return store_path(key, path) && stat(path, &status) == 0 ? status.st_size : 0;
 }
@@ -99,7 +99,7 @@ bool store_write(struct span entry)
 
 void store_remove(struct digest key)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     int64_t size = size_on_disk(key);
     if (store_path(key, path) && remove(path) == 0)
         usage_add(-size);
@@ -121,7 +121,7 @@ bool store_read_pending(struct digest key, struct buffer *entry)
 
 void store_remove_pending(struct digest key)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     if (folder_path(path, pending_name(key).text))
         unlink(path);
 }
@@ -151,7 +151,7 @@ static int most_recent_first(const void *left, const void *right)
 
 bool store_list(struct store_item **items, size_t *count)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     struct buffer found = {0};
     if (folder_path(path, "entries") && !files_each(path, list_shard, &found) && errno != ENOENT)
         found.failed = true;
@@ -183,7 +183,7 @@ static void visit_shard(const char *path, const char *name, void *visitor)
 void store_each_file(void (*visit)(const char *path, struct digest key, void *context), void *context)
 {
     struct visitor visitor = {visit, context};
-    char path[PATH_MAX];
+    FILES_PATH(path);
     if (folder_path(path, "entries"))
         files_each(path, visit_shard, &visitor);
     if (folder_path(path, "pending"))

@@ -59,7 +59,7 @@ static void update(int64_t change, int64_t if_unknown)
 
 void usage_start_if_empty(void)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     if (folder_path(path, "entries") && access(path, F_OK) != 0)
         update(0, 0);
 }
@@ -77,7 +77,7 @@ bool usage_is_over_limit(void)
 
 static void evict(const struct store_item *item, struct usage_pruned *result)
 {
-    char path[PATH_MAX];
+    FILES_PATH(path);
     if (!store_path(item->key, path) || (remove(path) != 0 && errno != ENOENT)) {
         result->failed = true;
         return;

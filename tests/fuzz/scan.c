@@ -72,7 +72,7 @@ static struct span take_part(struct span *rest)
     return (struct span){copy, size};
 }
 
-static const char *scan(struct scan_input input, size_t failing_allocation, struct digest *all)
+static enum reason scan(struct scan_input input, size_t failing_allocation, struct digest *all)
 {
     input.found = note;
     input.context = all;
@@ -122,7 +122,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* Short of memory, a scan gives a reason or the same list. */
     struct digest whole = {{0}}, starved = {{0}};
-    const char *reason = scan(input, 0, &whole);
+    enum reason reason = scan(input, 0, &whole);
     if (!scan(input, 1 + digest_short(data, size) % 24, &starved))
         REQUIRE(!reason && digest_equal(whole, starved));
 

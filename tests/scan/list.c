@@ -21,7 +21,7 @@ int main(int argc, char **argv)
     struct scan_result result = scan_includes(&(struct scan_input){
         .source = buffer_span(&source), .options = &options, .option_count = 1, .found = print_path});
     if (result.reason)
-        printf("!%s %s\n", result.reason, result.detail);
+        printf("!%s %s\n", reason_row(result.reason)->name, result.detail);
     buffer_free(&source);
     return 0;
 }

@@ -27,7 +27,7 @@ struct example {
     const char *options;
 };
 
-struct outcome {
+struct listing {
     struct buffer paths;
     struct digest contents;
     struct scan_result result;
@@ -46,21 +46,21 @@ static void put(const char *path, const char *text)
 
 static void note(const char *path, struct digest content, void *context)
 {
-    struct outcome *outcome = context;
+    struct listing *outcome = context;
     buffer_printf(&outcome->paths, "%s ", path);
     outcome->contents = digest_pair(outcome->contents, content);
 }
 
 /* Without `expected`, any list will do, but no reason. */
-static struct outcome expect(struct scan_input input, const char *expected)
+static struct listing expect(struct scan_input input, const char *expected)
 {
-    struct outcome outcome = {0};
+    struct listing outcome = {0};
     input.found = note;
     input.context = &outcome;
     outcome.result = scan_includes(&input);
     if (outcome.result.reason) {
         buffer_truncate(&outcome.paths, 0);
-        buffer_printf(&outcome.paths, "!%s", outcome.result.reason);
+        buffer_printf(&outcome.paths, "!%s", reason_row(outcome.result.reason)->name);
     }
     const char *got = buffer_span(&outcome.paths).data;
     if (expected ? strcmp(got, expected) != 0 : *got == '!')
@@ -70,7 +70,7 @@ static struct outcome expect(struct scan_input input, const char *expected)
     return outcome;
 }
 
-static struct outcome expect_source(const char *source, const char *expected)
+static struct listing expect_source(const char *source, const char *expected)
 {
     return expect((struct scan_input){.source = span_of_text(source)}, expected);
 }
@@ -248,13 +248,13 @@ static void embedded_headers_satisfy_names_and_are_read(void **state)
 static void the_stamp_notices_a_file_that_was_put_back(void **state)
 {
     put("edited.h", "1");
-    struct outcome first = expect_source("#include <edited.h>", "edited.h ");
+    struct listing first = expect_source("#include <edited.h>", "edited.h ");
     assert_true(first.result.stamp == expect_source("#include <edited.h>", NULL).result.stamp);
     clock_sleep(20 * MILLISECOND);
     put("edited.h", "2");
     assert_false(digest_equal(first.contents, expect_source("#include <edited.h>", NULL).contents));
     put("edited.h", "1");
-    struct outcome last = expect_source("#include <edited.h>", NULL);
+    struct listing last = expect_source("#include <edited.h>", NULL);
     assert_true(digest_equal(first.contents, last.contents));
     assert_true(first.result.stamp != last.result.stamp);
 }
@@ -271,9 +271,9 @@ static void a_link_differs_from_a_copy(void **state)
 
 static void *scan_chain(void *reason)
 {
-    struct outcome outcome = {0};
+    struct listing outcome = {0};
     struct scan_input input = {.source = TEXT("#include <chain/0>"), .found = note, .context = &outcome};
-    *(const char **)reason = scan_includes(&input).reason;
+    *(const char **)reason = reason_row(scan_includes(&input).reason)->name;
     buffer_free(&outcome.paths);
     return NULL;
 }

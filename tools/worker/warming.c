@@ -69,7 +69,8 @@ static void warm_for(const struct recipe *recipe, const struct targets *targets,
 {
     struct key key;
     struct buffer entry = {0};
-    const char *failure = reproduce_key(&key, recipe, targets);
+    enum reason reason = reproduce_key(&key, recipe, targets);
+    const char *failure = reason ? reason_row(reason)->name : NULL;
     bool present =
         !failure && settings.cache != CACHE_REFRESH && store_search(key.digest, &entry) == ENTRY_VALID;
     if (!failure && !present)
