@@ -344,9 +344,11 @@ int settings_load(void)
     if (is_privileged()) {
         settings.cache = CACHE_OFF;
         settings.trace = TRACE_OFF;
-    } else if (!settings.cache_dir) {
-        settings.cache_dir = default_cache_dir();
+        return wrong;
     }
+    if (!settings.cache_dir)
+        settings.cache_dir = default_cache_dir();
+    settings.run_file = span_copy(span_of_text(environment_get(SETTINGS_RUN_FILE)));
     return wrong;
 }
 

@@ -39,7 +39,11 @@ struct settings {
     const char *remote_key_file;
     int remote_readonly;
     const char *log;
+    const char *run_file; /* SETTINGS_RUN_FILE */
 };
+
+/* Not for users: `clshim run --stats` sets it. See store/counters.h. */
+#define SETTINGS_RUN_FILE "CLSHIM_RUN_FILE"
 
 struct setting_type;
 

@@ -39,6 +39,7 @@ static void start(void)
     layer_announce();
     process_start();
     settings_load();
+    counters_join_run();
     variables_note();
     trace_start();
     remote_prepare();
@@ -55,7 +56,7 @@ void lifetime_start(void)
 
 static void count_recycled(void)
 {
-    counters_add("kernels_recycled", pool_count_recycled());
+    counters_add(COUNTER_KERNELS_RECYCLED, pool_count_recycled());
 }
 
 /* Makes no OpenCL call: the driver may be gone already. */

@@ -70,7 +70,7 @@ bool remote_fetch(struct digest key, bool lease, struct buffer *entry)
         read_rest(fd, entry);
     if (fd >= 0)
         close(fd);
-    if (verdict == REMOTE_FOUND && entry_check(buffer_span(entry), &key) == ENTRY_VALID) {
+    if (verdict == REMOTE_FOUND && entry_check(buffer_span(entry), &key) == REASON_NONE) {
         log_note("remote: fetched %s, %zu bytes", digest_text(key).text, entry->size);
         return true;
     }

@@ -62,9 +62,8 @@ static bool write_entry(struct span entry)
 static struct memory_entry *search_folders(struct attempt *attempt)
 {
     struct buffer entry = {0};
-    enum entry_state state = store_search(attempt->key.digest, &entry);
-    attempt->miss = reason_named(span_of_text(entry_state_name(state)));
-    return state == ENTRY_VALID ? memory_add(&entry) : NULL;
+    attempt->miss = store_search(attempt->key.digest, &entry);
+    return attempt->miss ? NULL : memory_add(&entry);
 }
 
 /* Waits for a thread or process that is compiling the same key, or becomes that one. */
@@ -89,7 +88,7 @@ static struct memory_entry *search_remote(struct attempt *attempt)
         attempt->leased = lease;
         return NULL;
     }
-    counters_add("remote_hits", 1);
+    counters_add(COUNTER_REMOTE_HITS, 1);
     if (may_store())
         write_entry(buffer_span(&entry));
     claim_drop(&attempt->claim);
@@ -242,7 +241,7 @@ void cache_distrust(struct digest key)
     struct buffer entry = {0}, refusal = {0};
     log_note("%s: a kernel of the binary differs from the record", digest_text(key).text);
     memory_forget(key);
-    if (may_store() && store_search(key, &entry) == ENTRY_VALID) {
+    if (may_store() && store_search(key, &entry) == REASON_NONE) {
         compose_restart(&refusal, entry_body(buffer_span(&entry)));
         fields_add_number(&refusal, RECORD_REFUSED, 1);
         if (entry_seal(&refusal, key))

@@ -32,13 +32,13 @@ static void add_to_journal(const struct attempt *attempt, const struct trace_bui
 
 static void count(const struct attempt *attempt, const struct trace_build *event, cl_int status, bool hit)
 {
-    counters_add(hit ? "hits" : status != CL_SUCCESS ? "errors" : attempt->bypass ? "bypasses" : "misses", 1);
-    counters_add("saved_ns", event->saved_ns);
-    if (attempt->bypass && status == CL_SUCCESS) {
-        char name[COUNTER_NAME_SIZE];
-        snprintf(name, sizeof name, COUNTER_BYPASS_PREFIX "%s", reason_row(attempt->bypass)->name);
-        counters_add(name, 1);
-    }
+    counters_add_build(hit                    ? OUTCOME_HIT
+                       : status != CL_SUCCESS ? OUTCOME_ERROR
+                       : attempt->bypass      ? OUTCOME_BYPASS
+                                              : OUTCOME_MISS,
+                       attempt->bypass);
+    counters_add(COUNTER_COMPILED, !hit && attempt->bypass != REASON_NO_SOURCE);
+    counters_add(COUNTER_SAVED_NS, event->saved_ns);
 }
 
 void attempt_report(const struct attempt *attempt, cl_int status, bool hit)

@@ -81,7 +81,7 @@ bool fingerprint_file(int fd, const struct stat *status, struct digest *digest)
     snprintf(name, sizeof name, "drivers/file-%s", digest_text(file).text);
 
     struct buffer note = {0};
-    bool known = folder_read(name, 4096, &note) && entry_check(buffer_span(&note), &file) == ENTRY_VALID;
+    bool known = folder_read(name, 4096, &note) && entry_check(buffer_span(&note), &file) == REASON_NONE;
     if (known) {
         *digest = fields_digest(entry_body(buffer_span(&note)), TAG_DIGEST);
     } else if (hash_file(fd, size, digest)) {

@@ -1,15 +1,17 @@
 #include "store/counters.h"
 
 #include "base/clock.h"
-#include "base/lock.h"
 #include "base/settings.h"
 #include "store/folder.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define FIRST_LINE "clshim-counters 1\n"
@@ -17,27 +19,28 @@
 /* Few enough that the files soon exist, enough that a process finds one unlocked. */
 #define FILES 16
 
-static struct lock lock;
-static struct counters unwritten;
+_Static_assert((int)COUNTER_COMPILED == (int)OUTCOME_COUNT, "each outcome has its counter");
 
-static void add_to(struct counters *counters, struct span name, uint64_t amount)
+static _Atomic uint64_t unwritten[COUNTER_COUNT];
+static struct counters_run *run;
+
+const char *counters_name(enum counter counter)
 {
-    size_t i = 0;
-    while (i < counters->count && !span_is(name, counters->items[i].name))
-        i++;
-    if (i == COUNTERS_MAX || name.size >= COUNTER_NAME_SIZE)
-        return;
-    if (i == counters->count) {
-        counters->items[counters->count++] = (struct counter){0};
-        memcpy(counters->items[i].name, name.data, name.size);
-    }
-    counters->items[i].value += amount;
+    static const char names[COUNTER_BYPASSES_FOR][20] = {
+        "hits", "misses", "bypasses", "errors", "compiled", "remote_hits", "saved_ns", "kernels_recycled"};
+    return names[counter];
 }
 
-static void add_all(struct counters *to, const struct counters *from)
+/* COUNTER_BYPASSES_FOR, which counts nothing itself, for a name that this version does not know. */
+static enum counter counter_named(struct span name)
 {
-    for (size_t i = 0; i < from->count; i++)
-        add_to(to, span_of_text(from->items[i].name), from->items[i].value);
+    size_t prefix = strlen(COUNTER_BYPASS_PREFIX);
+    if (span_starts_with(name, COUNTER_BYPASS_PREFIX))
+        return COUNTER_BYPASSES_FOR + reason_named(span_of(name.data + prefix, name.size - prefix));
+    enum counter counter = 0;
+    while (counter < COUNTER_BYPASSES_FOR && !span_is(name, counters_name(counter)))
+        counter++;
+    return counter;
 }
 
 static void add_file(struct counters *counters, int fd)
@@ -46,8 +49,14 @@ static void add_file(struct counters *counters, int fd)
     if (files_read_rest(fd, FILE_MAX_SIZE, &text) && span_starts_with(buffer_span(&text), FIRST_LINE)) {
         struct span rest = span_of_text(text.data + strlen(FIRST_LINE)), line, name;
         while (span_split(&rest, "\n", &line)) {
-            if (span_split(&line, " ", &name) && line.size)
-                add_to(counters, name, strtoull(line.data, NULL, 10));
+            if (!span_split(&line, " ", &name) || !line.size)
+                continue;
+            uint64_t value = strtoull(line.data, NULL, 10);
+            enum counter counter = counter_named(name);
+            if (counter == COUNTER_BYPASSES_FOR)
+                buffer_printf(&counters->unknown, "%.*s %" PRIu64 "\n", (int)name.size, name.data, value);
+            else
+                counters->values[counter] += value;
         }
     }
     buffer_free(&text);
@@ -57,30 +66,58 @@ static bool write_file(const struct counters *counters, int fd)
 {
     struct buffer text = {0};
     buffer_printf(&text, FIRST_LINE);
-    for (size_t i = 0; i < counters->count; i++)
-        buffer_printf(&text, "%s %" PRIu64 "\n", counters->items[i].name, counters->items[i].value);
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        bool plain = counter < COUNTER_BYPASSES_FOR;
+        if (counters->values[counter])
+            buffer_printf(&text, "%s%s %" PRIu64 "\n", plain ? counters_name(counter) : COUNTER_BYPASS_PREFIX,
+                          plain ? "" : reason_row(counter - COUNTER_BYPASSES_FOR)->name,
+                          counters->values[counter]);
+    }
+    buffer_add_span(&text, buffer_span(&counters->unknown));
     /* Numbers only grow, so the text is shorter than the file only after damage. */
-    bool done = !text.failed && files_write(fd, 0, buffer_span(&text)) &&
+    bool done = !text.failed && !counters->unknown.failed && files_write(fd, 0, buffer_span(&text)) &&
                 (lseek(fd, 0, SEEK_END) == (off_t)text.size || ftruncate(fd, (off_t)text.size) == 0);
     buffer_free(&text);
     return done;
 }
 
-void counters_add(const char *name, uint64_t amount)
+void counters_join_run(void)
+{
+    struct stat status;
+    int fd = settings.run_file ? files_open(settings.run_file, O_RDWR | O_NOFOLLOW, 0, &status) : -1;
+    if (fd < 0)
+        return;
+    uint64_t magic;
+    bool ours = status.st_size == sizeof *run && read(fd, &magic, sizeof magic) == sizeof magic &&
+                magic == COUNTERS_RUN_MAGIC;
+    void *mapped = ours ? mmap(NULL, sizeof *run, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+    run = mapped == MAP_FAILED ? NULL : mapped;
+    close(fd);
+}
+
+void counters_add(enum counter counter, uint64_t amount)
 {
     if (!amount)
         return;
-    lock_take(&lock);
-    add_to(&unwritten, span_of_text(name), amount);
-    lock_drop(&lock);
+    unwritten[counter] += amount;
+    if (run)
+        run->values[counter] += amount;
+}
+
+void counters_add_build(enum outcome outcome, enum reason reason)
+{
+    counters_add((enum counter)outcome, 1);
+    if (outcome == OUTCOME_BYPASS && reason)
+        counters_add(COUNTER_BYPASSES_FOR + reason, 1);
 }
 
 void counters_forget(void)
 {
-    unwritten.count = 0;
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        unwritten[counter] = 0;
 }
 
-static bool add_to_a_free_file(const struct counters *amounts, struct counters *totals)
+static bool add_to_a_free_file(const struct counters *amounts)
 {
     for (int i = 0; i < FILES; i++) {
         char name[32];
@@ -96,9 +133,10 @@ static bool add_to_a_free_file(const struct counters *amounts, struct counters *
             close(fd);
             continue;
         }
-        add_file(totals, fd);
-        add_all(totals, amounts);
-        bool done = write_file(totals, fd);
+        struct counters totals = *amounts;
+        add_file(&totals, fd);
+        bool done = write_file(&totals, fd);
+        buffer_free(&totals.unknown);
         folder_unlock_and_close(fd);
         return done;
     }
@@ -109,27 +147,23 @@ static bool add_to_a_free_file(const struct counters *amounts, struct counters *
 static bool may_write(const struct counters *amounts)
 {
     enum folder_state state = folder_check();
-    bool creates = settings.cache == CACHE_OFF ? counters_value(amounts, "kernels_recycled") > 0
+    bool creates = settings.cache == CACHE_OFF ? amounts->values[COUNTER_KERNELS_RECYCLED] > 0
                                                : settings.cache != CACHE_READONLY;
     return state == FOLDER_USABLE || (state == FOLDER_MISSING && creates);
 }
 
 void counters_flush(void)
 {
-    /* Too large for a small stack. */
-    struct counters *amounts = calloc(2, sizeof *amounts);
-    if (!amounts)
-        return;
-    lock_take(&lock);
-    add_all(amounts, &unwritten);
-    unwritten.count = 0;
-    lock_drop(&lock);
-    if (amounts->count && may_write(amounts) && !add_to_a_free_file(amounts, amounts + 1)) {
-        lock_take(&lock);
-        add_all(&unwritten, amounts);
-        lock_drop(&lock);
+    struct counters amounts = {0};
+    bool any = false;
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        amounts.values[counter] = unwritten[counter] ? atomic_exchange(&unwritten[counter], 0) : 0;
+        any |= amounts.values[counter] > 0;
     }
-    free(amounts);
+    if (!any || !may_write(&amounts) || add_to_a_free_file(&amounts))
+        return;
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        unwritten[counter] += amounts.values[counter];
 }
 
 struct reading {
@@ -158,17 +192,8 @@ bool counters_read(struct counters *totals, bool zero)
 {
     FILES_PATH(path);
     struct reading reading = {.totals = totals, .zero = zero};
-    totals->count = 0;
+    *totals = (struct counters){0};
     if (folder_path(path, "counters"))
         files_each(path, read_file, &reading);
     return !reading.failed;
-}
-
-uint64_t counters_value(const struct counters *totals, const char *name)
-{
-    for (size_t i = 0; i < totals->count; i++) {
-        if (strcmp(totals->items[i].name, name) == 0)
-            return totals->items[i].value;
-    }
-    return 0;
 }

@@ -44,35 +44,29 @@ bool entry_seal(struct buffer *entry, struct digest key)
     return true;
 }
 
-enum entry_state entry_check(struct span entry, const struct digest *key)
+enum reason entry_check(struct span entry, const struct digest *key)
 {
     if (entry.size < sizeof(struct entry_header) || entry.size > ENTRY_MAX_SIZE ||
         memcmp(entry.data, magic, sizeof magic) != 0)
-        return ENTRY_DAMAGED;
+        return REASON_DAMAGED;
     struct entry_header header = header_of(entry);
     if (header.version > ENTRY_VERSION)
-        return ENTRY_NEWER;
+        return REASON_NEWER_FORMAT;
     bool valid = header.version == ENTRY_VERSION && header.body_size == entry_body(entry).size &&
                  (!key || digest_equal(*key, header.key)) &&
                  digest_equal(header.checksum, checksum_of(entry, header.key));
-    return valid ? ENTRY_VALID : ENTRY_DAMAGED;
+    return valid ? REASON_NONE : REASON_DAMAGED;
 }
 
 bool entry_next(struct span *rest, struct span *entry)
 {
     while (rest->size >= sizeof(struct entry_header)) {
         *entry = span_of(rest->data, sizeof(struct entry_header) + header_of(*rest).body_size);
-        bool valid = entry->size <= rest->size && entry_check(*entry, NULL) == ENTRY_VALID;
+        bool valid = entry->size <= rest->size && entry_check(*entry, NULL) == REASON_NONE;
         size_t step = valid ? entry->size : 1;
         *rest = span_of(rest->data + step, rest->size - step);
         if (valid)
             return true;
     }
     return false;
-}
-
-const char *entry_state_name(enum entry_state state)
-{
-    static const char *const names[] = {"valid", "absent", "damaged", "newer-format"};
-    return names[state];
 }

@@ -2,6 +2,7 @@
  * docs/format.md describes it; recipe/record.h says what the body holds. */
 #pragma once
 
+#include "base/reasons.h"
 #include "store/fields.h"
 
 #define ENTRY_VERSION 1
@@ -15,23 +16,15 @@ struct entry_header {
     struct digest checksum;
 };
 
-enum entry_state {
-    ENTRY_VALID,
-    ENTRY_ABSENT,
-    ENTRY_DAMAGED,
-    ENTRY_NEWER,
-};
-
 /* Start an empty buffer, append the body's fields, then seal it. False if it failed or is too large. */
 void entry_begin(struct buffer *entry);
 bool entry_seal(struct buffer *entry, struct digest key);
 
-/* Checks any bytes, and with `key` also that they are that key's entry. */
-enum entry_state entry_check(struct span entry, const struct digest *key);
+/* Checks any bytes, and with `key` also that they are that key's entry. Returns REASON_NONE, REASON_DAMAGED
+ * or REASON_NEWER_FORMAT. */
+enum reason entry_check(struct span entry, const struct digest *key);
 /* The first valid entry in a run of bytes that may hold several, and debris; advances `rest` past it. */
 bool entry_next(struct span *rest, struct span *entry);
-/* "valid", "absent", "damaged" or "newer-format". */
-const char *entry_state_name(enum entry_state state);
 
 /* For a valid entry. */
 struct digest entry_key(struct span entry);

@@ -35,47 +35,57 @@ bool store_path(struct digest key, char path[PATH_MAX])
     return folder_path(path, entry_name(key).text);
 }
 
-static enum entry_state read_entry(const char *path, struct digest key, bool own, struct buffer *entry)
+static enum reason why_not_opened(int error)
+{
+    if (error == ENOENT || error == ENOTDIR)
+        return REASON_ABSENT;
+    /* Something other than a file has the entry's name. */
+    return error == EINVAL || error == ELOOP || error == ENXIO ? REASON_DAMAGED : REASON_UNREADABLE;
+}
+
+static enum reason read_entry(const char *path, struct digest key, bool own, struct buffer *entry)
 {
     struct stat status;
     int fd = files_open(path, O_RDONLY, 0, &status);
     if (fd < 0)
-        return errno == EINVAL ? ENTRY_DAMAGED : ENTRY_ABSENT;
-    enum entry_state state = ENTRY_DAMAGED;
-    if ((!own || folder_trusts(&status)) && (size_t)status.st_size <= ENTRY_MAX_SIZE &&
-        files_read_rest(fd, (size_t)status.st_size, entry))
-        state = entry_check(buffer_span(entry), &key);
+        return why_not_opened(errno);
+    enum reason state = REASON_DAMAGED;
+    if ((!own || folder_trusts(&status)) && (size_t)status.st_size <= ENTRY_MAX_SIZE)
+        state = files_read_rest(fd, (size_t)status.st_size, entry) ? entry_check(buffer_span(entry), &key)
+                                                                   : REASON_UNREADABLE;
     /* The modification time is the time of last use: many mounts keep no access times. */
-    if (state == ENTRY_VALID && own && settings.cache != CACHE_READONLY)
+    if (state == REASON_NONE && own && settings.cache != CACHE_READONLY)
         futimens(fd, NULL);
     close(fd);
-    if (state != ENTRY_VALID)
+    if (state != REASON_NONE)
         buffer_free(entry);
     return state;
 }
 
-enum entry_state store_read_file(const char *path, struct digest key, struct buffer *entry)
+enum reason store_read_file(const char *path, struct digest key, struct buffer *entry)
 {
     return read_entry(path, key, false, entry);
 }
 
-enum entry_state store_read(struct digest key, struct buffer *entry)
+enum reason store_read(struct digest key, struct buffer *entry)
 {
     FILES_PATH(path);
-    return store_path(key, path) ? read_entry(path, key, true, entry) : ENTRY_ABSENT;
+    return store_path(key, path) ? read_entry(path, key, true, entry) : REASON_ABSENT;
 }
 
-enum entry_state store_search(struct digest key, struct buffer *entry)
+enum reason store_search(struct digest key, struct buffer *entry)
 {
-    enum entry_state own = store_read(key, entry);
+    enum reason reason = store_read(key, entry);
     struct span rest = span_of_text(settings.shared_dirs), folder;
-    while (own != ENTRY_VALID && span_split(&rest, ":", &folder)) {
+    while (reason && span_split(&rest, ":", &folder)) {
         FILES_PATH(path);
-        if (files_path(path, "%.*s/%s", (int)folder.size, folder.data, entry_name(key).text) &&
-            store_read_file(path, key, entry) == ENTRY_VALID)
-            return ENTRY_VALID;
+        if (!files_path(path, "%.*s/%s", (int)folder.size, folder.data, entry_name(key).text))
+            continue;
+        enum reason there = store_read_file(path, key, entry);
+        if (!there || (there == REASON_UNREADABLE && reason == REASON_ABSENT))
+            reason = there;
     }
-    return own;
+    return reason;
 }
 
 static int64_t size_on_disk(struct digest key)
@@ -113,7 +123,7 @@ bool store_write_pending(struct span entry)
 bool store_read_pending(struct digest key, struct buffer *entry)
 {
     if (folder_read(pending_name(key).text, ENTRY_MAX_SIZE, entry) &&
-        entry_check(buffer_span(entry), &key) == ENTRY_VALID)
+        entry_check(buffer_span(entry), &key) == REASON_NONE)
         return true;
     buffer_free(entry);
     return false;

@@ -5,12 +5,13 @@
 
 #include <limits.h>
 
-/* Reads and verifies an entry from our own folder, and marks it as used now. Fills an empty buffer. */
-enum entry_state store_read(struct digest key, struct buffer *entry);
+/* Reads and verifies an entry from our own folder, and marks it as used now. Fills an empty buffer and
+ * returns REASON_NONE, or says why not: absent, damaged, of a newer format, or unreadable. */
+enum reason store_read(struct digest key, struct buffer *entry);
 /* The same, and then from each of CLSHIM_SHARED_DIRS. */
-enum entry_state store_search(struct digest key, struct buffer *entry);
+enum reason store_search(struct digest key, struct buffer *entry);
 /* Reads and verifies a file that should hold the entry of `key`, without marking it. */
-enum entry_state store_read_file(const char *path, struct digest key, struct buffer *entry);
+enum reason store_read_file(const char *path, struct digest key, struct buffer *entry);
 
 /* Stores a sealed entry under its key. Check usage_is_over_limit afterwards. */
 bool store_write(struct span entry);

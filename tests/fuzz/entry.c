@@ -146,13 +146,13 @@ static void seal_and_read(struct span body)
     char *bytes = malloc(sealed.size);
     REQUIRE(bytes && entry_seal(&sealed, key));
     struct span entry = span_of(memcpy(bytes, sealed.data, sealed.size), sealed.size);
-    REQUIRE(entry_check(entry, &key) == ENTRY_VALID && span_equal(entry_body(entry), body));
+    REQUIRE(entry_check(entry, &key) == REASON_NONE && span_equal(entry_body(entry), body));
     read_body(entry_body(entry));
 
     uint64_t random = digest_short(entry.data, entry.size);
-    REQUIRE(entry_check(span_of(bytes, random % entry.size), NULL) != ENTRY_VALID);
+    REQUIRE(entry_check(span_of(bytes, random % entry.size), NULL) != REASON_NONE);
     bytes[random / 8 % entry.size] ^= (char)(1 << random % 8);
-    REQUIRE(entry_check(entry, NULL) != ENTRY_VALID);
+    REQUIRE(entry_check(entry, NULL) != REASON_NONE);
     free(bytes);
     buffer_free(&sealed);
 }

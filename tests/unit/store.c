@@ -22,13 +22,13 @@ static struct buffer sealed(const char *text)
 static void every_flipped_bit_and_every_truncation_is_noticed(void **state)
 {
     struct buffer entry = sealed("a binary");
-    assert_int_equal(entry_check(buffer_span(&entry), &key), ENTRY_VALID);
-    assert_int_equal(entry_check(buffer_span(&entry), &(struct digest){{9}}), ENTRY_DAMAGED);
+    assert_int_equal(entry_check(buffer_span(&entry), &key), REASON_NONE);
+    assert_int_equal(entry_check(buffer_span(&entry), &(struct digest){{9}}), REASON_DAMAGED);
     for (size_t bit = 0; bit < 8 * entry.size; bit++) {
         entry.data[bit / 8] ^= (char)(1 << bit % 8);
-        assert_int_not_equal(entry_check(buffer_span(&entry), NULL), ENTRY_VALID);
+        assert_int_not_equal(entry_check(buffer_span(&entry), NULL), REASON_NONE);
         entry.data[bit / 8] ^= (char)(1 << bit % 8);
-        assert_int_equal(entry_check(span_of(entry.data, bit / 8), NULL), ENTRY_DAMAGED);
+        assert_int_equal(entry_check(span_of(entry.data, bit / 8), NULL), REASON_DAMAGED);
     }
     buffer_free(&entry);
 }

@@ -89,10 +89,10 @@ static const char *read_entry(struct stream *stream, uint64_t bytes_left, struct
     buffer_truncate(entry, 0);
     if (size > bytes_left || !read_exactly(stream, cli_need_memory(buffer_extend(entry, size)), size))
         return MALFORMED;
-    enum entry_state state = entry_check(buffer_span(entry), NULL);
-    if (state == ENTRY_NEWER)
+    enum reason state = entry_check(buffer_span(entry), NULL);
+    if (state == REASON_NEWER_FORMAT)
         return "it holds an entry of a newer format; import it with a newer clshim";
-    return state == ENTRY_VALID ? NULL : "it holds a damaged entry";
+    return state == REASON_NONE ? NULL : "it holds a damaged entry";
 }
 
 const char *bundle_each(struct span bundle, bool (*take)(struct span entry, void *context), void *context)

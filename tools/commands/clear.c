@@ -17,5 +17,5 @@ int command_clear(int argc, char **argv)
     folder_sweep("pending", 0);
     folder_sweep("drivers", 0);
     journal_clear();
-    return catalog_report_pruned(usage_prune(0, UINT64_MAX), json);
+    return catalog_print_pruned(usage_prune(0, UINT64_MAX), json);
 }

@@ -27,12 +27,12 @@ static const char *form_of(struct span body)
     return fields_find(body, RECORD_NATIVE).data ? "native" : "binary";
 }
 
-json_t *describe_briefly(const struct store_item *item, enum entry_state state, struct span entry)
+json_t *describe_briefly(const struct store_item *item, enum reason state, struct span entry)
 {
     json_t *description = json_pack("{s:s, s:s, s:I, s:I}", "key", digest_text(item->key).text, "state",
-                                    entry_state_name(state), "bytes", (json_int_t)item->size, "used",
-                                    (json_int_t)(item->used / SECOND));
-    if (state != ENTRY_VALID)
+                                    state ? reason_row(state)->name : "valid", "bytes",
+                                    (json_int_t)item->size, "used", (json_int_t)(item->used / SECOND));
+    if (state != REASON_NONE)
         return description;
     struct span body = entry_body(entry), manifest = fields_find(body, RECORD_MANIFEST);
     json_t *kernels = json_array();

@@ -51,7 +51,7 @@ static void remember(struct buffer *builds, struct span entry)
 static void remember_file(const char *path, struct digest key, void *builds)
 {
     struct buffer entry = {0};
-    if (store_read_file(path, key, &entry) == ENTRY_VALID)
+    if (store_read_file(path, key, &entry) == REASON_NONE)
         remember(builds, buffer_span(&entry));
     buffer_free(&entry);
 }

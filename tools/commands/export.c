@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct outcome {
+struct exported {
     struct bundle_totals totals;
     uint64_t file_size;
     uint64_t skipped;
@@ -28,20 +28,20 @@ static void remove_temporary_and_die(int number)
 }
 
 static bool write_bundle(FILE *out, const struct secret *secret, const struct catalog *catalog,
-                         struct outcome *outcome)
+                         struct exported *exported)
 {
     struct bundle_writer *writer = bundle_begin(out, secret);
     bool written = true;
     /* The least recently used first, so that an import which overflows keeps the best. */
     for (size_t i = catalog->count; written && i-- > 0;) {
         struct buffer entry = {0};
-        if (catalog_read(&catalog->items[i], &entry) == ENTRY_VALID)
+        if (catalog_read(&catalog->items[i], &entry) == REASON_NONE)
             written = bundle_add(writer, buffer_span(&entry));
         else
-            outcome->skipped++;
+            exported->skipped++;
         buffer_free(&entry);
     }
-    return bundle_end(writer, &outcome->totals, &outcome->file_size);
+    return bundle_end(writer, &exported->totals, &exported->file_size);
 }
 
 /* A regular file is replaced only by a whole bundle. A device or a FIFO is written as it is. */
@@ -77,21 +77,21 @@ static bool close_output(FILE *out, bool written, const char *target)
     return done;
 }
 
-static void report(const struct bundle_request *request, const struct outcome *outcome, FILE *out)
+static void print_totals(const struct bundle_request *request, const struct exported *exported, FILE *out)
 {
     if (request->json) {
-        cli_print_json(json_pack("{s:I, s:I, s:I, s:I, s:b}", "entries", (json_int_t)outcome->totals.entries,
-                                 "bytes", (json_int_t)outcome->totals.bytes, "file_bytes",
-                                 (json_int_t)outcome->file_size, "skipped", (json_int_t)outcome->skipped,
+        cli_print_json(json_pack("{s:I, s:I, s:I, s:I, s:b}", "entries", (json_int_t)exported->totals.entries,
+                                 "bytes", (json_int_t)exported->totals.bytes, "file_bytes",
+                                 (json_int_t)exported->file_size, "skipped", (json_int_t)exported->skipped,
                                  "authenticated", request->secret != NULL));
         return;
     }
-    fprintf(out, "Exported %" PRIu64 " %s (%s) as %s, %s.\n", outcome->totals.entries,
-            outcome->totals.entries == 1 ? "entry" : "entries", cli_size(outcome->totals.bytes).text,
-            cli_size(outcome->file_size).text, request->secret ? "authenticated" : "not authenticated");
-    if (outcome->skipped)
+    fprintf(out, "Exported %" PRIu64 " %s (%s) as %s, %s.\n", exported->totals.entries,
+            exported->totals.entries == 1 ? "entry" : "entries", cli_size(exported->totals.bytes).text,
+            cli_size(exported->file_size).text, request->secret ? "authenticated" : "not authenticated");
+    if (exported->skipped)
         fprintf(out, "Left out %" PRIu64 " that could not be read; `clshim verify` lists them.\n",
-                outcome->skipped);
+                exported->skipped);
 }
 
 /* As /dev/stdout is. */
@@ -119,12 +119,12 @@ int command_export(int argc, char **argv)
     if (!bundle_prepare(&request) || !catalog_open(&catalog))
         return EXIT_FAILURE;
 
-    struct outcome outcome = {0};
+    struct exported exported = {0};
     char target[PATH_MAX] = "";
     FILE *out = request.piped ? fdopen(dup(STDOUT_FILENO), "w") : open_output(request.file, target);
-    bool done = out && close_output(out, write_bundle(out, request.secret, &catalog, &outcome), target);
+    bool done = out && close_output(out, write_bundle(out, request.secret, &catalog, &exported), target);
     if (done)
-        report(&request, &outcome, request.piped ? stderr : stdout);
+        print_totals(&request, &exported, request.piped ? stderr : stdout);
     else
         cli_fail("cannot write %s: %m%s", request.piped ? "the output" : request.file,
                  errno == EFBIG ? " (a bundle takes 64 GiB of entries, and 16 GiB compressed)" : "");

@@ -104,7 +104,7 @@ static bool store_entry(struct span entry, void *context)
     return true;
 }
 
-static void report(const struct bundle_request *request, struct bundle_totals totals, uint64_t evicted)
+static void print_totals(const struct bundle_request *request, struct bundle_totals totals, uint64_t evicted)
 {
     if (request->json) {
         cli_print_json(json_pack("{s:I, s:I, s:I, s:b}", "entries", (json_int_t)totals.entries, "bytes",
@@ -133,7 +133,7 @@ static bool import_bundle(const struct bundle_request *request, struct span bund
                  settings.cache_dir);
         return false;
     }
-    report(request, totals, progress.evicted);
+    print_totals(request, totals, progress.evicted);
     return true;
 }
 

@@ -8,12 +8,12 @@
 
 #define KERNELS_SHOWN 3
 
-static void print_row(const struct store_item *item, enum entry_state state, const json_t *description)
+static void print_row(const struct store_item *item, enum reason state, const json_t *description)
 {
     printf("%s  %9s  %s  ", digest_text(item->key).text, cli_size(item->size).text,
            cli_date(item->used).text);
-    if (state != ENTRY_VALID) {
-        puts(entry_state_name(state));
+    if (state != REASON_NONE) {
+        puts(reason_row(state)->name);
         return;
     }
     describe_print_value(json_object_get(description, "device"));
@@ -41,7 +41,7 @@ int command_list(int argc, char **argv)
                "LAST USED", "DEVICE: KERNELS");
     for (const struct store_item *item = catalog.items; item < catalog.items + catalog.count; item++) {
         struct buffer entry = {0};
-        enum entry_state state = catalog_read(item, &entry);
+        enum reason state = catalog_read(item, &entry);
         json_t *description = describe_briefly(item, state, buffer_span(&entry));
         if (json)
             json_array_append(all, description);

@@ -55,6 +55,6 @@ int command_prune(int argc, char **argv)
     if (commands_wrong_settings)
         return cli_fail("nothing removed: correct the setting first");
     return catalog_check()
-               ? catalog_report_pruned(usage_prune(request.limit, request.used_before), request.json)
+               ? catalog_print_pruned(usage_prune(request.limit, request.used_before), request.json)
                : EXIT_FAILURE;
 }

@@ -87,7 +87,7 @@ static int show(const struct store_item *item, struct span entry, const struct r
         fwrite(source.data, 1, source.size, stdout);
         return EXIT_SUCCESS;
     }
-    json_t *description = describe_briefly(item, ENTRY_VALID, entry);
+    json_t *description = describe_briefly(item, REASON_NONE, entry);
     describe_fully(description, entry);
     if (request->json)
         cli_print_json(json_incref(description));
@@ -112,11 +112,11 @@ int command_show(int argc, char **argv)
     int status = EXIT_FAILURE;
     struct buffer entry = {0};
     const struct store_item *item = find(&catalog, request.key);
-    enum entry_state state = item ? catalog_read(item, &entry) : ENTRY_ABSENT;
-    if (state == ENTRY_VALID)
+    enum reason state = item ? catalog_read(item, &entry) : REASON_ABSENT;
+    if (state == REASON_NONE)
         status = show(item, buffer_span(&entry), &request);
     else if (item)
-        cli_fail("%s: %s", digest_text(item->key).text, entry_state_name(state));
+        cli_fail("%s: %s", digest_text(item->key).text, reason_row(state)->name);
     buffer_free(&entry);
     catalog_close(&catalog);
     return status;

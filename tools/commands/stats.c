@@ -4,6 +4,7 @@
 #include "tools/common/catalog.h"
 #include "tools/common/cli.h"
 
+#include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,51 +24,77 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static const char *bypass_reason(const struct counter *counter)
+static void add_to(json_t *object, struct span name, uint64_t amount)
 {
-    bool is_reason = span_starts_with(span_of_text(counter->name), COUNTER_BYPASS_PREFIX);
-    return is_reason ? counter->name + strlen(COUNTER_BYPASS_PREFIX) : NULL;
+    g_autofree char *key = g_utf8_make_valid(name.data, (gssize)name.size);
+    amount += (uint64_t)json_integer_value(json_object_get(object, key));
+    if (amount)
+        json_object_set_new(object, key, json_integer((json_int_t)amount));
+}
+
+/* By name, since another version may have counted reasons that this one does not know. */
+static json_t *bypasses_by_reason(const struct counters *totals)
+{
+    json_t *reasons = json_object();
+    size_t prefix = strlen(COUNTER_BYPASS_PREFIX);
+    for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
+        add_to(reasons, span_of_text(reason_row(reason)->name),
+               totals->values[COUNTER_BYPASSES_FOR + reason]);
+    for (struct span rest = buffer_span(&totals->unknown), line, name; span_split(&rest, "\n", &line);) {
+        if (span_split(&line, " ", &name) && span_starts_with(name, COUNTER_BYPASS_PREFIX))
+            add_to(reasons, span_of(name.data + prefix, name.size - prefix), strtoull(line.data, NULL, 10));
+    }
+    return reasons;
 }
 
 static void print_json(const struct counters *totals, size_t entries, uint64_t bytes)
 {
-    static const char *const names[] = {"hits",   "remote_hits", "misses",          "bypasses",
-                                        "errors", "saved_ns",    "kernels_recycled"};
-    json_t *all = json_object(), *reasons = json_object();
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        json_object_set_new(all, names[i], json_integer((json_int_t)counters_value(totals, names[i])));
-    for (const struct counter *counter = totals->items; counter < totals->items + totals->count; counter++) {
-        if (bypass_reason(counter))
-            json_object_set_new(reasons, bypass_reason(counter), json_integer((json_int_t)counter->value));
-    }
-    json_object_update_new(all, json_pack("{s:o, s:I, s:I, s:I, s:o}", "bypass_reasons", reasons, "entries",
-                                          (json_int_t)entries, "bytes", (json_int_t)bytes, "max_bytes",
-                                          (json_int_t)settings.cache_max_size, "cache_dir",
-                                          cli_json_text(span_of_text(settings.cache_dir))));
+    json_t *all = json_object();
+    for (enum counter counter = 0; counter < COUNTER_BYPASSES_FOR; counter++)
+        json_object_set_new(all, counters_name(counter), json_integer((json_int_t)totals->values[counter]));
+    json_object_update_new(all, json_pack("{s:o, s:I, s:I, s:I, s:o}", "bypass_reasons",
+                                          bypasses_by_reason(totals), "entries", (json_int_t)entries, "bytes",
+                                          (json_int_t)bytes, "max_bytes", (json_int_t)settings.cache_max_size,
+                                          "cache_dir", cli_json_text(span_of_text(settings.cache_dir))));
     cli_print_json(all);
+}
+
+static void print_bypasses(const struct counters *totals)
+{
+    json_t *reasons = bypasses_by_reason(totals), *count;
+    const char *name;
+    printf("Bypasses          %" PRIu64 "\n", totals->values[COUNTER_BYPASSES]);
+    json_object_foreach (reasons, name, count) {
+        const struct reason_row *row = reason_row(reason_named(span_of_text(name)));
+        fputs("  ", stdout);
+        cli_print_text(span_of_text(name));
+        printf("%*s %" JSON_INTEGER_FORMAT "\n", MAX(15 - (int)strlen(name), 0), "",
+               json_integer_value(count));
+        if (*row->explanation)
+            printf("    %s%s%s\n", row->explanation, *row->remedy ? " " : "", row->remedy);
+    }
+    json_decref(reasons);
 }
 
 static void print_text(const struct counters *totals, size_t entries, uint64_t bytes)
 {
-    uint64_t hits = counters_value(totals, "hits"), misses = counters_value(totals, "misses");
-    uint64_t bypasses = counters_value(totals, "bypasses"), remote = counters_value(totals, "remote_hits");
+    const uint64_t *values = totals->values;
+    uint64_t hits = values[COUNTER_HITS], builds = hits + values[COUNTER_MISSES] + values[COUNTER_BYPASSES];
     printf("Cache             ");
     cli_print_text(span_of_text(settings.cache_dir));
     printf("\nEntries           %zu, %s of %s\n", entries, cli_size(bytes).text,
            cli_size(settings.cache_max_size).text);
     printf("Hits              %" PRIu64, hits);
     if (hits)
-        printf(" (%.0f%%)", 100.0 * (double)hits / (double)(hits + misses + bypasses));
-    if (remote)
-        printf(", %" PRIu64 " from the remote", remote);
-    printf("\nMisses            %" PRIu64 "\nBypasses          %" PRIu64 "\n", misses, bypasses);
-    for (const struct counter *counter = totals->items; counter < totals->items + totals->count; counter++) {
-        if (bypass_reason(counter))
-            printf("  %-15s %" PRIu64 "\n", bypass_reason(counter), counter->value);
-    }
-    printf("Failed builds     %" PRIu64 "\n", counters_value(totals, "errors"));
-    printf("Build time saved  %s\n", cli_duration((double)counters_value(totals, "saved_ns")).text);
-    printf("Kernels recycled  %" PRIu64 "\n", counters_value(totals, "kernels_recycled"));
+        printf(" (%.0f%%)", 100.0 * (double)hits / (double)builds);
+    if (values[COUNTER_REMOTE_HITS])
+        printf(", %" PRIu64 " from the remote", values[COUNTER_REMOTE_HITS]);
+    printf("\nMisses            %" PRIu64 "\n", values[COUNTER_MISSES]);
+    print_bypasses(totals);
+    printf("Failed builds     %" PRIu64 "\n", values[COUNTER_ERRORS]);
+    printf("Compiled          %" PRIu64 "\n", values[COUNTER_COMPILED]);
+    printf("Build time saved  %s\n", cli_duration((double)values[COUNTER_SAVED_NS]).text);
+    printf("Kernels recycled  %" PRIu64 "\n", values[COUNTER_KERNELS_RECYCLED]);
 }
 
 int command_stats(int argc, char **argv)
@@ -85,6 +112,7 @@ int command_stats(int argc, char **argv)
     struct counters totals;
     bool complete = counters_read(&totals, request.zero);
     (request.json ? print_json : print_text)(&totals, catalog.count, catalog.bytes);
+    buffer_free(&totals.unknown);
     catalog_close(&catalog);
     return complete ? EXIT_SUCCESS
                     : cli_fail("cannot %s all of the counters", request.zero ? "reset" : "read");

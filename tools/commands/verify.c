@@ -19,10 +19,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static enum entry_state check(const struct store_item *item)
+static enum reason check(const struct store_item *item)
 {
     struct buffer entry = {0};
-    enum entry_state state = catalog_read(item, &entry);
+    enum reason state = catalog_read(item, &entry);
     buffer_free(&entry);
     return state;
 }
@@ -43,17 +43,17 @@ int command_verify(int argc, char **argv)
     json_t *damaged = json_array();
     size_t valid = 0, newer = 0, removed = 0;
     for (const struct store_item *item = catalog.items; item < catalog.items + catalog.count; item++) {
-        enum entry_state state = check(item);
-        valid += state == ENTRY_VALID;
-        newer += state == ENTRY_NEWER;
-        if (state != ENTRY_DAMAGED)
+        enum reason state = check(item);
+        valid += state == REASON_NONE;
+        newer += state == REASON_NEWER_FORMAT;
+        if (state != REASON_DAMAGED)
             continue;
         json_array_append_new(damaged, json_string(digest_text(item->key).text));
         if (!request.json)
             printf("%s: damaged\n", digest_text(item->key).text);
         if (request.remove)
             store_remove(item->key);
-        removed += request.remove && check(item) == ENTRY_ABSENT;
+        removed += request.remove && check(item) == REASON_ABSENT;
     }
     size_t count = json_array_size(damaged);
     if (request.json)

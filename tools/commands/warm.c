@@ -69,7 +69,7 @@ static void add_task(const char *path, struct digest key, void *context)
 {
     struct tasks *tasks = context;
     struct buffer entry = {0};
-    if (store_read_file(path, key, &entry) == ENTRY_VALID &&
+    if (store_read_file(path, key, &entry) == REASON_NONE &&
         g_hash_table_add(tasks->seen,
                          g_strdup(digest_text(identify_task(entry_body(buffer_span(&entry)))).text)))
         g_array_append_vals(tasks->list, &(struct task){g_strdup(path), key}, 1);
@@ -84,7 +84,7 @@ static void run_task(const struct task *task, const struct request *request, str
     if (!settings.log)
         dup2(quiet, STDERR_FILENO);
     struct buffer entry = {0};
-    if (store_read_file(task->path, task->key, &entry) == ENTRY_VALID)
+    if (store_read_file(task->path, task->key, &entry) == REASON_NONE)
         warming_run(buffer_span(&entry), request->device, result);
     _exit(EXIT_SUCCESS);
 }
@@ -117,7 +117,7 @@ static void run_all(const GArray *list, const struct request *request, struct wa
 }
 
 /* A recipe counts as failed only if no device took it: few programs suit every driver. */
-static int report(const GArray *list, const struct warming *results, bool json)
+static int print_totals(const GArray *list, const struct warming *results, bool json)
 {
     json_int_t built = 0, present = 0, unsuited = 0, failed = 0;
     for (size_t i = 0; i < list->len; i++) {
@@ -165,7 +165,7 @@ int command_warm(int argc, char **argv)
     service_start();
     if (tasks.list->len)
         run_all(tasks.list, &request, results);
-    int status = report(tasks.list, results, request.json);
+    int status = print_totals(tasks.list, results, request.json);
     munmap(results, size);
     for (size_t i = 0; i < tasks.list->len; i++)
         g_free(g_array_index(tasks.list, struct task, i).path);

@@ -35,13 +35,13 @@ void catalog_close(struct catalog *catalog)
     free(catalog->items);
 }
 
-enum entry_state catalog_read(const struct store_item *item, struct buffer *entry)
+enum reason catalog_read(const struct store_item *item, struct buffer *entry)
 {
     char path[PATH_MAX];
-    return store_path(item->key, path) ? store_read_file(path, item->key, entry) : ENTRY_ABSENT;
+    return store_path(item->key, path) ? store_read_file(path, item->key, entry) : REASON_ABSENT;
 }
 
-int catalog_report_pruned(struct usage_pruned pruned, bool json)
+int catalog_print_pruned(struct usage_pruned pruned, bool json)
 {
     if (json)
         cli_print_json(json_pack("{s:I, s:I, s:I, s:I, s:I}", "entries_removed",

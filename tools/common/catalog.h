@@ -16,6 +16,6 @@ bool catalog_check(void);
 bool catalog_open(struct catalog *catalog);
 void catalog_close(struct catalog *catalog);
 /* Reads an entry into an empty buffer, without marking it as used. */
-enum entry_state catalog_read(const struct store_item *item, struct buffer *entry);
+enum reason catalog_read(const struct store_item *item, struct buffer *entry);
 /* Prints what pruning did, and returns the exit status. */
-int catalog_report_pruned(struct usage_pruned pruned, bool json);
+int catalog_print_pruned(struct usage_pruned pruned, bool json);

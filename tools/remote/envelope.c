@@ -63,7 +63,7 @@ const char *envelope_open(const struct secret *secret, struct digest key, struct
     if (room &&
         ZSTD_decompress(room, entry->size, covered.data + sizeof header, covered.size - sizeof header) ==
             entry->size &&
-        entry_check(buffer_span(entry), &key) == ENTRY_VALID)
+        entry_check(buffer_span(entry), &key) == REASON_NONE)
         return NULL;
     buffer_free(entry);
     return room ? "its content is damaged" : "it is too large";

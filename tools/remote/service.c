@@ -239,7 +239,7 @@ void service_fetch(int client, struct digest key, bool lease)
 static bool seal_own_entry(struct session *session, struct buffer *envelope)
 {
     struct buffer entry = {0};
-    bool found = folder_check() == FOLDER_USABLE && store_read(session->key, &entry) == ENTRY_VALID;
+    bool found = folder_check() == FOLDER_USABLE && store_read(session->key, &entry) == REASON_NONE;
     bool sealed = found && envelope_seal(&session->secret, buffer_span(&entry), envelope);
     if (!sealed)
         buffer_printf(&session->notes, "not uploading %s: %s\n", digest_text(session->key).text,

@@ -117,8 +117,8 @@ void jobs_take_late_binary(const struct job *job, struct site *site)
 {
     struct claim claim = claim_take(job->key, CLAIM_PATIENCE);
     struct buffer old = {0}, shapes = {0};
-    bool pending = store_read(job->key, &old) != ENTRY_VALID && store_read_pending(job->key, &old);
-    if (old.size || store_search(job->key, &old) == ENTRY_VALID) {
+    bool pending = store_read(job->key, &old) != REASON_NONE && store_read_pending(job->key, &old);
+    if (old.size || store_search(job->key, &old) == REASON_NONE) {
         struct span body = entry_body(buffer_span(&old));
         bool improves = merge_shapes(&shapes, fields_find(body, RECORD_SHAPES), buffer_span(&job->shapes)) &&
                         !fields_number(body, RECORD_REFUSED);
@@ -137,7 +137,7 @@ void jobs_add_native(const struct job *job, struct site *site)
     struct claim claim = claim_take(job->key, CLAIM_PATIENCE);
     struct buffer entry = {0};
     struct span body =
-        store_search(job->key, &entry) == ENTRY_VALID ? entry_body(buffer_span(&entry)) : span_of(NULL, 0);
+        store_search(job->key, &entry) == REASON_NONE ? entry_body(buffer_span(&entry)) : span_of(NULL, 0);
     if (fields_find(body, RECORD_BINARY).data && !fields_number(body, RECORD_NATIVE_TRIED)) {
         /* A context of ours on a GPU in exclusive mode would lock the next application out. */
         bool shared = native_devices_are_shared();

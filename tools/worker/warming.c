@@ -72,7 +72,7 @@ static void warm_for(const struct recipe *recipe, const struct targets *targets,
     enum reason reason = reproduce_key(&key, recipe, targets);
     const char *failure = reason ? reason_row(reason)->name : NULL;
     bool present =
-        !failure && settings.cache != CACHE_REFRESH && store_search(key.digest, &entry) == ENTRY_VALID;
+        !failure && settings.cache != CACHE_REFRESH && store_search(key.digest, &entry) == REASON_NONE;
     if (!failure && !present)
         failure = build_and_store(recipe, &key, targets);
     ++*(failure ? &result->failed : present ? &result->present : &result->built);
