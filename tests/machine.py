@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from drivers import BUILD, DRIVERS, FROM_CONDA, own_caches
+from drivers import BUILD, DRIVERS, FROM_CONDA, invocation, own_caches
 
 SHIM = BUILD / "libclshim.so"
 CLSHIM = BUILD / "clshim"
@@ -54,7 +54,7 @@ class Machine:
 
     def alone(self, *command, status=0, timeout=300, input=None, **variables):
         """Runs a command without the shim, and checks its exit status unless `status` is None."""
-        done = subprocess.run([str(word) for word in command], env=self.environment(**variables),
+        done = subprocess.run(**invocation(command, self.environment(**variables)),
                               cwd=self.work, input=input or "", capture_output=True, text=True,
                               errors="replace", timeout=timeout)
         assert status in (None, done.returncode), f"{command}: {done.returncode}\n{done.stdout}{done.stderr}"

@@ -9,11 +9,13 @@ demo="$build ocl-icd-opencl-dev pocl-opencl-icd lttng-tools babeltrace2"
 applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpeak"
 bench="$demo $applications redis-server nginx-light"
 test="$bench mesa-opencl-icd libcmocka-dev python3-pytest python3-pytest-xdist clang libclang-rt-dev strace piglit
-    openssl chromium openmpi-bin git dpkg-dev man-db bash-completion"
+    openssl chromium openmpi-bin git dpkg-dev man-db bash-completion mmdebstrap"
 lint="$test clang-format clang-tidy flake8"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.
 conda="intel:intel-opencl-rt pocl7:pocl=7.1 openmm:openmm"
+# Drivers that are unpacked beside the system, as FOLDER:RELEASE:PACKAGE. tests/enter.sh runs a command on one.
+trees="rusticl25:trixie:mesa-opencl-icd amd:trixie:rocm-opencl-icd intel-gpu:bookworm:intel-opencl-icd"
 deps=${CLSHIM_TEST_DEPS:-/opt/clshim-test}
 
 as_root() {
@@ -47,6 +49,29 @@ install_from_conda() {
     done
 }
 
+debian_mirror() {
+    # shellcheck disable=SC2016
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1
+}
+
+unpack_trees() {
+    for tree in $trees; do
+        folder=$deps/${tree%%:*} rest=${tree#*:}
+        [ ! -d "$folder" ] || continue
+        [ -n "$(debian_mirror)" ] || as_root apt-get update -qq
+        mirror=$(debian_mirror)
+        if [ -z "$mirror" ]; then
+            echo "apt has no Debian mirror, so no ${rest#*:}: what needs it is left out, or fails if CI is set." >&2
+            continue
+        fi
+        echo "Unpacking ${rest#*:} of Debian's ${rest%%:*} into $folder"
+        mkdir -p "$deps" 2>/dev/null || as_root install -d -o "$(id -u)" "$deps"
+        as_root rm -rf "$folder.part"
+        as_root mmdebstrap --quiet --variant=extract --include="${rest#*:}" "${rest%%:*}" "$folder.part" "$mirror"
+        mv "$folder.part" "$folder"
+    done
+}
+
 case ${1-} in
 build) packages=$build ;;
 demo) packages=$demo ;;
@@ -63,3 +88,4 @@ else
     echo "No apt-get here. Make sure that you have the equivalents of:" $packages >&2
 fi
 case $1 in test | bench | lint) install_from_conda ;; esac
+case $1 in test | lint) ! command -v mmdebstrap >/dev/null || unpack_trees ;; esac

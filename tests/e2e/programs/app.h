@@ -46,10 +46,36 @@ static inline cl_platform_id app_platform(void)
     return NULL;
 }
 
+/* AMD's driver compiles for GPUs that are not there. Such a device has no queue. */
+static inline struct app app_open_offline(cl_platform_id platform, const char *wanted)
+{
+    const cl_context_properties offline[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform,
+                                             0x403F /* CL_CONTEXT_OFFLINE_DEVICES_AMD */, 1, 0};
+    struct app app = {.platform = platform};
+    cl_device_id devices[256];
+    size_t size;
+    cl_int status;
+    cl_context all = clCreateContextFromType(offline, CL_DEVICE_TYPE_ALL, NULL, NULL, &status);
+    app_check(status, "clCreateContextFromType");
+    CHECK(clGetContextInfo(all, CL_CONTEXT_DEVICES, sizeof devices, devices, &size));
+    for (size_t i = 0; i < size / sizeof *devices && !app.device; i++) {
+        char name[128];
+        CHECK(clGetDeviceInfo(devices[i], CL_DEVICE_NAME, sizeof name, name, NULL));
+        app.device = strcmp(name, wanted) == 0 ? devices[i] : NULL;
+    }
+    app.context = clCreateContext(offline, 1, &app.device, NULL, NULL, &status);
+    app_check(status, "clCreateContext");
+    CHECK(clReleaseContext(all));
+    return app;
+}
+
 static inline struct app app_open(cl_command_queue_properties properties)
 {
     struct app app = {.platform = app_platform()};
+    const char *offline = getenv("TEST_OFFLINE_DEVICE");
     cl_int status;
+    if (offline)
+        return app_open_offline(app.platform, offline);
     CHECK(clGetDeviceIDs(app.platform, CL_DEVICE_TYPE_ALL, 1, &app.device, NULL));
     app.context = clCreateContext(NULL, 1, &app.device, NULL, NULL, &status);
     app_check(status, "clCreateContext");
@@ -60,7 +86,8 @@ static inline struct app app_open(cl_command_queue_properties properties)
 
 static inline void app_close(struct app *app)
 {
-    CHECK(clReleaseCommandQueue(app->queue));
+    if (app->queue)
+        CHECK(clReleaseCommandQueue(app->queue));
     CHECK(clReleaseContext(app->context));
 }
 
