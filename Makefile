@@ -58,4 +58,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(wildcard tools/*.mk tools/*/*.mk tests/*.mk tests/*/*.mk)
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,obj tests fuzz) -name '*.d' 2>/dev/null)
