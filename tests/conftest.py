@@ -3,13 +3,15 @@ import os
 import pytest
 
 from drivers import DEPS
-from lttng_daemon import Daemon
+from lttng_daemon import Daemon, hide_roots_daemon
 from machine import Machine
 
 
 @pytest.fixture
 def machine(tmp_path):
-    return Machine(tmp_path)
+    made = Machine(tmp_path)
+    yield made
+    made.wait()
 
 
 @pytest.fixture
@@ -19,6 +21,10 @@ def lttng():
         yield daemon.start()
     finally:
         daemon.close()
+
+
+def pytest_configure():
+    hide_roots_daemon()
 
 
 def pytest_runtest_setup(item):

@@ -9,6 +9,7 @@ through LTTNG_HOME:
         launches = session.events("launch")         # the trace is in session.folder
 """
 import contextlib
+import ctypes
 import itertools
 import os
 import re
@@ -20,12 +21,25 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+CLONE_NEWNS = 0x20000
 NOBODY = 65534
 # Arguments for subprocess that make a command run as some user other than root.
 UNPRIVILEGED = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
 
 EVENT = re.compile(r"\[(\d+)\] .*?clshim:(\w+): (.*)")
 FIELD = re.compile(r'(\w+) = ("(?:[^"\\]|\\.)*"|\[ .*? \](?=,| \})|-?\w+)')
+
+
+def hide_roots_daemon():
+    """Gives this process and its children an empty folder in place of that of root's daemon, if it may.
+
+    Every application finds that daemon. So a test would otherwise meet the machine's own, or one that
+    `clshim trace` has started for a test in another process."""
+    folder = Path("/var/run/lttng")
+    if os.getuid() == 0 and ctypes.CDLL(None).unshare(CLONE_NEWNS) == 0:
+        folder.mkdir(exist_ok=True)
+        subprocess.run(["mount", "--make-rslave", "/"], check=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", folder], check=True)
 
 
 def wait_until(condition, what, timeout=60):

@@ -1,8 +1,14 @@
-"""A user's world in a scratch folder: a home, a working directory, empty caches and a clean environment."""
+"""A user's world in a scratch folder: a home, a working directory, empty caches and a clean environment.
+
+Runs use the default settings, except that the cache and the log are in the scratch folder.
+"""
+import contextlib
 import json
 import os
 import shutil
 import subprocess
+import threading
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +19,7 @@ CLSHIM = BUILD / "clshim"
 INHERITED = {name: os.environ[name] for name in (
     "PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS", "OPENBLAS_CORETYPE")
     if name in os.environ}
+NO_SHIM = {"LD_PRELOAD": None, "OPENCL_LAYERS": None}
 
 
 def program(name):
@@ -24,6 +31,35 @@ def on(*names):
     """Parametrises a test's `driver` argument."""
     return pytest.mark.parametrize("driver", [
         pytest.param(name, marks=[pytest.mark.needs(name)] if name in FROM_CONDA else []) for name in names])
+
+
+def processes_with(variable):
+    """The /proc folders of the processes that have NAME=value in their environment."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if variable.encode() in (process / "environ").read_bytes().split(b"\0"):
+                yield process
+
+
+@contextlib.contextmanager
+def workers_at_normal_priority(home):
+    """Workers have the lowest priority, so beside other tests they hardly run. Only root can raise it."""
+    def raise_them():
+        while not over.wait(0.3):
+            for process in processes_with(f"HOME={home}"):
+                with contextlib.suppress(OSError):
+                    for thread in (process / "task").iterdir():
+                        os.setpriority(os.PRIO_PROCESS, int(thread.name), 0)
+                    (process / "autogroup").write_text("0")
+
+    over = threading.Event()
+    helper = threading.Thread(target=raise_them)
+    helper.start()
+    try:
+        yield
+    finally:
+        over.set()
+        helper.join()
 
 
 class Machine:
@@ -38,7 +74,7 @@ class Machine:
             folder.mkdir(parents=True)
         self.env = INHERITED | own_caches(self.driver_caches)
         self.env |= {"HOME": str(self.home), "LANG": "C.UTF-8", "CLSHIM_CACHE_DIR": str(self.cache),
-                     "CLSHIM_STORE": "sync", "CLSHIM_LOG": str(self.log), "CLSHIM_TRACE": "off"}
+                     "CLSHIM_LOG": str(self.log)}
         self.driver = {}
         self.use("pocl")
 
@@ -60,11 +96,26 @@ class Machine:
         assert status in (None, done.returncode), f"{command}: {done.returncode}\n{done.stdout}{done.stderr}"
         return done
 
-    def shimmed(self, *command, **options):
-        return self.alone(*command, **({"LD_PRELOAD": SHIM} | options))
+    def wait(self, **variables):
+        """Has the workers finish, so that the cache is complete. Give it the variables of the run."""
+        with workers_at_normal_priority(self.home):
+            done = self.alone(CLSHIM, "wait", status=None, **(variables | NO_SHIM))
+        # Some tests have a cache folder that cannot be used, which is status 1.
+        assert done.returncode in (0, 1), done.stderr
 
-    def clshim(self, *arguments, **options):
-        return self.alone(CLSHIM, *arguments, **options)
+    def waited(self, *command, status=0, timeout=300, input=None, **variables):
+        """Runs a command that brings in the shim by itself, and then waits for the workers."""
+        done = self.alone(*command, status=status, timeout=timeout, input=input, **variables)
+        self.wait(**variables)
+        return done
+
+    def shimmed(self, *command, wait=True, **options):
+        """Runs a command under the shim. With wait=False its worker may still be busy afterwards."""
+        return (self.waited if wait else self.alone)(*command, **({"LD_PRELOAD": SHIM} | options))
+
+    def clshim(self, *arguments, wait=True, **options):
+        runs_an_application = arguments[:1] in (("run",), ("trace",))
+        return (self.waited if wait and runs_an_application else self.alone)(CLSHIM, *arguments, **options)
 
     def json(self, *arguments, **options):
         return json.loads(self.clshim(*arguments, "--json", **options).stdout)

@@ -16,7 +16,7 @@ unset LD_PRELOAD OPENCL_LAYERS
 # Drivers keep their caches under the home folder, unless one of these variables says otherwise.
 unset XDG_CACHE_HOME POCL_CACHE_DIR CUDA_CACHE_PATH MESA_SHADER_CACHE_DIR NEO_CACHE_DIR AMD_COMGR_CACHE_DIR
 export HOME="$scratch/home" XDG_CACHE_HOME="$scratch/home/.cache"
-export CLSHIM_CACHE_DIR="$scratch/clshim" CLSHIM_STORE=sync
+export CLSHIM_CACHE_DIR="$scratch/clshim"
 
 empty_driver_caches() {
     rm -rf "$HOME"
@@ -26,7 +26,8 @@ empty_driver_caches() {
 timed() {
     printf '  %-46s' "$1"
     shift
-    CLSHIM_TRACE=off "$@"
+    "$@"
+    "$clshim" wait
 }
 
 empty_driver_caches
@@ -52,6 +53,7 @@ echo
 echo "\$ clshim trace -o demo.trace -- ./demo"
 cd "$scratch"
 "$clshim" trace -o demo.trace -- "$demo"
+"$clshim" wait
 
 echo
 echo "\$ babeltrace2 demo.trace | head -5"

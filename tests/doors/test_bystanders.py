@@ -21,7 +21,7 @@ COMMANDS = {
 def test_everyday_programs_behave_as_always(machine, name):
     alone = machine.alone(*COMMANDS[name])
     before = sorted(machine.root.rglob("*"))
-    shimmed = machine.shimmed(*COMMANDS[name], CLSHIM_TRACE="host", CLSHIM_POOL="not a switch")
+    shimmed = machine.shimmed(*COMMANDS[name], CLSHIM_TRACE="host", CLSHIM_POOL="not a switch", wait=False)
     assert alone.stdout and (shimmed.stdout, shimmed.stderr) == (alone.stdout, alone.stderr)
     assert sorted(machine.root.rglob("*")) == before
 

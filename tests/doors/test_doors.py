@@ -106,7 +106,7 @@ def test_errno_is_kept(machine, way):
 
 def test_errno_is_kept_when_the_cache_and_the_log_fail(machine):
     done = machine.shimmed(*WAYS["linked"], LD_LIBRARY_PATH=DOORS / "old", JOB_WATCH_ERRNO=1,
-                           CLSHIM_CACHE_DIR="/dev/null/cache", CLSHIM_LOG="/dev/full", CLSHIM_TRACE="auto")
+                           CLSHIM_CACHE_DIR="/dev/null/cache", CLSHIM_LOG="/dev/full")
     assert done.stdout.splitlines()[1:] == ["2", "4", "6"]
 
 

@@ -24,7 +24,6 @@ def test_fork_and_exec_after_the_first_call(machine):
 def test_exec_loses_no_entry(machine):
     alone = machine.alone(LINKED, "job", "exec").stdout
     assert machine.shimmed(LINKED, "job", "exec").stdout == alone
-    machine.clshim("wait")
     machine.stats()
     machine.shimmed(LINKED)
     assert counts(machine) == expected(hits=1)
@@ -37,7 +36,6 @@ def test_the_worker_is_not_the_applications_child(machine, driver, store):
     machine.use(driver).alone(LINKED)
     done = machine.shimmed(LINKED, "watch-children", "job", "children", CLSHIM_STORE=store)
     assert done.stdout.endswith("SIGCHLD 0, children none\n")
-    machine.clshim("wait")
     assert counts(machine) == expected(misses=1) and machine.entries()
 
 

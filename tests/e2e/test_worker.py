@@ -21,7 +21,7 @@ def compiles_at_launch(machine, *sizes):
 @contextlib.contextmanager
 def paused(machine, *steps, **variables):
     command = [APP, *steps, "pause"]
-    environment = machine.environment(LD_PRELOAD=SHIM, CLSHIM_STORE="auto", **variables)
+    environment = machine.environment(LD_PRELOAD=SHIM, **variables)
     with subprocess.Popen(command, env=environment, cwd=machine.work, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, text=True) as process:
         assert "paused\n" in iter(process.stdout.readline, "")
@@ -47,8 +47,7 @@ def test_a_run_with_known_shapes_leaves_the_entry_alone(machine):
 
 
 def test_the_worker_outlives_a_crash(machine):
-    build(machine, 1, 4, "crash", status=-signal.SIGKILL, CLSHIM_STORE="auto")
-    machine.clshim("wait")
+    build(machine, 1, 4, "crash", status=-signal.SIGKILL)
     assert compiles_at_launch(machine, 4) == 0
 
 
@@ -77,9 +76,15 @@ def test_the_application_sees_no_child_signal_or_kept_descriptor(machine, role):
     assert len(machine.entries()) == 1
 
 
-def test_as_process_1_of_a_container(machine):
+def test_with_sync_the_entry_is_complete_when_the_application_has_exited(machine):
+    build(machine, 1, 4, CLSHIM_STORE="sync", wait=False)
+    assert len(machine.entries()) == 1
+    assert compiles_at_launch(machine, 4) == 0
+
+
+def test_with_sync_as_process_1_of_a_container(machine):
     container = ("unshare", "--map-root-user", "--pid", "--fork", "env", f"LD_PRELOAD={SHIM}")
-    done = machine.alone(*container, APP, SOURCE, "-DVALUE=1", "children")
+    done = machine.alone(*container, APP, SOURCE, "-DVALUE=1", "children", CLSHIM_STORE="sync")
     assert done.stdout == "childless 1, signals 0, pipe closed 1\n"
     assert len(machine.entries()) == 1
 

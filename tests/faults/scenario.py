@@ -38,6 +38,7 @@ def running(machine, *command, **variables):
             yield process
         finally:
             process.kill()
+    machine.wait(**variables)
 
 
 def until_pause(process):
@@ -61,7 +62,7 @@ def rest_of(process, timeout=120):
 
 def assert_right_behind(machine, launcher, *steps, **variables):
     """Checks a run under the shim that is started by a launcher, itself without the shim."""
-    done = machine.alone(*launcher, "env", f"LD_PRELOAD={SHIM}", STEPS, *steps, **variables)
+    done = machine.waited(*launcher, "env", f"LD_PRELOAD={SHIM}", STEPS, *steps, **variables)
     assert (done.stdout, done.stderr) == (expect(machine, STEPS, *steps), "")
 
 
@@ -69,6 +70,6 @@ def straced(machine, options, *command, **variables):
     """Runs an application under the shim and strace, and returns it and the lines of the trace."""
     trace = machine.root / "strace"
     # LeakSanitizer is itself a tracer.
-    done = machine.alone("strace", "-o", trace, "-E", f"LD_PRELOAD={SHIM}", *options, *command,
-                         LSAN_OPTIONS="detect_leaks=0", **variables)
+    done = machine.waited("strace", "-o", trace, "-E", f"LD_PRELOAD={SHIM}", *options, *command,
+                          LSAN_OPTIONS="detect_leaks=0", **variables)
     return done, trace.read_text().splitlines()

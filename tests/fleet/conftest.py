@@ -6,7 +6,9 @@ from servers import Nginx, Redis
 
 @pytest.fixture
 def fleet(tmp_path):
-    return Fleet(tmp_path)
+    made = Fleet(tmp_path)
+    yield made
+    made.wait()
 
 
 @pytest.fixture

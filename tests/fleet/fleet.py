@@ -1,7 +1,6 @@
 """Nodes on the fake driver that share a server, and servers that misbehave."""
 import contextlib
 import hashlib
-import itertools
 import socketserver
 import subprocess
 import threading
@@ -44,15 +43,21 @@ class Fleet:
     def __init__(self, root):
         self.root = root
         self.key_file = make_key_file(root / "key")
-        self.numbers = itertools.count()
+        self.nodes = []
 
     def node(self, url=None, **variables):
         """A new machine with empty caches."""
-        node = fake.use(Machine(self.root / f"node-{next(self.numbers)}"))
+        node = fake.use(Machine(self.root / f"node-{len(self.nodes)}"))
         if url:
             node.env |= {"CLSHIM_REMOTE": url, "CLSHIM_REMOTE_KEY_FILE": self.key_file}
         node.env |= variables
+        self.nodes.append(node)
         return node
+
+    def wait(self):
+        """For the workers of applications that were started with start()."""
+        for node in self.nodes:
+            node.wait()
 
     def run(self, node, *programs):
         """Builds and runs numbered programs, and insists on what the driver alone gives."""

@@ -83,14 +83,14 @@ def test_a_server_that_lies_at_full_speed_is_dropped(fleet):
     assert server.connections < len(PROGRAMS)
 
 
-def test_a_server_that_never_takes_an_upload_does_not_hold_up_the_exit(fleet):
+def test_with_sync_a_server_that_never_takes_an_upload_does_not_hold_up_the_exit(fleet):
     def misses_then_stalls(connection, closing):
         if connection.recv(4096).startswith(b"PUT"):
             closing.wait()
         connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
 
     with impostor("http", misses_then_stalls) as server:
-        assert fleet.fresh(server.url, *PROGRAMS).log.count("in time") == 1
+        assert fleet.fresh(server.url, *PROGRAMS, CLSHIM_STORE="sync").log.count("in time") == 1
 
 
 def test_a_full_redis_still_gives_what_it_has(fleet):

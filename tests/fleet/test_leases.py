@@ -33,6 +33,7 @@ def test_nodes_that_start_together_compile_each_program_once(fleet, redis):
     applications = [start(node, STEPS, *order) for node, order in zip(nodes, orders)]
     outputs = [sorted(application.communicate(timeout=120)[0].splitlines()) for application in applications]
     assert outputs == [nodes[0].alone(STEPS, 1, 2, 3, FAKE_REPORT=None).stdout.splitlines()] * 8
+    fleet.wait()
     assert sum(fake.counts(node)["compiles"] for node in nodes) == 3
     assert len(redis.names()) == 3
 

@@ -28,9 +28,13 @@ def run_as_stranger(stranger, command, **variables):
     if UNPRIVILEGED:
         for path in stranger.root.rglob("*"):
             os.chown(path, NOBODY, NOBODY)
-    environment = stranger.environment(LD_PRELOAD=stranger.root / "libclshim.so", **variables)
-    return subprocess.run(command, env=environment, cwd=stranger.work, check=True, stdout=subprocess.PIPE,
-                          text=True, timeout=600, **UNPRIVILEGED).stdout
+
+    def run(words, **more):
+        return subprocess.run(words, env=stranger.environment(**variables, **more), cwd=stranger.work,
+                              check=True, stdout=subprocess.PIPE, text=True, timeout=600, **UNPRIVILEGED)
+    done = run(command, LD_PRELOAD=stranger.root / "libclshim.so")
+    run([stranger.root / "clshim", "wait"])
+    return done.stdout
 
 
 def counters(machine):
@@ -75,6 +79,7 @@ def test_16_nodes_starting_together_compile_each_program_once(fleet, redis, driv
     outputs = [application.communicate(timeout=900)[0] for application in applications]
     assert [application.returncode for application in applications] == [0] * 16
     assert outputs == [nodes[0].alone(*command).stdout] * 16
+    fleet.wait()
     totals, programs = [node.stats() for node in nodes], len(nodes[0].entries())
     assert sum(total["misses"] for total in totals) == programs == len(redis.names()) > 1
     assert sum(total["remote_hits"] for total in totals) == 15 * programs

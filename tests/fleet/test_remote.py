@@ -1,11 +1,12 @@
 """Sharing entries through real servers: keys, credentials and entries that must be refused."""
+import contextlib
 import random
 import struct
-from pathlib import Path
 
 import pytest
 
 from fleet import STEPS, flip, sign, start, zstd_frame
+from machine import processes_with
 from servers import Nginx, Redis, make_key_file
 
 PASSWORD = "hunter2@:/ %x"
@@ -24,9 +25,12 @@ def test_a_second_node_compiles_nothing_and_keeps_what_it_fetched(fleet, server)
 
 
 def test_an_upload_in_the_background_outlives_the_application(fleet, server):
-    node = fleet.node(server.url(), CLSHIM_STORE="auto")
-    fleet.run(node, 1)
-    node.clshim("wait")
+    fleet.fresh(server.url(), 1)
+    assert fleet.fresh(server.url(), 1).compiles == 0
+
+
+def test_with_sync_the_upload_is_complete_when_the_application_has_exited(fleet, server):
+    fleet.node(server.url(), CLSHIM_STORE="sync").shimmed(STEPS, 1, wait=False)
     assert fleet.fresh(server.url(), 1).compiles == 0
 
 
@@ -191,12 +195,9 @@ def test_https_needs_a_certificate_that_it_can_trust(fleet):
 
 
 def command_lines_with(variable):
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if variable.encode() in (process / "environ").read_bytes().split(b"\0"):
-                yield (process / "cmdline").read_bytes()
-        except OSError:
-            continue
+    for process in processes_with(variable):
+        with contextlib.suppress(OSError):
+            yield (process / "cmdline").read_bytes()
 
 
 def test_secrets_are_in_no_process_list_and_no_file_of_the_cache(fleet):

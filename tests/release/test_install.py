@@ -40,9 +40,10 @@ WITHOUT_THE_CHECKOUT = """
 mount -t tmpfs nothing "$BUILD"
 mount -t tmpfs nothing "$ROOT"
 LD_PRELOAD=libclshim.so ./app > cold
+clshim wait
 LD_PRELOAD=libclshim.so ./app > warm
 clshim stats --json > stats
-env -u CLSHIM_TRACE clshim trace -o recorded -- ./app > traced
+clshim trace -o recorded -- ./app > traced
 clshim report recorded --json > report
 man clshim > page
 """
@@ -104,7 +105,7 @@ def test_an_installed_tree_may_be_moved(machine):
     make(machine, "install", f"DESTDIR={machine.work}", "PREFIX=~/.local")
     moved = (machine.work / machine.home.relative_to("/") / ".local").rename(machine.work / "moved")
     for _ in range(2):
-        machine.alone(moved / "bin/clshim", "run", "--", program("doors/linked"))
+        machine.waited(moved / "bin/clshim", "run", "--", program("doors/linked"))
     assert machine.stats()["hits"] == 1
     assert machine.alone(moved / "bin/clshim", "run", "printenv", "LD_PRELOAD").stdout.startswith(str(moved))
 
