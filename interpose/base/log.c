@@ -1,7 +1,6 @@
 #include "base/log.h"
 
 #include "base/process.h"
-#include "base/settings.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -13,6 +12,8 @@
 #include <unistd.h>
 
 #define LINE_SIZE 2048
+
+static const char *destination;
 
 /* A closed pipe or a limit on file size must not kill the application. */
 static void write_without_signals(int fd, const char *line, size_t length)
@@ -45,14 +46,19 @@ __attribute__((format(printf, 3, 0))) static void write_line(int fd, const char 
     free(line);
 }
 
+void log_start(const char *where)
+{
+    destination = where;
+}
+
 void log_note(const char *format, ...)
 {
-    if (!settings.log)
+    if (!destination)
         return;
     KEEP_ERRNO;
     /* Opened for each line, since the application may close any descriptor that we keep. */
-    bool to_file = strcmp(settings.log, "stderr") != 0;
-    int fd = to_file ? open(settings.log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600)
+    bool to_file = strcmp(destination, "stderr") != 0;
+    int fd = to_file ? open(destination, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600)
                      : STDERR_FILENO;
     if (fd < 0)
         return;

@@ -341,6 +341,7 @@ int settings_load(void)
     for (const struct setting *setting = settings_table; setting->name; setting++)
         wrong += !load_one(setting);
     wrong += !log_is_writable();
+    log_start(settings.log);
     if (is_privileged()) {
         settings.cache = CACHE_OFF;
         settings.trace = TRACE_OFF;

@@ -1,16 +1,13 @@
-#include "doors/layer.h"
-
-#include "base/environment.h"
+/* The way in through the loader, which sees every call however the application found the function. */
 #include "base/process.h"
 #include "base/settings.h"
+#include "doors/announce.h"
 #include "doors/door.h"
 #include "doors/lifetime.h"
 #include "doors/loaders.h"
 #include "recipe/answers.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* From cl_layer.h, whose older releases lack the last two functions. */
 #define LAYER_API_VERSION 0x4240
@@ -23,52 +20,6 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_
 cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
                                  const cl_icd_dispatch **table_out, const void *properties);
 cl_int clDeinitLayer(void);
-
-#define VARIABLE "OPENCL_LAYERS"
-
-/* The assignment that is in the environment, and how it should read. */
-static char *lent, *intact;
-
-static bool is_listed(struct span list, const char *own)
-{
-    for (struct span item; span_split(&list, ":", &item);) {
-        if (span_is(item, own) || span_is(item, strrchr(own, '/') + 1))
-            return true;
-    }
-    return false;
-}
-
-void layer_announce(void)
-{
-    static atomic_bool done;
-    if (atomic_exchange(&done, true))
-        return;
-    const char *own = process_own_path(), *others = environment_get(VARIABLE);
-    /* Without the preload it was the loader that opened us, and it is reading the variable now. */
-    if (!*own || strchr(own, ':') || settings_disabled() || !loaders_see_us_preloaded())
-        return;
-    bool listed = is_listed(span_of_text(others), own);
-    struct buffer assignment = {0};
-    /* Every process comes here, and printf would cost it several page faults. */
-    const char *pieces[] = {VARIABLE "=", others, others && *others && !listed ? ":" : "", listed ? "" : own};
-    for (size_t i = 0; i < COUNT_OF(pieces); i++)
-        buffer_add_span(&assignment, span_of_text(pieces[i]));
-    intact = assignment.failed ? NULL : assignment.data;
-    lent = intact ? strdup(intact) : NULL;
-    char **changed = lent ? environment_with((char *[]){lent, NULL}) : NULL;
-    if (changed)
-        environ = changed;
-}
-
-/* ocl-icd cuts the variable at each colon, in place, which would hide layers from children and other loaders.
- */
-static void mend_variable(void)
-{
-    char **slot = environment_slot(VARIABLE);
-    char *copy = slot && *slot == lent && strcmp(lent, intact) != 0 ? strdup(intact) : NULL;
-    if (copy)
-        *slot = lent = copy;
-}
 
 EXPORTED cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *size_out)
 {
@@ -86,7 +37,7 @@ static cl_int start_layer(const void *loader, cl_uint count, const cl_icd_dispat
     KEEP_ERRNO;
     if (!target || !count_out || !table_out)
         return CL_INVALID_VALUE;
-    mend_variable();
+    announce_mend();
     lifetime_start();
     cl_icd_dispatch next = {0};
     cl_uint known = sizeof next / sizeof(void *);

@@ -2,7 +2,7 @@
 
 #include "base/process.h"
 #include "base/settings.h"
-#include "doors/layer.h"
+#include "doors/announce.h"
 #include "driver/variables.h"
 #include "jobs/remote.h"
 #include "jobs/worker.h"
@@ -24,7 +24,7 @@ EXPORTED UNSANITIZED const char *__asan_default_options(void)
 __attribute__((constructor)) static void on_load(void)
 {
     KEEP_ERRNO;
-    layer_announce();
+    announce_layer();
 }
 
 static void forget_parents_counts(void)
@@ -36,7 +36,7 @@ static void forget_parents_counts(void)
 static void start(void)
 {
     /* Another library's constructor may call OpenCL before ours has run. */
-    layer_announce();
+    announce_layer();
     process_start();
     settings_load();
     counters_join_run();

@@ -59,11 +59,6 @@ void loaders_pin(const void *address)
         dlclose(library);
 }
 
-bool loaders_see_us_preloaded(void)
-{
-    return look_in("", "clDeinitLayer") != NULL;
-}
-
 /* `global` puts the symbols after ours first, as the dynamic linker would. `scope` may be NULL. */
 static struct door *door_through(bool global, const char *scope)
 {

@@ -13,4 +13,3 @@ void *loaders_substitute(void *library, const char *name, const void *caller);
 
 /* Keeps the library at this address loaded for good, since we hold pointers into it. */
 void loaders_pin(const void *address);
-bool loaders_see_us_preloaded(void);
