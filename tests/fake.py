@@ -5,6 +5,20 @@ from collections import Counter
 from drivers import BUILD
 
 LIBRARY = BUILD / "tests/libfake.so"
+CUDA = BUILD / "tests/cuda"
+
+# The knobs with which it poses as each driver that the shim knows.
+POSES = {
+    "unknown": {},
+    "pocl": {"platform_name": "Portable Computing Language"},
+    "nvidia": {"platform_name": "NVIDIA CUDA", "driver_version": "580.65.06"},
+    "nvidia560": {"platform_name": "NVIDIA CUDA", "driver_version": "560.35.03"},
+    "intel": {"platform_name": "Intel(R) OpenCL"},
+    "intel-gpu": {"platform_name": "Intel(R) OpenCL Graphics"},
+    "rusticl22": {"platform_name": "rusticl", "driver_version": "22.3.6"},
+    "rusticl25": {"platform_name": "rusticl", "driver_version": "25.0.7"},
+    "amd": {"platform_name": "AMD Accelerated Parallel Processing"},
+}
 
 
 def driver(library=LIBRARY, **knobs):
@@ -16,6 +30,14 @@ def driver(library=LIBRARY, **knobs):
 def use(machine, **knobs):
     """Selects the fake driver, and has it report to the machine."""
     return machine.use(driver(**({"report": machine.root / "fake-report"} | knobs)))
+
+
+def pose(machine, name, **knobs):
+    """Like use(), as one of POSES. NVIDIA comes with the fake libcuda."""
+    use(machine, **(POSES[name] | knobs))
+    if name.startswith("nvidia"):
+        machine.driver["LD_LIBRARY_PATH"] = CUDA
+    return machine
 
 
 def counts(machine):

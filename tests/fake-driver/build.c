@@ -22,6 +22,24 @@ struct job {
 
 static atomic_uint running_threads;
 
+/* An edited header goes unnoticed, as in Mesa's own cache. */
+static char *preprocess_through_cache(const char *source, const struct job *job, FILE *log)
+{
+    uint64_t key = mix(mix(1, source, strlen(source)), job->options, strlen(job->options));
+    char *name = format("%016llx", (unsigned long long)key), *path = format("%s/%s", knobs.own_cache, name);
+    char *text = read_file(knobs.own_cache, name);
+    if (!text)
+        text = preprocess(source, job->options, job->headers, job->header_count, log);
+    FILE *file = text ? fopen(path, "wxce") : NULL;
+    if (file) {
+        fputs(text, file);
+        fclose(file);
+    }
+    free(name);
+    free(path);
+    return text;
+}
+
 static char *compile(const struct job *job, cl_device_id device, FILE *log)
 {
     cl_program program = job->program;
@@ -35,7 +53,8 @@ static char *compile(const struct job *job, cl_device_id device, FILE *log)
             fake_driver_revision(), fake_compiler_revision(), knobs.steer);
     fclose(out);
     fprintf(log, "compiling for %s\n", device->name);
-    char *text = preprocess(source, job->options, job->headers, job->header_count, log);
+    char *text = knobs.own_cache ? preprocess_through_cache(source, job, log)
+                                 : preprocess(source, job->options, job->headers, job->header_count, log);
     free(source);
     return text;
 }
@@ -115,6 +134,8 @@ static bool build_for(const struct job *job, cl_device_id device)
     free(build->log);
     build->options = format("%s", job->options);
     build->log = log_text;
+    /* With the last status, so that whoever sees that can build again. */
+    program->building = device != job->devices.list[job->devices.count - 1];
     pthread_mutex_unlock(&program->lock);
     return done;
 }
@@ -133,9 +154,6 @@ static cl_int run(struct job *job)
     for (cl_uint i = 0; i < job->devices.count; i++)
         if (!build_for(job, job->devices.list[i]))
             status = job->failure;
-    pthread_mutex_lock(&program->lock);
-    program->building = false;
-    pthread_mutex_unlock(&program->lock);
     if (job->notify)
         job->notify(program, job->user_data);
     free(job->options);
@@ -240,6 +258,10 @@ static cl_int compile_program(cl_program program, cl_uint count, const cl_device
         return status;
     if (!program->input)
         return CL_INVALID_OPERATION;
+    if (knobs.sole_owner && program->object.references > 1) {
+        fputs("fake driver: a program with a second reference cannot be compiled\n", stderr);
+        return CL_INVALID_OPERATION;
+    }
     for (cl_uint i = 0; i < header_count; i++)
         if (!object_is(header_programs[i], KIND_PROGRAM) || header_programs[i]->origin != FROM_SOURCE)
             return CL_INVALID_PROGRAM;

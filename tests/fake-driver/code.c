@@ -114,6 +114,12 @@ static const char *next_kernel(const char *text)
     return text;
 }
 
+static int compare_names(const void *one, const void *other)
+{
+    return strcmp((*(const struct function *const *)one)->name,
+                  (*(const struct function *const *)other)->name);
+}
+
 struct code *code_parse(char *text)
 {
     struct code *code = allocate(sizeof *code);
@@ -122,9 +128,13 @@ struct code *code_parse(char *text)
         most++;
     *code = (struct code){.text = text,
                           .digest = mix(1, text, strlen(text)),
-                          .functions = allocate(most * sizeof *code->functions)};
+                          .functions = allocate(most * sizeof *code->functions),
+                          .by_name = allocate(most * sizeof(void *))};
     for (const char *at = next_kernel(text); at; at = next_kernel(at + 1))
         code->function_count += parse_function(at, &code->functions[code->function_count]);
+    for (size_t i = 0; i < code->function_count; i++)
+        code->by_name[i] = &code->functions[i];
+    qsort(code->by_name, code->function_count, sizeof(void *), compare_names);
     return code;
 }
 
@@ -138,16 +148,17 @@ void code_free(struct code *code)
         free(code->functions[i].parameters);
     }
     free(code->functions);
+    free(code->by_name);
     free(code->text);
     free(code);
 }
 
 const struct function *code_find(const struct code *code, const char *name)
 {
-    for (size_t i = 0; i < code->function_count; i++)
-        if (!strcmp(code->functions[i].name, name))
-            return &code->functions[i];
-    return NULL;
+    const struct function *wanted = &(struct function){.name = (char *)name};
+    const struct function **found =
+        bsearch(&wanted, code->by_name, code->function_count, sizeof(void *), compare_names);
+    return found ? *found : NULL;
 }
 
 bool code_links(const struct code *code, FILE *log)

@@ -39,6 +39,7 @@ struct code {
     bool has_attributes;
     size_t function_count;
     struct function *functions;
+    const struct function **by_name; /* sorted, so that many kernels cost the driver itself little */
 };
 
 struct header {
@@ -50,6 +51,8 @@ struct header {
 char *preprocess(const char *source, const char *options, const struct header *headers, size_t header_count,
                  FILE *log);
 bool options_are_valid(const char *options);
+/* The file's text, to be freed, or NULL. */
+char *read_file(const char *folder, const char *name);
 
 /* Takes the text over. */
 struct code *code_parse(char *text);

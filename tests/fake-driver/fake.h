@@ -2,7 +2,8 @@
  *
  * It runs nothing. A launch writes a 64-bit digest of the code, the arguments and the range to the start of
  * its first global argument, so any stale or leaked input changes the result. It aborts on what would
- * corrupt a real driver: a damaged binary, or a launch with a buffer that is gone. */
+ * corrupt a real driver: a damaged binary, or a launch with a buffer that is gone. None of its calls is a
+ * cancellation point. */
 #pragma once
 
 #include "code.h"
@@ -27,9 +28,15 @@ struct knobs {
     const char *machine_code; /* the same faults, in what cuda/cuda.c made */
     const char *steer;        /* a compiler setting that changes results */
     const char *report;       /* a file that gets a line of JSON with the counts when the process exits */
-    long version;             /* 110, 120 or 300; newer entry points are NULL */
+    const char *call_log;     /* a file that gets a line for each call: process, function and query */
+    const char *own_cache;    /* a folder of compiled code, found by source and options but not by headers */
+    const char *driver_version;
+    long version; /* 110, 120 or 300; newer entry points are NULL */
     long kernel_create_us;
     long compile_us;
+    long binary_us;       /* how long a query for a binary waits before it looks at the program */
+    long hook;            /* it offers clSetHookFAKE, which is spy_set_hook */
+    long sole_owner;      /* like AMD's, it refuses to compile a program that has a second reference */
     long stop_in_compile; /* the process stops itself in its first compile */
     long async;           /* a build with a callback runs on another thread */
     long pin_buffers;     /* kernels retain their buffer arguments */
@@ -187,6 +194,12 @@ void queue_install(cl_icd_dispatch *table);
 void program_install(cl_icd_dispatch *table);
 void build_install(cl_icd_dispatch *table);
 void kernel_install(cl_icd_dispatch *table);
+void spy_install(cl_icd_dispatch *table);
+void *extension_find(const char *name);
+
+/* The hook runs at the start of every call to the driver, on the caller's thread. */
+typedef void spy_hook(void);
+void spy_set_hook(spy_hook *function);
 
 /* These change results and no version string. The second is in a library of its own. */
 int fake_driver_revision(void);

@@ -56,8 +56,13 @@ char *format(const char *pattern, ...)
 void sleep_us(long microseconds)
 {
     struct timespec left = {microseconds / 1000000, microseconds % 1000000 * 1000};
-    while (microseconds && nanosleep(&left, &left))
+    int state;
+    if (!microseconds)
+        return;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    while (nanosleep(&left, &left))
         continue;
+    pthread_setcancelstate(state, NULL);
 }
 
 void *object_new(enum kind kind, size_t size, void (*destroy)(void *object))

@@ -107,7 +107,7 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t s
     case CL_DEVICE_VERSION:
         return answer_text(query, version_text());
     case CL_DRIVER_VERSION:
-        return answer_text(query, "1.0");
+        return answer_text(query, knobs.driver_version);
     case CL_DEVICE_PROFILE:
         return answer_text(query, "FULL_PROFILE");
     case CL_DEVICE_OPENCL_C_VERSION:
@@ -222,9 +222,15 @@ static void start(void)
         .machine_code = text_knob("FAKE_MACHINE_CODE", ""),
         .steer = text_knob("FAKE_STEER", ""),
         .report = text_knob("FAKE_REPORT", NULL),
+        .call_log = text_knob("FAKE_CALL_LOG", NULL),
+        .own_cache = text_knob("FAKE_OWN_CACHE", NULL),
+        .driver_version = text_knob("FAKE_DRIVER_VERSION", "1.0"),
         .version = number_knob("FAKE_VERSION", "300"),
         .kernel_create_us = number_knob("FAKE_KERNEL_CREATE_US", "0"),
         .compile_us = number_knob("FAKE_COMPILE_US", "0"),
+        .binary_us = number_knob("FAKE_BINARY_US", "0"),
+        .hook = number_knob("FAKE_HOOK", "0"),
+        .sole_owner = number_knob("FAKE_SOLE_OWNER", "0"),
         .stop_in_compile = number_knob("FAKE_STOP_IN_COMPILE", "0"),
         .async = number_knob("FAKE_ASYNC", "0"),
         .pin_buffers = number_knob("FAKE_PIN_BUFFERS", "0"),
@@ -255,6 +261,8 @@ static void start(void)
     program_install(&fake_dispatch);
     build_install(&fake_dispatch);
     kernel_install(&fake_dispatch);
+    if (knobs.call_log || knobs.hook)
+        spy_install(&fake_dispatch);
     if (knobs.version < 300)
         cut_table_at(offsetof(cl_icd_dispatch, clCreateCommandQueueWithProperties));
     if (knobs.version < 120)
@@ -278,9 +286,7 @@ static void *get_extension(const char *name)
 {
     if (name && !strcmp(name, "clIcdGetPlatformIDsKHR"))
         return (void *)get_platform_ids;
-    if (name && !strcmp(name, "clSetKernelArgMemPointerINTEL"))
-        return (void *)fake_dispatch.clSetKernelArgSVMPointer;
-    return NULL;
+    return extension_find(name);
 }
 
 EXPORT cl_int clIcdGetPlatformIDsKHR(cl_uint capacity, cl_platform_id *platforms, cl_uint *count)

@@ -70,11 +70,11 @@ static void expand(struct preprocessor *state, const char *line)
     fputc('\n', state->out);
 }
 
-static char *read_file(const char *folder, const char *name)
+char *read_file(const char *folder, const char *name)
 {
     char *path = name[0] == '/' ? format("%s", name) : format("%s/%s", folder, name);
     char *text = NULL;
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(path, "rce");
     free(path);
     if (!file)
         return NULL;

@@ -219,6 +219,8 @@ static cl_int get_program_info(cl_program program, cl_program_info name, size_t 
     if ((knobs.version < 120 && name > CL_PROGRAM_BINARIES) ||
         (knobs.version < 300 && name > CL_PROGRAM_KERNEL_NAMES))
         return CL_INVALID_VALUE;
+    if (name == CL_PROGRAM_BINARIES)
+        sleep_us(knobs.binary_us);
     pthread_mutex_lock(&program->lock);
     cl_int status = answer_program(program, name, (struct query){size, value, size_out});
     pthread_mutex_unlock(&program->lock);
