@@ -7,6 +7,7 @@ import fake
 from machine import SHIM, program
 
 STEPS = program("fault_steps")
+QUIRKS = program("fault_quirks")
 
 
 def expect(machine, *command, **variables):
@@ -26,6 +27,18 @@ def same_as_alone(machine, *command, **variables):
 
 def compiles(machine, *steps, **variables):
     return same_as_alone(machine, STEPS, *steps, **variables)["compiles"]
+
+
+def outcomes(machine):
+    """The outcome and reason of each build so far that was not a hit."""
+    return [(build["outcome"], build["reason"]) for build in machine.json("explain")["builds"]]
+
+
+def wrong_entries(machine, **variables):
+    """The entries whose binary is not what a fresh build of their recipe gives."""
+    lines = expect(machine, program("fault_entries"), *machine.entries(), **variables).splitlines()
+    assert len(lines) >= len(machine.entries())
+    return [line for line in lines if not line.startswith("right ")]
 
 
 @contextmanager

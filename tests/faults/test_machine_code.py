@@ -44,6 +44,11 @@ def test_a_shortage_of_memory_is_tried_again(gpu):
     assert [loads(gpu, FAKE_CUDA_STATUS=status) for status in (2, 0, 0)] == [(1, 0, 0), (0, 1, 0), (0, 1, 1)]
 
 
+def test_a_run_without_libcuda_leaves_machine_code_to_a_later_one(gpu):
+    assert [loads(gpu, LD_LIBRARY_PATH=None) for _ in range(2)] == [(1, 0, 0), (0, 1, 0)]
+    assert [loads(gpu) for _ in range(2)] == [(0, 1, 0), (0, 1, 1)]
+
+
 def test_ptx_takes_over_when_the_driver_refuses_stored_machine_code(gpu):
     loads(gpu)
     assert loads(gpu, FAKE_MACHINE_CODE="refuse") == (0, 2, 0)

@@ -9,6 +9,7 @@ import pytest
 
 import fake
 from machine import SHIM, program
+from scenario import wrong_entries
 
 SEEDS = int(os.environ.get("CLSHIM_TEST_SEEDS", 12))
 STEPS = 400
@@ -34,8 +35,19 @@ WORLDS = {
 }
 
 
-def transcript(run, first_seed, **variables):
-    done = run(program("model"), first_seed, SEEDS, STEPS, status=None, **variables)
+# Each race of model/races.c by itself, then all of them together in several worlds.
+RACES = ("poll", "callback", "thread", "together", "release", "cancel")
+RACE_STEPS = 150
+ASYNC = {"FAKE_ASYNC": 1, "FAKE_BINARY_US": 1000}
+ALL_RACES = {"TEST_RACES": " ".join(RACES)}
+RACE_WORLDS = {race: ASYNC | {"TEST_RACES": race} for race in RACES} | {
+    "synchronous": ALL_RACES | {"FAKE_COMPILE_US": 200},
+} | {world: WORLDS[world] | ASYNC | ALL_RACES
+     for world in ("different-devices", "as-intel", "as-pocl", "as-nvidia", "as-layer")}
+
+
+def transcript(run, first_seed, seeds=SEEDS, steps=STEPS, **variables):
+    done = run(program("model"), first_seed, seeds, steps, status=None, **variables)
     return done.stdout.splitlines() + [f"exit {done.returncode}", done.stderr]
 
 
@@ -61,6 +73,21 @@ def test_the_application_cannot_tell(machine, world):
         assert counts["live_objects"] == 0
         assert stats["kernels_recycled"] > 0
     assert stats["hits"] > 0 and counts["compiles"] < alone["compiles"]
+
+
+@pytest.mark.parametrize("seed", range(max(SEEDS // 4, 1)))
+@pytest.mark.parametrize("world", RACE_WORLDS)
+def test_races_are_not_noticed_and_store_nothing_wrong(machine, world, seed):
+    variables, no_layer = RACE_WORLDS[world], {"OPENCL_LAYERS": None}
+    sequence = 100_000 * list(RACE_WORLDS).index(world) + seed, 1, RACE_STEPS
+    expected = transcript(fake.use(machine).alone, *sequence, **(variables | no_layer))
+    assert expected[-2:] == ["exit 0", ""] and any(" race " in line for line in expected)
+    for label in ("cold", "warm"):
+        seen = transcript(machine.shimmed, *sequence, timeout=60, **variables)
+        assert wrong_entries(machine, **(variables | no_layer | {"FAKE_BINARY_US": 0})) == []
+        assert_same(expected, seen, label)
+        assert fake.counts(machine)["live_objects"] == 0
+    assert machine.entries() and machine.stats()["hits"] > 0
 
 
 def test_a_constant_set_after_a_hit_is_no_part_of_its_binaries(machine):

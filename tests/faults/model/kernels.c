@@ -186,6 +186,16 @@ void step_launch(void)
         launch(kernel);
 }
 
+void launch_plain(struct thing *program)
+{
+    struct thing *kernel = create(program, "plain");
+    if (!kernel)
+        return;
+    set_arguments(kernel);
+    launch(kernel);
+    release(kernel);
+}
+
 /* What the pool is for: one kernel after another of the same name. */
 void step_churn(void)
 {

@@ -285,6 +285,10 @@ static const struct {
 static void take_step(void)
 {
     unsigned total = 0, i = 0;
+    if (world.races && one_in(5)) {
+        step_race();
+        return;
+    }
     for (size_t each = 0; each < COUNT(steps); each++)
         total += steps[each].weight;
     for (unsigned ticket = below(total); ticket >= steps[i].weight; i++)
@@ -316,6 +320,7 @@ static void open_world(void)
 {
     static const cl_device_partition_property halves[] = {CL_DEVICE_PARTITION_EQUALLY, 2, 0};
     char version[64];
+    world.races = getenv("TEST_RACES");
     world.platform = app_platform();
     CHECK(clGetPlatformInfo(world.platform, CL_PLATFORM_VERSION, sizeof version, version, NULL));
     world.version = (version[7] - '0') * 10 + version[9] - '0';

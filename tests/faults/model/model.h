@@ -41,6 +41,7 @@ struct world {
     int version; /* 11, 12 or 30 */
     cl_uint device_count;
     cl_device_id devices[MAX_DEVICES];
+    const char *races; /* $TEST_RACES: NULL, or names from the table in races.c */
 };
 extern struct world world;
 
@@ -87,6 +88,11 @@ void step_exec_info(void);
 void step_launch(void);
 void step_churn(void);
 void step_query(void);
+void step_race(void);
+/* From one of the sources, not built. May be NULL. */
+struct thing *new_source_program(void);
+/* Shows which code a program has. */
+void launch_plain(struct thing *program);
 /* Asks some of the questions that can be asked of an object. */
 void interrogate(const struct thing *thing, unsigned questions);
 void reset_headers(void);

@@ -64,6 +64,9 @@ void step_header(void)
 {
     const char *path = ONE_OF(header_paths);
     unsigned text = below(COUNT(header_texts) + 1);
+    /* After races each entry's recipe is built again, which needs the headers that it had. */
+    if (world.races)
+        return;
     /* A limit of the shim: a hit that is later rebuilt, linked or asked for its binaries for only some of its
      * devices is then compiled after all, with the headers of that moment. */
     if (world.device_count > 1) {
@@ -153,6 +156,12 @@ static struct thing *from_source(struct thing *context, unsigned which)
     free(text);
     say("source %u in %s = %d", which, name_of(context), status);
     return adopt(PROGRAM, program, context);
+}
+
+struct thing *new_source_program(void)
+{
+    struct thing *context = pick(CONTEXT, NULL);
+    return from_source(context, below(COUNT(sources)));
 }
 
 static struct thing *from_il(struct thing *context)

@@ -58,3 +58,24 @@ static inline cl_ulong probe_run(const struct app *app, cl_program program, cl_i
     CHECK(clReleaseMemObject(out));
     return result;
 }
+
+struct probe_scenario {
+    const char *name;
+    void (*play)(void);
+};
+
+/* The main function of a program with several scenarios. Their list ends with an empty one. */
+static inline int probe_play(struct app *app, const struct probe_scenario *scenario, const char *name)
+{
+    while (scenario->name && strcmp(scenario->name, name) != 0)
+        scenario++;
+    if (!scenario->name) {
+        fprintf(stderr, "there is no scenario '%s'\n", name);
+        return 2;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    *app = app_open(0);
+    scenario->play();
+    app_close(app);
+    return 0;
+}
