@@ -7,9 +7,9 @@ build="gcc make libc6-dev pkg-config opencl-c-headers libxxhash-dev liblttng-ust
     libglib2.0-dev libjansson-dev libzstd-dev libhiredis-dev libcurl4-openssl-dev libsodium-dev"
 demo="$build ocl-icd-opencl-dev pocl-opencl-icd lttng-tools babeltrace2"
 applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpeak"
-bench="$demo $applications redis-server nginx-light"
-test="$bench mesa-opencl-icd libcmocka-dev python3-pytest python3-pytest-xdist clang libclang-rt-dev strace piglit
-    openssl chromium openmpi-bin git dpkg-dev man-db bash-completion mmdebstrap"
+bench="$demo $applications redis-server nginx-light mesa-opencl-icd git mmdebstrap"
+test="$bench libcmocka-dev python3-pytest python3-pytest-xdist clang libclang-rt-dev strace piglit
+    openssl chromium openmpi-bin dpkg-dev man-db bash-completion"
 lint="$test clang-format clang-tidy flake8"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.
@@ -88,4 +88,4 @@ else
     echo "No apt-get here. Make sure that you have the equivalents of:" $packages >&2
 fi
 case $1 in test | bench | lint) install_from_conda ;; esac
-case $1 in test | lint) ! command -v mmdebstrap >/dev/null || unpack_trees ;; esac
+case $1 in test | bench | lint) ! command -v mmdebstrap >/dev/null || unpack_trees ;; esac

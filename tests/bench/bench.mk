@@ -1,8 +1,25 @@
-# make bench [DRIVER=pocl|pocl7|intel|rusticl|nvidia] [ONLY=section,...] [RUNS=n] [PEER="VARIABLE=value ..."]
-# `python3 tests/bench --help` lists the sections. It runs what `make bench-programs` built.
+# make bench [DRIVER=name] [ONLY=section,...] [RUNS=n] [PEER="VARIABLE=value ..."]
+# `python3 tests/bench --help` lists the drivers and sections. It runs what `make bench-programs` built.
+# CLSHIM_RELEASED names another build to compare with than that of `make released`.
+#
+# make bench-kit  gathers all that into $(BUILD)/kit, for a machine on which nothing can be installed. There:
+# CLSHIM_BUILD=$PWD/build/kit python3 tests/bench --driver=nvidia
 
-.PHONY: bench bench-programs
-bench-programs: all $(BUILD)/tests/libfake.so $(BUILD)/tests/libempty.so $(filter $(BUILD)/tests/bench_%,$(APPLICATIONS))
+BENCH_PROGRAMS := $(patsubst %,$(BUILD)/tests/lib%.so,fake fakecc empty no-gpu) \
+	$(filter $(BUILD)/tests/bench_%,$(APPLICATIONS))
+BENCH_RELEASED = $(or $(CLSHIM_RELEASED),$(BUILD)/released/build)
+BENCH_PRODUCT := libclshim.so libclshim-trace.so clshim
+
+.PHONY: bench bench-programs bench-kit
+bench-programs: all fake-driver $(BENCH_PROGRAMS) $(if $(CLSHIM_RELEASED),,released)
+
+bench-kit: bench-programs
+	rm -rf $(BUILD)/kit && mkdir -p $(addprefix $(BUILD)/kit/,tests released/build kit-libraries)
+	cp $(addprefix $(BUILD)/,$(BENCH_PRODUCT)) $(BUILD)/kit
+	cp $(addprefix $(BENCH_RELEASED)/,$(BENCH_PRODUCT)) $(BUILD)/kit/released/build
+	cp $(BENCH_PROGRAMS) $(BUILD)/kit/tests
+	ldd $(BUILD)/clshim $(BENCH_RELEASED)/clshim | awk '$$2 == "=>" && $$1 !~ /^lib[cm]\.so/ { print $$3 }' | \
+		sort -u | xargs cp -t $(BUILD)/kit/kit-libraries
 
 # What any preload costs.
 $(BUILD)/tests/libempty.so:

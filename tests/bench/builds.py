@@ -4,7 +4,7 @@ import json
 from functools import partial
 
 from apps.applications import APPLICATIONS
-from rig import CLSHIM, SHIM, Failure, Figures, Rig, Samples, Variables, program
+from rig import CLSHIM, SHIM, Command, Failure, Figures, Rig, Samples, Variables, program
 from rows import Row, at_most, ratio_at_least, ratio_at_most
 from servers import Nginx, Redis, make_key_file
 
@@ -16,13 +16,20 @@ GAINS: dict[str, dict[str, float]] = {
     "pocl7": {"empty": 80, "warm": 4},
     "intel": {"empty": 50, "warm": 50},
     "rusticl": {"warm": 1},
+    "rusticl25": {"warm": 1},
     "nvidia": {"empty": 500, "warm": 2.5},
 }
 FIRST_RUN = ratio_at_most(1.05)
+# Without their GPUs these compile, and run no kernel.
+ONLY_COMPILE = ("amd", "intel-gpu")
+
+
+def workload(rig: Rig, kernels: int) -> Command:
+    return program("build", kernels, *(["no-launch"] if rig.driver in ONLY_COMPILE else []))
 
 
 def require_same_results(samples: Samples) -> None:
-    checksums = {name: {run["checksum"] for run in runs} for name, runs in samples.runs.items()}
+    checksums = {name: {run.get("checksum") for run in runs} for name, runs in samples.runs.items()}
     if len(set().union(*checksums.values())) != 1:
         raise Failure(f"the results differ: {checksums}")
 
@@ -32,7 +39,7 @@ def build(rig: Rig) -> list[Row]:
     kernels = KERNELS_ON.get(rig.driver, KERNELS)
     source, floor = program("build", kernels), program("build", kernels, "load", "binary")
     rig.alone(program("build", kernels, "save", "binary"))
-    rig.store(source)
+    rig.shimmed(source)
     variants = {
         "alone, warm": lambda: rig.alone(source),
         "floor, warm": lambda: rig.alone(floor),
@@ -56,7 +63,8 @@ def build(rig: Rig) -> list[Row]:
         hit, alone, least = (samples.median(f"{kind}, {state}", "total_ms")
                              for kind in ("hit", "alone", "floor"))
         name = f"hit, {kernels} kernels, driver's cache {state}"
-        rows += [Row(name, hit, "ms", {"alone": alone}, "gain", ratio_at_least(GAINS[rig.driver].get(state)),
+        rows += [Row(name, hit, "ms", {"alone": alone}, "gain",
+                     ratio_at_least(GAINS.get(rig.driver, {}).get(state)),
                      samples.optional(f"peer, {state}", "total_ms")),
                  Row(f"{name}, to the floor", hit, "ms", {"floor": least}, "cost",
                      at_most(least * 1.1 + 0.3))]
@@ -65,18 +73,19 @@ def build(rig: Rig) -> list[Row]:
 
 def first_run(rig: Rig) -> list[Row]:
     """a whole process with every cache empty"""
-    command = program("build", KERNELS)
+    command = workload(rig, KERNELS)
     # Brings the compiler into the page cache.
-    rig.alone(program("build", 1))
+    rig.alone(workload(rig, 1))
     samples = rig.interleave({
         "alone": lambda: rig.alone(command, rig.cold_driver()),
         "miss": lambda: rig.miss(command),
     } | ({"peer": lambda: rig.with_peer(command, {**rig.cold_driver(), "HOME": rig.empty("cold-home")})}
-         if rig.peer else {}))
+         if rig.peer else {}), rounds=(rig.runs + 1) // 2, seconds=rig.runs)
     require_same_results(samples)
     return [Row(f"first run, {KERNELS} kernels, whole process", samples.median("miss", "process_ms"), "ms",
                 {"alone": samples.median("alone", "process_ms")}, "cost", FIRST_RUN,
-                samples.optional("peer", "process_ms"), samples.paired_ratio("miss", "alone", "process_ms"))]
+                samples.optional("peer", "process_ms"), samples.paired_ratio("miss", "alone", "process_ms"),
+                samples.noise("miss", "alone", "process_ms"))]
 
 
 def remote_hit(kind: type[Redis | Nginx], rig: Rig) -> list[Row]:
@@ -90,7 +99,7 @@ def remote_hit(kind: type[Redis | Nginx], rig: Rig) -> list[Row]:
                 entry.unlink()
             return rig.hit(command, remote)
 
-        rig.store(command, remote)
+        rig.shimmed(command, remote)
         rig.hit(command, remote)
         samples = rig.interleave({
             "local": lambda: rig.hit(command, remote),
@@ -108,7 +117,7 @@ def crowded(rig: Rig) -> list[Row]:
     command = program("build", KERNELS)
     caches = {count: {"CLSHIM_CACHE_DIR": rig.empty(f"cache-{count}")} for count in (10, 100_000)}
     for count, variables in caches.items():
-        rig.store(command, variables)
+        rig.shimmed(command, variables)
         for number in range(count - 1):
             key = hashlib.md5(b"%d" % number).hexdigest()
             shard = variables["CLSHIM_CACHE_DIR"] / "entries" / key[:2]
@@ -134,7 +143,7 @@ def crowded(rig: Rig) -> list[Row]:
 def application(name: str, rig: Rig) -> list[Row]:
     """a real program as a whole process, in a third as many rounds"""
     command, variables = APPLICATIONS[name]
-    rig.store(command, variables)
+    rig.shimmed(command, variables)
     rig.alone(command, variables)
     rig.hit(command, variables)
     samples = rig.interleave({

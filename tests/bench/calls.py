@@ -17,7 +17,7 @@ NO_SLOWER = ratio_at_most(1.1)
 
 
 def beside_the_driver(rig: Rig, command: Command, shimmed: dict[str, Variant]) -> Samples:
-    rig.store(command)
+    rig.shimmed(command)
     peer = {"peer": lambda: rig.with_peer(command)} if rig.peer else {}
     return rig.interleave({"alone": lambda: rig.alone(command)} | shimmed | peer)
 
@@ -32,7 +32,7 @@ def added(samples: Samples, variant: str, call: str, condition: str, target: Tar
 
 
 def idle(rig: Rig) -> list[Row]:
-    """added per call with tracing off, and with the provider loaded but no session"""
+    """added per call with no session daemon, and with the provider loaded but no session"""
     command = program("calls")
     modes: dict[str, Variables] = {"off": {}, "idle": {"CLSHIM_TRACE": "host"}}
     samples = beside_the_driver(rig, command, {mode: partial(rig.shimmed, command, variables)
@@ -93,7 +93,7 @@ def threads(rig: Rig) -> list[Row]:
 def service(rig: Rig) -> list[Row]:
     """a service that creates 50 kernels per query, on a driver that takes 13 ms for each"""
     command, slow_driver = program("kernels", "service"), fake.driver(kernel_create_us=13000)
-    rig.store(command)
+    rig.shimmed(command)
     # The driver alone only sleeps, so once is enough.
     rig.interleave({"alone": lambda: rig.alone(command, slow_driver)}, rounds=1)
     samples = rig.interleave({"shim": lambda: rig.shimmed(command, slow_driver)})

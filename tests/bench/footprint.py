@@ -25,9 +25,8 @@ def startup(rig: Rig) -> list[Row]:
     """a process that never calls OpenCL"""
     if not EMPTY_LIBRARY.exists():
         raise Failure(f"{EMPTY_LIBRARY} is missing: run `make bench-programs`")
-    # An empty setting is the default.
     ways: dict[str, Variables] = {"alone": {}, "empty": {"LD_PRELOAD": EMPTY_LIBRARY},
-                                  "shim": {"LD_PRELOAD": SHIM, "CLSHIM_TRACE": ""}}
+                                  "shim": {"LD_PRELOAD": SHIM}}
     ways |= {"peer": rig.peer} if rig.peer else {}
     variants = {name: partial(start, rig.environment(variables)) for name, variables in ways.items()}
     samples = rig.interleave(variants, rounds=rig.runs * STARTS_PER_RUN)
@@ -41,7 +40,7 @@ def startup(rig: Rig) -> list[Row]:
 def memory(rig: Rig) -> list[Row]:
     """the shim's own resident memory on hits, beside the stand-ins"""
     command = program("memory")
-    rig.store(command)
+    rig.shimmed(command)
     samples = rig.interleave({
         "alone": lambda: rig.alone(program("memory", "stand-ins")),
         "shim": lambda: rig.hit(command),

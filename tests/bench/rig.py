@@ -1,5 +1,6 @@
 """Runs the processes that are measured: in a scratch folder, with known caches, and taking turns."""
 import json
+import math
 import os
 import shutil
 import statistics
@@ -11,10 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import fake
-from drivers import BUILD, DRIVERS, own_caches
+from drivers import BUILD, DRIVERS, invocation, own_caches
 
 SHIM = BUILD / "libclshim.so"
 CLSHIM = BUILD / "clshim"
+RELEASED = Path(os.environ.get("CLSHIM_RELEASED", BUILD / "released/build"))
 TIMEOUT_S = 600
 NOT_INHERITED = ("CLSHIM_", "POCL_", "FAKE_", "XDG_CACHE_HOME", "LD_PRELOAD", "OPENCL_LAYERS")
 
@@ -53,20 +55,33 @@ class Samples:
     def median(self, variant: str, figure: str) -> float:
         return statistics.median(run[figure] for run in self.runs[variant])
 
+    def ratios(self, variant: str, baseline: str, figure: str) -> list[float]:
+        return [run[figure] / beside[figure] for run, beside in zip(self.runs[variant], self.runs[baseline])]
+
     def paired_ratio(self, variant: str, baseline: str, figure: str) -> float:
         """The median over the rounds, which a change in the machine's speed between them does not move."""
-        return statistics.median(run[figure] / beside[figure]
-                                 for run, beside in zip(self.runs[variant], self.runs[baseline]))
+        return statistics.median(self.ratios(variant, baseline, figure))
+
+    def noise(self, variant: str, baseline: str, figure: str) -> float | None:
+        """About how far chance moves the paired ratio, 19 times in 20: the notch of a box plot."""
+        ratios = self.ratios(variant, baseline, figure)
+        if len(ratios) < 3:
+            return None
+        low, _, high = statistics.quantiles(ratios)
+        return 1.58 * (high - low) / math.sqrt(len(ratios))
 
     def optional(self, variant: str, figure: str) -> float | None:
         return self.median(variant, figure) if variant in self.runs else None
 
 
 class Rig:
-    """One section's world. Unless a run asks for empty caches, they hold what earlier runs left."""
+    """One section's world, with default settings.
 
-    def __init__(self, scratch: Path, driver: str, runs: int, peer: Variables) -> None:
+    Unless a run asks for empty caches, they hold what earlier runs left."""
+
+    def __init__(self, scratch: Path, driver: str, runs: int, peer: Variables, build: Path = BUILD) -> None:
         self.scratch = scratch
+        self.shim, self.clshim = build / SHIM.name, build / CLSHIM.name
         self.driver = driver
         self.runs = runs
         self.peer = peer
@@ -75,8 +90,17 @@ class Rig:
         self.env: dict[str, object] = {name: value for name, value in os.environ.items()
                                        if not name.startswith(NOT_INHERITED)}
         self.env |= driver_variables(driver, scratch) | own_caches(self.empty("driver-caches"))
-        # Tracing is off so that a session daemon which happens to run here does not change the figures.
-        self.env |= {"HOME": self.empty("home"), "CLSHIM_CACHE_DIR": self.cache, "CLSHIM_TRACE": "off"}
+        self.env |= {"HOME": self.empty("home"), "CLSHIM_CACHE_DIR": self.cache}
+        # `make bench-kit` brings the command's libraries along.
+        if (BUILD / "kit-libraries").is_dir():
+            folders = [self.env.get("LD_LIBRARY_PATH"), BUILD / "kit-libraries"]
+            self.env["LD_LIBRARY_PATH"] = ":".join(str(folder) for folder in folders if folder)
+
+    def released(self) -> "Rig":
+        """A second world like this one, with the last release in it."""
+        if not (RELEASED / SHIM.name).exists():
+            raise Failure(f"{RELEASED / SHIM.name} is missing: run `make released`, or set CLSHIM_RELEASED")
+        return Rig(self.empty("released"), self.driver, self.runs, {}, RELEASED)
 
     def empty(self, name: str) -> Path:
         folder = self.scratch / name
@@ -96,11 +120,11 @@ class Rig:
 
     def execute(self, command: Command, variables: Variables) -> tuple[str, float]:
         """The output, and the milliseconds that the whole process took."""
-        words, environment = [str(word) for word in command], self.environment(variables)
+        process_options = invocation(command, self.environment(variables))
         output, errors = self.scratch / "stdout", self.scratch / "stderr"
         with output.open("w") as stdout, errors.open("w") as stderr:
             began = time.perf_counter()
-            with subprocess.Popen(words, env=environment, cwd=self.scratch, stdin=subprocess.DEVNULL,
+            with subprocess.Popen(**process_options, cwd=self.scratch, stdin=subprocess.DEVNULL,
                                   stdout=stdout, stderr=stderr) as process:
                 # A wait with a timeout polls, which would round the time up.
                 watchdog = threading.Timer(TIMEOUT_S, process.kill)
@@ -112,7 +136,7 @@ class Rig:
                     watchdog.cancel()
         if status:
             said = errors.read_text(errors="replace")[-1000:].strip()
-            raise Failure(f"{' '.join(words)} ended with status {status}: {said}")
+            raise Failure(f"{' '.join(map(str, command))} ended with status {status}: {said}")
         return output.read_text(errors="replace"), elapsed * 1e3
 
     def alone(self, command: Command, variables: Variables = {}) -> Figures:
@@ -128,15 +152,12 @@ class Rig:
     def shimmed(self, command: Command, variables: Variables = {}) -> Figures:
         """Also gives the shim's counters. Its workers end here, so that they do not disturb the next run."""
         try:
-            figures = self.alone(command, {**variables, "LD_PRELOAD": SHIM})
+            figures = self.alone(command, {**variables, "LD_PRELOAD": self.shim})
         finally:
-            self.execute([CLSHIM, "wait"], variables)
-        counters = json.loads(self.execute([CLSHIM, "stats", "--json", "--zero"], variables)[0])
+            _, waited = self.execute([self.clshim, "wait"], variables)
+        figures["finished_ms"] = figures["process_ms"] + waited
+        counters = json.loads(self.execute([self.clshim, "stats", "--json", "--zero"], variables)[0])
         return figures | {name: counters[name] for name in ("hits", "misses", "bypasses")}
-
-    def store(self, command: Command, variables: Variables = {}) -> Figures:
-        """Makes the entries that later runs hit."""
-        return self.shimmed(command, {**variables, "CLSHIM_STORE": "sync"})
 
     def hit(self, command: Command, variables: Variables = {}) -> Figures:
         figures = self.shimmed(command, variables)
@@ -152,13 +173,14 @@ class Rig:
         return figures
 
     def interleave(self, variants: Mapping[str, Variant], rounds: int | None = None,
-                   slow: Collection[str] = ()) -> Samples:
-        """Runs each variant once a round, or every other round if it is slow.
+                   slow: Collection[str] = (), seconds: float = 0) -> Samples:
+        """Runs each variant once a round, or every other round if it is slow. Adds rounds to fill `seconds`.
 
         Every other round runs backwards, so that a drift in the machine's speed favours none."""
-        names = list(variants)
-        for number in range(rounds or self.runs):
+        names, number, end = list(variants), 0, time.monotonic() + seconds
+        while number < (rounds or self.runs) or time.monotonic() < end:
             for name in names[::-1] if number % 2 else names:
                 if name not in slow or number % 2 == 0:
                     self.samples.runs.setdefault(name, []).append(variants[name]())
+            number += 1
         return self.samples

@@ -17,6 +17,10 @@ def at_most(limit: float) -> Target:
     return Target("figure", "at most", limit)
 
 
+def at_least(limit: float) -> Target:
+    return Target("figure", "at least", limit)
+
+
 def ratio_at_most(limit: float) -> Target:
     return Target("ratio", "at most", limit)
 
@@ -43,6 +47,7 @@ class Row:
     peer: float | None = None
     # Stands for the ratio of the medians, where that would be lost in the noise.
     paired: float | None = None
+    noise: float | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -65,11 +70,13 @@ class Row:
         ratio = target = ""
         if self.ratio and self.compare == "gain":
             ratio = f"{number(max(self.ratio, 1 / self.ratio))}x {'slower' if self.ratio < 1 else 'faster'}"
+        elif self.ratio and self.noise is not None:
+            ratio = f"{self.ratio:.3f}x +-{self.noise:.3f}"
         elif self.ratio:
             ratio = f"{number(self.ratio)}x"
         if self.target:
             unit = f" {self.unit}" if self.target.of == "figure" else "x"
-            target = f"{self.target.bound} {round(self.target.limit, 2):g}{unit}"
+            target = f"{self.target.bound} {round(self.target.limit, 2 if self.noise is None else 3):g}{unit}"
         beside = ", ".join(f"{name} {number(value)}" for name, value in self.baselines.items())
         verdict = {None: "", True: "met", False: "MISSED"}[self.met]
         return self.name, self.amount(self.figure), self.amount(self.peer), beside, ratio, target, verdict

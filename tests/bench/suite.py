@@ -20,9 +20,12 @@ from typing import Any, NamedTuple
 import builds
 import calls
 import footprint
+import released
 import reports
+import scale
 from apps.applications import APPLICATIONS
 from drivers import BUILD, DRIVERS
+from lttng_daemon import hide_roots_daemon
 from rig import CLSHIM, SHIM, Failure, Rig, program
 from rows import Row, table
 from servers import Nginx, Redis
@@ -32,6 +35,7 @@ RUNS = 7
 RUNS_ON = {"nvidia": 5}
 # A GPU's time is dear, so by default it gets only the sections that use it.
 SECTIONS_ON = {"nvidia": "build,first-run,calls.driver,tracing.driver,pool,threads"}
+SECTIONS_ON |= dict.fromkeys(builds.ONLY_COMPILE, "first-run")
 # The helpers that are shared with the tests assert.
 FAILURES = (Failure, OSError, AssertionError, subprocess.SubprocessError)
 
@@ -58,7 +62,18 @@ SECTIONS = {
     "remote.redis": Section(partial(builds.remote_hit, Redis)),
     "remote.http": Section(partial(builds.remote_hit, Nginx)),
     "report": Section(reports.report),
-} | {f"apps.{name}": Section(partial(builds.application, name)) for name in APPLICATIONS}
+    "released.hit": Section(released.hit),
+    "released.first-run": Section(released.first_run),
+    "released.calls": Section(released.calls),
+    "released.fake": Section(released.calls, "fake"),
+    "released.startup": Section(released.startup, "fake"),
+    "scale.kernels": Section(scale.kernels, "fake"),
+    "scale.arguments": Section(scale.arguments, "fake"),
+    "scale.headers": Section(scale.headers, "fake"),
+    "scale.entries": Section(scale.entries, "fake"),
+    "scale.programs": Section(scale.programs, "fake"),
+} | {f"first-runs.{name}": Section(builds.first_run, name) for name in DRIVERS} | {
+    f"apps.{name}": Section(partial(builds.application, name)) for name in APPLICATIONS}
 
 
 def section_names(text: str) -> list[str]:
@@ -93,14 +108,14 @@ def run_count(text: str) -> int:
 
 
 def parse_options() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:16}{getattr(measure, 'func', measure).__doc__}"
+    listing = "\n".join(f"  {name:22}{getattr(measure, 'func', measure).__doc__}"
                         + (f" ({driver} driver)" if driver else "")
                         for name, (measure, driver) in SECTIONS.items())
     parser = argparse.ArgumentParser(prog="tests/bench", description=__doc__, epilog=f"sections:\n{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--driver", type=str.lower, choices=[*DRIVERS, "nvidia"], default="pocl")
+    parser.add_argument("--driver", type=str.lower, choices=sorted({*DRIVERS, "nvidia"}), default="pocl")
     parser.add_argument("--only", type=section_names, metavar="SECTION,...",
-                        help="a name without its dotted part selects all that have it: calls, tracing, apps")
+                        help="a name without its dotted part selects all that have it: released, scale")
     parser.add_argument("--runs", type=run_count,
                         help=f"rounds (default {RUNS}, on NVIDIA {RUNS_ON['nvidia']})")
     parser.add_argument("--peer", type=peer_variables, default={}, metavar="'VARIABLE=value ...'",
@@ -154,6 +169,9 @@ def run_section(name: str, options: argparse.Namespace) -> dict[str, Any]:
 
 def main() -> int:
     options = parse_options()
+    # With default settings, a session daemon that happens to run here would change the figures.
+    if Path("/var/run/lttng").exists():
+        hide_roots_daemon()
     try:
         results = describe(options)
     except FAILURES as failure:

@@ -1,5 +1,6 @@
 /* Times a program of distinct arithmetic kernels, from its creation to the end of each one's first launch.
- * `save` also writes the driver's binary, taken after the launches. `load` starts from that file. */
+ * `save` also writes the driver's binary, taken after the launches. `load` starts from that file.
+ * `no-launch` only creates the kernels, for a driver that cannot run them. */
 #include "bench.h"
 
 #include <fcntl.h>
@@ -72,12 +73,33 @@ static uint32_t checksum(const struct app *app, cl_mem buffer)
     return sum;
 }
 
+static void create_kernels(int count)
+{
+    char *source = arithmetic_source(count), name[NAME_SIZE];
+    struct app app = app_open(0);
+    uint64_t began = clock_now();
+    cl_program program = app_build(&app, source, "");
+    for (int i = 0; i < count; i++) {
+        bench_kernel_name(name, i);
+        CHECK(clReleaseKernel(app_kernel(program, name)));
+    }
+    printf("{\"total_ms\": %.4f}\n", (clock_now() - began) / 1e6);
+    CHECK(clReleaseProgram(program));
+    app_close(&app);
+    free(source);
+}
+
 int main(int argc, char **argv)
 {
     int count = argc > 1 ? atoi(argv[1]) : 0;
     bool saves = argc == 4 && !strcmp(argv[2], "save"), loads = argc == 4 && !strcmp(argv[2], "load");
-    if (count < 1 || count > MAX_KERNELS || !(argc == 2 || saves || loads))
-        bench_usage("bench_build KERNELS [save FILE | load FILE]");
+    bool no_launch = argc == 3 && !strcmp(argv[2], "no-launch");
+    if (count < 1 || count > MAX_KERNELS || !(argc == 2 || saves || loads || no_launch))
+        bench_usage("bench_build KERNELS [save FILE | load FILE | no-launch]");
+    if (no_launch) {
+        create_kernels(count);
+        return 0;
+    }
 
     static const float zeros[ITEMS];
     static cl_kernel kernels[MAX_KERNELS];
