@@ -4,7 +4,7 @@
 #include "base/digest.h"
 #include "base/handle_map.h"
 #include "driver/quirks.h"
-#include "kernel/internal.h"
+#include "kernel/record.h"
 #include "trace/front.h"
 
 /* Reading the clock costs more than most drivers' clSetKernelArg. A prime, so that every argument has turns.

@@ -1,6 +1,6 @@
 #include "kernel/info.h"
 
-#include "kernel/internal.h"
+#include "kernel/record.h"
 #include "program/standin.h"
 #include "recipe/answers.h"
 

@@ -1,4 +1,4 @@
-#include "kernel/internal.h"
+#include "kernel/record.h"
 
 #include "base/clock.h"
 #include "base/handle_map.h"

@@ -2,7 +2,7 @@
 
 #include "base/digest.h"
 #include "base/lock.h"
-#include "kernel/internal.h"
+#include "kernel/record.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Where an attempt's entry comes from, and where it goes: memory, the folders, then the remote. */
 #pragma once
 
-#include "program/attempt.h"
+#include "program/request.h"
 
 /* On a hit, puts a stand-in for `source` (NULL for a link) in the attempt's result. Otherwise sets `miss` or
  * `bypass`, and the attempt may hold a claim until cache_finish. */

@@ -1,5 +1,5 @@
 /* Tells everyone who listens what became of an attempt. */
-#include "program/attempt.h"
+#include "program/request.h"
 
 #include "base/clock.h"
 #include "base/log.h"

@@ -1,4 +1,4 @@
-#include "program/attempt.h"
+#include "program/request.h"
 
 #include "base/clock.h"
 #include "base/settings.h"
