@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -26,6 +27,24 @@ static inline void process_restore_errno(const int *saved)
 
 /* errno has its present value again when the enclosing block is left. */
 #define KEEP_ERRNO __attribute__((cleanup(process_restore_errno), unused)) const int kept_errno = errno
+
+static inline int process_stop_cancellation(void)
+{
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    return before;
+}
+
+static inline void process_restore_cancellation(const int *before)
+{
+    pthread_setcancelstate(*before, NULL);
+}
+
+/* pthread_cancel waits until the enclosing block is left, so that the thread cannot end with a lock, a claim
+ * or a program's turn. */
+#define NO_CANCELLATION                                                                                      \
+    __attribute__((cleanup(process_restore_cancellation), unused)) const int kept_cancellation =             \
+        process_stop_cancellation()
 
 /* 1, plus the forks between the first OpenCL call and this process. */
 extern unsigned process_generation __attribute__((visibility("hidden")));

@@ -9,9 +9,15 @@
 #include "driver/calls.h"
 
 #include <stdatomic.h>
+#include <stddef.h>
 
 #define DOOR_COUNT 8
 #define DOOR_PROBE "clshimDoorFurtherIn"
+
+/* OpenCL 3.1's one new function. Most distributions' headers end just before its place in the table, so it is
+ * wrapped as an extension function is. */
+#define DOOR_SUGGEST "clGetKernelSuggestedLocalWorkSize"
+#define DOOR_SUGGEST_SLOT (offsetof(cl_icd_dispatch, clSetContextDestructorCallback) / sizeof(void *) + 1)
 
 enum door_role {
     DOOR_UNDECIDED,
@@ -23,7 +29,10 @@ struct door {
     cl_icd_dispatch next; /* first, so that a handler's `next` is also its door */
     atomic_int role;
     /* Functions that lead through this door; NULL for those that we do not wrap, or `next` lacks. */
-    cl_icd_dispatch entrance;
+    union {
+        cl_icd_dispatch entrance;
+        void *_Atomic slots[DOOR_SUGGEST_SLOT + 1];
+    };
 };
 
 /* The door with these next calls, opened if need be. NULL if all are taken. */

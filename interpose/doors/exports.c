@@ -1,6 +1,7 @@
 /* The way in for linked programs. Each symbol has the loader's version, but not as its default, so that dlsym
  * and weak references do not find OpenCL in a process that has none. */
 #include "base/process.h"
+#include "doors/extensions.h"
 #include "doors/loaders.h"
 
 #define WITHOUT_LOADER(result) _Generic((result)0, cl_int : CL_INVALID_OPERATION, default : NULL)
@@ -27,3 +28,21 @@ static THREAD_LOCAL const void *caller;
     __asm__(".symver export_" #name ", " #name "@OPENCL_" version);
 
 CALLS_WRAPPED(DEFINE_EXPORT, )
+
+typedef cl_int suggest(cl_command_queue queue, cl_kernel kernel, cl_uint work_dim, const size_t *offset,
+                       const size_t *global, size_t *local);
+EXPORTED suggest export_suggest;
+
+cl_int export_suggest(cl_command_queue queue, cl_kernel kernel, cl_uint work_dim, const size_t *offset,
+                      const size_t *global, size_t *local)
+{
+    struct door *door = loaders_door_of_caller(__builtin_return_address(0));
+    if (door && !door->slots[DOOR_SUGGEST_SLOT]) {
+        void *real = loaders_find(door, DOOR_SUGGEST);
+        door->slots[DOOR_SUGGEST_SLOT] =
+            door_role(door) != DOOR_FORWARDS ? extensions_wrap(&door->next, DOOR_SUGGEST, real) : real;
+    }
+    suggest *function = door ? door->slots[DOOR_SUGGEST_SLOT] : NULL;
+    return function ? function(queue, kernel, work_dim, offset, global, local) : CL_INVALID_OPERATION;
+}
+__asm__(".symver export_suggest, " DOOR_SUGGEST "@OPENCL_3.1");

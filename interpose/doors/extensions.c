@@ -1,5 +1,5 @@
-/* Extension functions go straight to the driver, past every door. Those that take a kernel or a program get
- * wrappers here; one that we do not know switches off what it could upset. */
+#include "doors/extensions.h"
+
 #include "base/log.h"
 #include "doors/binding.h"
 #include "doors/door.h"
@@ -7,8 +7,8 @@
 #include "doors/handlers.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
-#include "program/build.h"
-#include "program/standin.h"
+#include "program/catchup.h"
+#include "program/request.h"
 
 #include <string.h>
 
@@ -62,6 +62,23 @@ static uintptr_t use_program(const struct binding *binding, uintptr_t words[BIND
     return status;
 }
 
+/* Any of an unknown function's arguments may be a program that was a hit. It is compiled after all, unless it
+ * has kernels: those, and their variables, belong to the stand-in. */
+static uintptr_t use_any_program(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    for (size_t i = 0; i < BINDING_WORDS; i++) {
+        struct program *program = program_find((cl_program)words[i]);
+        struct standin *standin = program_standin(program);
+        if (standin) {
+            kernel_drain(program);
+            words[i] = (uintptr_t)catchup_program_for(
+                program, standin, program_has_kernels(program) ? NEED_KERNELS : NEED_SOURCE_ALONE);
+        }
+        standin_release(standin);
+    }
+    return binding_forward(binding, words);
+}
+
 static uintptr_t create_from_il(const struct binding *binding, uintptr_t words[BINDING_WORDS])
 {
     uintptr_t program = binding_forward(binding, words);
@@ -76,6 +93,8 @@ static const struct extension extensions[] = {
     {"clSetKernelArgSVMPointerARM", set_pointer, 0},
     {"clSetKernelArgDevicePointerEXT", set_pointer, 0},
     {"clSetKernelExecInfoARM", set_state, 0},
+    {"clEnqueueNDCountKernelINTEL", use_arguments, 1},
+    {"clGetKernelSuggestedLocalWorkSize", use_arguments, 1},
     {"clGetKernelSuggestedLocalWorkSizeKHR", use_arguments, 1},
     {"clGetKernelSuggestedLocalWorkSizeINTEL", use_arguments, 1},
     {"clGetKernelMaxConcurrentWorkGroupCountINTEL", use_arguments, 1},
@@ -99,7 +118,7 @@ static const struct extension extensions[] = {
     {"clSetProgramReleaseCallback", NULL, 0},
 };
 
-static void *give_up_on(const char *name, void *real)
+static void *give_up_on(const cl_icd_dispatch *next, const char *name, void *real)
 {
     if (strncmp(name, "clCreateProgram", strlen("clCreateProgram")) == 0)
         return real;
@@ -109,12 +128,15 @@ static void *give_up_on(const char *name, void *real)
     }
     if (strstr(name, "Program") || strstr(name, "GlobalVariable") || strstr(name, "HostPipe")) {
         log_note("cache: off: the application uses %s", name);
-        build_stop_caching(REASON_UNKNOWN_EXTENSION);
+        request_stop_caching(REASON_UNKNOWN_EXTENSION);
+        static const struct extension unknown = {"", use_any_program, 0};
+        void *wrapper = binding_wrap((struct binding){&unknown, next, real});
+        return wrapper ? wrapper : real;
     }
     return real;
 }
 
-static void *wrap(const cl_icd_dispatch *next, const char *name, void *real)
+void *extensions_wrap(const cl_icd_dispatch *next, const char *name, void *real)
 {
     if (!real || !name)
         return real;
@@ -125,23 +147,23 @@ static void *wrap(const cl_icd_dispatch *next, const char *name, void *real)
     for (const struct extension *row = extensions; row < extensions + COUNT_OF(extensions); row++) {
         if (strcmp(row->name, name) == 0) {
             void *wrapper = row->handle ? binding_wrap((struct binding){row, next, real}) : real;
-            return wrapper ? wrapper : give_up_on(name, real);
+            return wrapper ? wrapper : give_up_on(next, name, real);
         }
     }
-    return give_up_on(name, real);
+    return give_up_on(next, name, real);
 }
 
 void *handle_clGetExtensionFunctionAddress(const cl_icd_dispatch *next, const char *name)
 {
     if (name && strcmp(name, DOOR_PROBE) == 0)
         return (void *)next;
-    return wrap(next, name, next->clGetExtensionFunctionAddress(name));
+    return extensions_wrap(next, name, next->clGetExtensionFunctionAddress(name));
 }
 
 void *handle_clGetExtensionFunctionAddressForPlatform(const cl_icd_dispatch *next, cl_platform_id platform,
                                                       const char *name)
 {
-    return wrap(next, name, next->clGetExtensionFunctionAddressForPlatform(platform, name));
+    return extensions_wrap(next, name, next->clGetExtensionFunctionAddressForPlatform(platform, name));
 }
 
 /* Wrapped only because it is nearly always the first call, which starts the shim. */

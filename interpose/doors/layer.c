@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "doors/announce.h"
 #include "doors/door.h"
+#include "doors/extensions.h"
 #include "doors/lifetime.h"
 #include "doors/loaders.h"
 #include "recipe/answers.h"
@@ -46,6 +47,11 @@ static cl_int start_layer(const void *loader, cl_uint count, const cl_icd_dispat
     struct door *door = settings.disable ? NULL : door_open(&next, DOOR_HANDLES);
     if (!door)
         return CL_INVALID_OPERATION;
+    if (count > DOOR_SUGGEST_SLOT) {
+        door->slots[DOOR_SUGGEST_SLOT] =
+            extensions_wrap(&door->next, DOOR_SUGGEST, door_function(target, DOOR_SUGGEST_SLOT));
+        *count_out = DOOR_SUGGEST_SLOT + 1;
+    }
     loaders_pin(loader);
     *table_out = &door->entrance;
     return CL_SUCCESS;

@@ -51,6 +51,14 @@ static bool defines(const struct link_map *object, const char *name)
     return object_at(look_in(object->l_name, name)) == object;
 }
 
+void *loaders_find(const struct door *door, const char *name)
+{
+    KEEP_ERRNO;
+    const struct link_map *owner = object_at(door->next.clGetPlatformIDs);
+    void *symbol = calls_lookup(RTLD_NEXT, name);
+    return symbol || !owner ? symbol : look_in(owner->l_name, name);
+}
+
 void loaders_pin(const void *address)
 {
     struct link_map *object = object_at(address);

@@ -13,3 +13,5 @@ void *loaders_substitute(void *library, const char *name, const void *caller);
 
 /* Keeps the library at this address loaded for good, since we hold pointers into it. */
 void loaders_pin(const void *address);
+/* A function of the door's loader that its table has no place for; NULL if the loader lacks it. */
+void *loaders_find(const struct door *door, const char *name);

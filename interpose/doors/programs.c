@@ -3,6 +3,7 @@
 #include "doors/lifetime.h"
 #include "kernel/kernel.h"
 #include "program/build.h"
+#include "program/catchup.h"
 #include "program/queries.h"
 
 cl_int handle_clGetContextInfo(const cl_icd_dispatch *next, cl_context context, cl_context_info name,
@@ -33,7 +34,7 @@ cl_program handle_clCreateProgramWithBinary(const cl_icd_dispatch *next, cl_cont
 {
     cl_program program =
         next->clCreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
-    program_add_other(next, program, context);
+    program_add(next, program, context);
     return program;
 }
 
@@ -42,7 +43,7 @@ cl_program handle_clCreateProgramWithBuiltInKernels(const cl_icd_dispatch *next,
                                                     const char *names, cl_int *status)
 {
     cl_program program = next->clCreateProgramWithBuiltInKernels(context, count, devices, names, status);
-    program_add_other(next, program, context);
+    program_add(next, program, context);
     return program;
 }
 
@@ -71,10 +72,13 @@ cl_int handle_clReleaseProgram(const cl_icd_dispatch *next, cl_program handle)
 cl_int handle_clSetProgramSpecializationConstant(const cl_icd_dispatch *next, cl_program handle, cl_uint id,
                                                  size_t size, const void *value)
 {
-    program_before_constant(program_find(handle));
+    struct program *program = program_find(handle);
+    struct standin *standin = program_standin(program);
+    if (standin)
+        catchup_program_for(program, standin, NEED_CONSTANT);
+    standin_release(standin);
     cl_int status = next->clSetProgramSpecializationConstant(handle, id, size, value);
-    struct program *program = status == CL_SUCCESS ? program_find(handle) : NULL;
-    if (program)
+    if (program && status == CL_SUCCESS)
         program_set_constant(program, id, span_of(value, size));
     return status;
 }
@@ -82,7 +86,7 @@ cl_int handle_clSetProgramSpecializationConstant(const cl_icd_dispatch *next, cl
 static cl_int build(const cl_icd_dispatch *next, cl_program program, const struct build_call *call)
 {
     kernel_drain(program_find(program));
-    cl_int status = build_program(next, program, call);
+    cl_int status = build_run(next, call, &program);
     lifetime_catch_up();
     return status;
 }
@@ -113,7 +117,8 @@ cl_program handle_clLinkProgram(const cl_icd_dispatch *next, cl_context context,
 {
     struct build_call call = {STEP_LINK,   context, count, devices, options,
                               input_count, inputs,  NULL,  notify,  user_data};
-    cl_program program = build_link(next, &call, status);
+    cl_program program = NULL;
+    driver_set_status(status, build_run(next, &call, &program));
     lifetime_catch_up();
     return program;
 }

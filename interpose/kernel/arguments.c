@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
-#include "base/handle_map.h"
 #include "driver/quirks.h"
 #include "kernel/record.h"
 #include "trace/front.h"
@@ -70,7 +69,7 @@ __attribute__((noinline)) static cl_int set_and_note(const cl_icd_dispatch *next
 cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint index, size_t size,
                      const void *value)
 {
-    struct kernel *kernel = handle_map_find(&kernel_records, handle);
+    struct kernel *kernel = record_find(handle);
     if (!kernel || index >= kernel->argument_count)
         return next->clSetKernelArg(handle, index, size, value);
     if (trace_wants(TRACE_EVENT_LAUNCH))
@@ -83,7 +82,7 @@ cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
 
 void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer)
 {
-    struct kernel *kernel = kernel_find(handle);
+    struct kernel *kernel = record_find(handle);
     if (!kernel || index >= kernel->argument_count)
         return;
     if (!kernel->quirks->forgets_pointers)
@@ -92,14 +91,6 @@ void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer
         note_traced(kernel, index, sizeof pointer, &pointer);
     else
         note(kernel, index, sizeof pointer, &pointer);
-}
-
-void kernel_take_arguments(struct kernel *kernel, struct trace_arguments *taken)
-{
-    *taken = kernel->traced;
-    /* Threads may launch one kernel together, as long as none sets an argument. */
-    if (taken->set)
-        kernel->traced = (struct trace_arguments){0};
 }
 
 bool arguments_are_complete(const struct kernel *kernel)
@@ -140,7 +131,8 @@ bool arguments_clear_buffers(struct kernel *kernel, bool only_stale)
         if (argument->size != sizeof none || argument->is_null ||
             (only_stale && argument->owner == kernel->owner))
             continue;
-        if (kernel->next->clSetKernelArg(kernel->handle, i, sizeof none, &none) != CL_SUCCESS)
+        if (kernel->quirks->shares_arguments ||
+            kernel->next->clSetKernelArg(kernel->handle, i, sizeof none, &none) != CL_SUCCESS)
             return false;
         argument->size = 0;
     }

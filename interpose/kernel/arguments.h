@@ -3,7 +3,19 @@
 
 #include "driver/opencl.h"
 
+#include <stdbool.h>
+
+struct kernel;
+
 cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint index, size_t size,
                      const void *value);
 /* After the driver took a pointer for an argument: SVM, USM or a device address. */
 void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer);
+
+/* Whether the present owner has set every argument. */
+bool arguments_are_complete(const struct kernel *kernel);
+/* Whether an earlier owner's local memory still counts in the driver's answers. */
+bool arguments_have_stale_local(const struct kernel *kernel);
+bool arguments_have_local(const struct kernel *kernel);
+/* Takes buffers out of the driver's kernel: all, or those of earlier owners. False if that cannot be done. */
+bool arguments_clear_buffers(struct kernel *kernel, bool only_stale);

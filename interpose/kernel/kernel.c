@@ -1,23 +1,23 @@
-#include "kernel/record.h"
+#include "kernel/kernel.h"
 
 #include "base/clock.h"
-#include "base/handle_map.h"
 #include "base/process.h"
 #include "jobs/shapes.h"
+#include "kernel/arguments.h"
 #include "kernel/pool.h"
-#include "program/standin.h"
-#include "recipe/answers.h"
+#include "kernel/record.h"
+#include "program/cache.h"
+#include "program/catchup.h"
 #include "trace/front.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct handle_map kernel_records;
 static atomic_bool stopped;
 
 struct kernel *kernel_find(cl_kernel handle)
 {
-    return handle_map_find(&kernel_records, handle);
+    return record_find(handle);
 }
 
 const char *kernel_name(const struct kernel *kernel)
@@ -35,84 +35,53 @@ static bool recycling(void)
     return settings.pool && !atomic_load_explicit(&stopped, memory_order_relaxed);
 }
 
-/* Our holds go first: the driver may free the program with its last kernel, and reuse the address. */
-static cl_int destroy(struct kernel *kernel)
-{
-    const cl_icd_dispatch *next = kernel->next;
-    cl_kernel handle = kernel->handle;
-    handle_map_remove(&kernel_records, handle);
-    program_remove_kernel(kernel->program);
-    standin_release(kernel->standin);
-    free(kernel);
-    return next->clReleaseKernel(handle);
-}
-
-static struct kernel *add_record(const cl_icd_dispatch *next, cl_kernel handle, struct program *program,
-                                 struct standin *standin, const char *name)
-{
-    cl_uint count;
-    if (next->clGetKernelInfo(handle, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL) != CL_SUCCESS)
-        return NULL;
-    struct kernel *kernel = calloc(1, sizeof *kernel + count * sizeof *kernel->arguments);
-    struct program_kernel *family = kernel ? program_add_kernel(program, name) : NULL;
-    if (!family || !handle_map_add(&kernel_records, handle, kernel)) {
-        if (family)
-            program_remove_kernel(program);
-        free(kernel);
-        return NULL;
-    }
-    *kernel = (struct kernel){
-        .handle = handle,
-        .next = next,
-        .references = 1,
-        .owner = 1,
-        .argument_count = count,
-        .family = family,
-        .shapes = program_shapes(program),
-        .program_handle = program_handle(program),
-        .program = program,
-        .quirks = program_quirks(program),
-        .standin = standin_retain(standin),
-        .answers = standin ? answers_of_kernel(standin->answers, name) : span_of(NULL, 0),
-    };
-    return kernel;
-}
-
 static bool differs_from_entry(const struct kernel *kernel)
 {
-    if (!kernel->standin || !kernel->standin->source || kernel->quirks->keeps_kernel_answers)
+    if (!kernel->standin)
         return false;
-    return !kernel->answers.data ||
-           kernel->argument_count != fields_number(kernel->answers, ANSWERS_ARGUMENT_COUNT);
+    return !kernel->recorded ||
+           (kernel->recorded->answers.data &&
+            kernel->argument_count != fields_number(kernel->recorded->answers, ANSWERS_ARGUMENT_COUNT));
+}
+
+/* For a stand-in that turns out not to match its entry. True if the source has taken over; a cached link has
+ * none. */
+static bool reject(struct program *program, struct standin *standin)
+{
+    NO_CANCELLATION;
+    cache_distrust(standin->key);
+    return catchup_program_for(program, standin, NEED_SOURCE_ALONE) != standin->handle;
 }
 
 /* A reference to the stand-in that kernels come from, or NULL if they come from the program itself. */
 static struct standin *maker_of_kernels(struct program *program)
 {
     struct standin *standin = program_standin(program);
-    if (!standin || standin->executable)
+    if (!standin || catchup_program_for(program, standin, NEED_KERNELS) == standin->handle)
         return standin;
-    /* A compiled object has no kernels, and each driver has its own way of saying so. */
-    standin_build_source(standin);
     standin_release(standin);
     return NULL;
 }
 
 __attribute__((noinline)) static cl_kernel create_new(const cl_icd_dispatch *next, cl_program source,
-                                                      const char *name, cl_int *status)
+                                                      const char *name, cl_int *status_out)
 {
     KEEP_ERRNO;
+    cl_int status = CL_SUCCESS;
     struct program *program = program_find(source);
     struct standin *standin = maker_of_kernels(program);
     cl_kernel handle =
-        standin ? standin_create_kernel(standin, name, status) : next->clCreateKernel(source, name, status);
-    struct kernel *kernel = handle && program ? add_record(next, handle, program, standin, name) : NULL;
-    if (kernel && differs_from_entry(kernel)) {
-        destroy(kernel);
-        program_reject_standin(program, standin);
-        handle = create_new(next, source, name, status);
+        standin ? standin_create_kernel(standin, name, &status) : next->clCreateKernel(source, name, &status);
+    struct kernel *kernel = handle && program ? record_add(next, handle, program, standin, name) : NULL;
+    bool lacks_it =
+        status == CL_INVALID_KERNEL_NAME && name && standin && answers_find_kernel(&standin->answers, name);
+    if ((lacks_it || (kernel && differs_from_entry(kernel))) && reject(program, standin)) {
+        if (kernel)
+            record_destroy(kernel);
+        handle = create_new(next, source, name, &status);
     }
     standin_release(standin);
+    driver_set_status(status_out, status);
     return handle;
 }
 
@@ -145,11 +114,7 @@ cl_kernel kernel_create(const cl_icd_dispatch *next, cl_program program, const c
 static uintptr_t place_in_entry(const cl_kernel *handle)
 {
     const struct kernel *kernel = kernel_find(*handle);
-    if (!kernel)
-        return 0;
-    return (uintptr_t)(kernel->answers.data
-                           ? kernel->answers.data
-                           : answers_find_name(kernel->standin->answers, kernel_name(kernel)));
+    return kernel && kernel->recorded ? (uintptr_t)kernel->recorded->name.data : 0;
 }
 
 static int by_place_in_entry(const void *left, const void *right)
@@ -167,7 +132,7 @@ static bool add_records(const cl_icd_dispatch *next, cl_kernel *handles, cl_uint
         struct buffer name = {0};
         bool named = answers_ask_kernel_name(next, handles[i], &name);
         const struct kernel *kernel =
-            named ? add_record(next, handles[i], program, standin, name.data) : NULL;
+            named ? record_add(next, handles[i], program, standin, name.data) : NULL;
         as_recorded &= !kernel || !differs_from_entry(kernel);
         buffer_free(&name);
     }
@@ -188,12 +153,11 @@ cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program source, cl_uint
     cl_int status = standin ? standin_create_kernels(standin, capacity, handles, count)
                             : next->clCreateKernelsInProgram(source, capacity, handles, count);
     cl_uint created = status == CL_SUCCESS && program && handles && *count <= capacity ? *count : 0;
-    if (created && !add_records(next, handles, created, program, standin)) {
+    if (created && !add_records(next, handles, created, program, standin) && reject(program, standin)) {
         for (cl_uint i = 0; i < created; i++) {
             kernel_never_park(handles[i]);
             kernel_release(next, handles[i]);
         }
-        program_reject_standin(program, standin);
         status = kernel_create_all(next, source, capacity, handles, count_out);
         created = 0;
     }
@@ -206,18 +170,6 @@ cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program source, cl_uint
     return status;
 }
 
-cl_kernel kernel_twin(const struct kernel *kernel, bool with_local)
-{
-    cl_program program = kernel->standin ? kernel->standin->handle : kernel->program_handle;
-    cl_kernel twin = kernel->next->clCreateKernel(program, kernel_name(kernel), NULL);
-    for (cl_uint i = 0; twin && with_local && i < kernel->argument_count; i++) {
-        const struct argument *argument = &kernel->arguments[i];
-        if (argument->is_null && argument->owner == kernel->owner)
-            kernel->next->clSetKernelArg(twin, i, argument->size, NULL);
-    }
-    return twin;
-}
-
 cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *status)
 {
     KEEP_ERRNO;
@@ -228,7 +180,7 @@ cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *st
         arguments_clear_buffers(kernel, true);
     cl_kernel copy = next->clCloneKernel(handle, status);
     struct kernel *clone =
-        kernel && copy ? add_record(next, copy, kernel->program, kernel->standin, kernel_name(kernel)) : NULL;
+        kernel && copy ? record_add(next, copy, kernel->program, kernel->standin, kernel_name(kernel)) : NULL;
     if (!clone)
         return copy;
     clone->owner = kernel->owner;
@@ -266,12 +218,11 @@ cl_int kernel_release(const cl_icd_dispatch *next, cl_kernel handle)
     int references = atomic_load_explicit(&kernel->references, memory_order_acquire);
     if (references == 0)
         return CL_INVALID_KERNEL;
-    /* With one reference nobody else may touch the count, which spares the common case a locked instruction.
-     */
+    /* With one reference nobody else may touch the count, which spares a locked instruction. */
     if (references > 1 && atomic_fetch_sub(&kernel->references, 1) > 1)
         return next->clReleaseKernel(handle);
     atomic_store_explicit(&kernel->references, 0, memory_order_relaxed);
-    return park(kernel) ? CL_SUCCESS : destroy(kernel);
+    return park(kernel) ? CL_SUCCESS : record_destroy(kernel);
 }
 
 void kernel_never_park(cl_kernel handle)
@@ -285,7 +236,7 @@ void kernel_drain(const struct program *program)
 {
     for (struct kernel *kernel = program ? pool_drain(program) : NULL, *next; kernel; kernel = next) {
         next = kernel->next_parked;
-        destroy(kernel);
+        record_destroy(kernel);
     }
 }
 
@@ -297,7 +248,7 @@ bool kernel_is_ready(struct kernel *kernel)
 
 cl_kernel kernel_unready_twin(struct kernel *kernel)
 {
-    return kernel->quirks->checks_arguments ? kernel_twin(kernel, true) : NULL;
+    return kernel->quirks->checks_arguments ? record_twin(kernel, true) : NULL;
 }
 
 bool kernel_claim_first_launch(struct kernel *kernel)
@@ -326,6 +277,7 @@ void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
         uint64_t shape = shapes_of_launch(kernel->family->hash, work_dim, offset, global, local);
         if (shape != atomic_load_explicit(&kernel->last_shape, memory_order_relaxed)) {
             atomic_store_explicit(&kernel->last_shape, shape, memory_order_relaxed);
+            NO_CANCELLATION;
             shapes_note(kernel->shapes, shape);
         }
     }
@@ -335,4 +287,12 @@ void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
 uint64_t kernel_count_launch(struct kernel *kernel)
 {
     return atomic_fetch_add_explicit(&kernel->family->samples, 1, memory_order_relaxed);
+}
+
+void kernel_take_arguments(struct kernel *kernel, struct trace_arguments *taken)
+{
+    *taken = kernel->traced;
+    /* Threads may launch one kernel together, as long as none sets an argument. */
+    if (taken->set)
+        kernel->traced = (struct trace_arguments){0};
 }

@@ -2,7 +2,6 @@
 
 #include "base/digest.h"
 #include "base/lock.h"
-#include "kernel/record.h"
 
 #include <string.h>
 
@@ -74,7 +73,7 @@ bool pool_park(struct kernel *kernel)
     struct lane *lane = own_lane();
     lock_take(&lane->lock);
     /* Under the lock: the program's last release either is seen here, or drains this lane after us. */
-    bool parks = lane->parked < POOL_LANE_CAPACITY && program_is_owned(kernel->program);
+    bool parks = lane->parked < POOL_LANE_CAPACITY && program_count_owners(kernel->program) > 0;
     if (parks) {
         struct kernel **bucket = bucket_of(lane, kernel->program_handle, kernel->family->hash);
         kernel->next_parked = *bucket;

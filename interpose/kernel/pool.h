@@ -4,8 +4,7 @@
  * driver would otherwise have to create a kernel. */
 #pragma once
 
-#include "kernel/kernel.h"
-#include "program/program.h"
+#include "kernel/record.h"
 
 #define POOL_LANE_CAPACITY 4096
 

@@ -1,8 +1,9 @@
-/* The inside of a kernel's record, for the files of this folder. */
+/* Our record of a kernel, for the files of this folder. */
 #pragma once
 
-#include "kernel/kernel.h"
+#include "base/handle_map.h"
 #include "program/program.h"
+#include "trace/events.h"
 
 struct argument {
     uint32_t owner; /* the one that set it last; 0 if none has */
@@ -15,13 +16,14 @@ struct kernel {
     cl_kernel handle;
     const cl_icd_dispatch *next;
     atomic_int references; /* the application's; 0 while parked */
-    /* Counts up at each recycling, which makes every argument an earlier owner's. */
+    /* A recycled kernel must look as if no argument were set. Each argument remembers which owner set it, so
+     * counting up here marks them all as unset. */
     uint32_t owner;
     atomic_bool unlaunched; /* recycled, and not launched since */
     atomic_bool unique;     /* has state that cannot be taken back, so it is never parked */
     cl_uint argument_count;
 
-    struct program_kernel *family;
+    struct program_family *family;
     struct shapes *shapes;
     _Atomic uint64_t last_shape;
 
@@ -30,7 +32,8 @@ struct kernel {
     struct program *program;
     const struct quirks *quirks;
     struct standin *standin;
-    struct span answers;
+    const struct answers_kernel *recorded;   /* in the stand-in; NULL without one */
+    _Atomic(struct span *) argument_answers; /* made at the first query */
 
     struct trace_arguments traced;
     uint32_t traced_sets;
@@ -40,13 +43,16 @@ struct kernel {
 
 extern struct handle_map kernel_records __attribute__((visibility("hidden")));
 
-/* Whether the present owner has set every argument. */
-bool arguments_are_complete(const struct kernel *kernel);
-/* Whether an earlier owner's local memory still counts in the driver's answers. */
-bool arguments_have_stale_local(const struct kernel *kernel);
-bool arguments_have_local(const struct kernel *kernel);
-/* Takes buffers out of the driver's kernel: all, or those of earlier owners. False if it refuses. */
-bool arguments_clear_buffers(struct kernel *kernel, bool only_stale);
+/* NULL for a kernel that we do not know. */
+static inline struct kernel *record_find(cl_kernel handle)
+{
+    return handle_map_find(&kernel_records, handle);
+}
 
+/* Starts the record of a kernel that the driver has just created. NULL on failure. */
+struct kernel *record_add(const cl_icd_dispatch *next, cl_kernel handle, struct program *program,
+                          struct standin *standin, const char *name);
+/* Frees the record, and releases the driver's kernel. */
+cl_int record_destroy(struct kernel *kernel);
 /* A new kernel of the same kind, with no argument set, or with the present owner's local sizes. */
-cl_kernel kernel_twin(const struct kernel *kernel, bool with_local);
+cl_kernel record_twin(const struct kernel *kernel, bool with_local);

@@ -1,27 +1,91 @@
+/* The story of a build, from the top down:
+ *
+ *   build_run   takes the program's turn, works out the key, and looks in the cache.
+ *   compile     on a miss or a bypass, gives the call to the driver.
+ *   on_built    is the driver's callback, if the application asked for one.
+ *   end         is where every build ends, once: it stores, announces the outcome, and gives up the turn.
+ *
+ * The application is called back only after the end, since it may release or rebuild the program at once. */
 #include "program/build.h"
 
-#include "base/clock.h"
 #include "program/cache.h"
+#include "program/catchup.h"
+#include "program/outcome.h"
 #include "program/rebuild.h"
+#include "recipe/salt.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
-/* An attempt that may end in the driver's callback, on another thread, after the call has returned. */
+/* In place of a status: the driver's callback has none, so the program must be asked. */
+#define STATUS_UNKNOWN 1
+
+/* A build may end on another thread, after its call has returned. So the call and the callback each hold a
+ * reference. */
 struct build {
-    struct attempt attempt;
+    struct request request;
     atomic_int references;
-    struct lock lock;
-    struct program *program;
-    struct program_result previous;
+    atomic_bool ended;
+    struct lock lock;         /* a link takes its turn under it */
+    struct program_turn turn; /* a link has none until its program exists */
+    cl_context context;       /* a link's */
+    cl_uint failed_before;    /* devices whose last build had failed */
     driver_notify notify;
     void *user_data;
-    pthread_t caller;
-    atomic_bool in_call;
-    atomic_bool concluded;
-    bool notified_in_call;
-    cl_uint failed_before; /* devices whose last build failed */
+    bool caller_notifies; /* the application is called back by build_run, not by on_built */
 };
+
+/* The build that this thread has given to the driver, until that call returns. */
+static THREAD_LOCAL struct build *in_driver;
+
+static cl_int compile(struct build *build, struct build_call call, cl_program *handle);
+static void CL_CALLBACK on_built(cl_program handle, void *argument);
+static void take_turn_of_link(struct build *build, cl_program handle);
+static void end(struct build *build, cl_program handle, cl_int status);
+static void release(struct build *build);
+
+static cl_int begin(struct build *build, const cl_icd_dispatch *next, const struct build_call *call,
+                    cl_program *handle)
+{
+    NO_CANCELLATION;
+    struct request *request = &build->request;
+    if (call->step != STEP_LINK) {
+        build->turn = program_take_turn(program_find(*handle), NULL);
+        struct rebuild_verdict verdict = rebuild_ask_driver(build->turn.program, *call);
+        if (verdict.final) {
+            /* The driver has turned the call down, so there is no build. */
+            program_end_turn(&build->turn, NULL, build->turn.history);
+            build->caller_notifies = verdict.notifies;
+            return verdict.status;
+        }
+    }
+    request_prepare(request, next, &build->turn, call);
+    cache_look_up(request, *handle);
+    if (request->reason)
+        return compile(build, *call, handle);
+    if (call->step == STEP_LINK)
+        *handle = request->result.standin->handle;
+    build->caller_notifies = call->notify != NULL;
+    end(build, *handle, CL_SUCCESS);
+    return CL_SUCCESS;
+}
+
+cl_int build_run(const cl_icd_dispatch *next, const struct build_call *call, cl_program *handle)
+{
+    KEEP_ERRNO;
+    if (call->step != STEP_LINK && !program_find(*handle))
+        return call_forward(next, *handle, call);
+    struct build *build = malloc(sizeof *build);
+    if (!build)
+        return CL_OUT_OF_HOST_MEMORY;
+    *build = (struct build){
+        .references = 1, .context = call->context, .notify = call->notify, .user_data = call->user_data};
+    cl_int status = begin(build, next, call, handle);
+    bool notifies = build->caller_notifies;
+    release(build);
+    if (notifies)
+        call->notify(*handle, call->user_data);
+    return status;
+}
 
 static cl_uint count_failed_devices(const struct program *program)
 {
@@ -43,97 +107,133 @@ static bool options_were_refused(cl_int status)
     return status == CL_INVALID_BUILD_OPTIONS || status == CL_INVALID_COMPILER_OPTIONS;
 }
 
-/* Whether the driver may have gone to work, rather than turning the call down. */
-static bool was_accepted(cl_int status)
+static bool compiler_failed(cl_int status)
 {
-    return status == CL_SUCCESS || status == CL_BUILD_PROGRAM_FAILURE ||
-           status == CL_COMPILE_PROGRAM_FAILURE || status == CL_LINK_PROGRAM_FAILURE ||
-           options_were_refused(status);
+    return status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
+           status == CL_LINK_PROGRAM_FAILURE;
 }
 
-/* To most drivers wrong options are a failed build, but one may also leave the program as it was. */
-static bool left_as_it_was(const struct build *build, cl_int status)
+static cl_int forward_build(struct build *build, const struct build_call *call)
 {
-    return !was_accepted(status) || (options_were_refused(status) && build->program->was_built &&
-                                     count_failed_devices(build->program) == build->failed_before);
+    const struct program_turn *turn = &build->turn;
+    const struct targets *targets = &build->request.targets;
+    /* A request that was bypassed early knows no devices. */
+    bool partial = call->device_count && (targets->other || !targets->count);
+    catchup_in_turn(turn, partial ? NEED_PARTIAL_REBUILD : NEED_REBUILD);
+    build->failed_before = turn->history.was_built ? count_failed_devices(turn->program) : 0;
+    cl_program handle = turn->program->handle;
+    program_advance(turn, call->notify || turn->overlaps ? PHASE_AWAITING : PHASE_COMPILING);
+    return call_forward(build->request.next, handle, call);
 }
 
-static struct build *build_create(const struct build_call *call, struct program *program)
+/* What the driver is to link for an input, which may have been a hit. */
+static cl_program input_of_link(struct request *request, cl_program handle)
 {
-    struct build *build = calloc(1, sizeof *build);
-    if (!build)
-        return NULL;
-    build->references = 1;
-    build->program = program;
-    build->notify = call->notify;
-    build->user_data = call->user_data;
-    build->caller = pthread_self();
-    if (program)
-        atomic_fetch_add(&program->holds, 1);
-    return build;
+    struct program *program = program_find(handle);
+    struct standin *standin = program_standin(program);
+    cl_program input = standin ? catchup_program_for(program, standin, NEED_LINK) : handle;
+    /* The object's binary has the right code, but the answers of kernels linked from it are not worth
+     * storing. */
+    if (input != handle && (!standin->targets.quirks->objects_keep_answers || standin->targets.other))
+        request->reason = REASON_INPUTS_CHANGED;
+    standin_release(standin);
+    return input;
 }
 
-static void build_release(struct build *build)
+static cl_int forward_link(struct request *request, const struct build_call *call, cl_program *handle)
 {
-    if (atomic_fetch_sub(&build->references, 1) != 1)
-        return;
-    attempt_free(&build->attempt);
-    free(build);
+    cl_int status = CL_OUT_OF_HOST_MEMORY;
+    cl_uint count = call->parts ? call->part_count : 0;
+    cl_program *inputs = calloc(count + 1, sizeof *inputs);
+    for (cl_uint i = 0; inputs && i < count; i++)
+        inputs[i] = input_of_link(request, call->parts[i]);
+    if (inputs)
+        *handle = request->next->clLinkProgram(call->context, call->device_count, call->devices,
+                                               call->options, call->part_count, count ? inputs : call->parts,
+                                               call->notify, call->user_data, &status);
+    free(inputs);
+    return status;
 }
 
-/* Ends a build, before the application hears of it: it may release or rebuild the program at once. */
-static void conclude(struct build *build, cl_int status, bool hit)
+/* A header that is gone counts too: the driver's cache may remember it. */
+static bool may_read_headers(const struct request *request)
 {
-    struct attempt *attempt = &build->attempt;
-    struct program *program = build->program;
-    if (atomic_exchange(&build->concluded, true))
-        return;
-    bool sound = status == CL_SUCCESS && program && !program->disturbed;
-    if (!hit)
-        cache_finish(attempt, sound ? program->handle : NULL);
-    if (sound)
-        attempt_keep_object(attempt);
-    attempt_report(attempt, status, hit);
-    if (!program)
-        return;
-    if (!left_as_it_was(build, status)) {
-        program->was_built = true;
-        if (attempt->recipe.step == STEP_BUILD)
-            program->was_executable = true;
-        if (status != CL_SUCCESS)
-            program->has_failed = true;
-        program_forget_launches(program);
-        attempt->result = program_swap_result(program, attempt->result);
-        program_result_free(&attempt->result);
-        program_result_free(&build->previous);
-    } else {
-        attempt->result = program_swap_result(program, build->previous);
+    return fields_find(buffer_span(&request->key.manifest), MANIFEST_FILE).data ||
+           span_contains(request->recipe.source, "include");
+}
+
+static cl_int compile(struct build *build, struct build_call call, cl_program *handle)
+{
+    struct request *request = &build->request;
+    struct buffer salted = {0};
+    if (reason_row(request->reason)->outcome == OUTCOME_MISS && may_read_headers(request) &&
+        salt_add(&salted, &request->recipe, request->key.digest, &request->targets))
+        call.options = salted.data;
+    if (salted.failed)
+        request->reason = REASON_NO_MEMORY;
+    if (call.notify) {
+        call.notify = on_built;
+        call.user_data = build;
+        build->references++;
     }
-    program->activity = PROGRAM_IDLE;
-    program_drop(program);
+    struct build *outer = in_driver;
+    in_driver = build;
+    cl_int status =
+        call.step == STEP_LINK ? forward_link(request, &call, handle) : forward_build(build, &call);
+    in_driver = outer;
+    buffer_free(&salted);
+
+    if (call.notify && !build->caller_notifies && status == CL_SUCCESS) {
+        /* The callback ends it, and may have done so already. */
+        take_turn_of_link(build, *handle);
+        return status;
+    }
+    /* Drop the callback's reference if it cannot come any more. After a compiler's failure it still might. */
+    if (call.notify && !build->ended && (build->caller_notifies || !compiler_failed(status)))
+        build->references--;
+    end(build, *handle, status);
+    return status;
+}
+
+static void CL_CALLBACK on_built(cl_program handle, void *argument)
+{
+    struct build *build = argument;
+    /* Most drivers call back before they return, and some even for a call that they turn down. Then the
+     * application's callback waits until we have the status, which it cannot tell from being called a moment
+     * earlier. */
+    if (build == in_driver) {
+        build->caller_notifies = true;
+        return;
+    }
+    driver_notify notify = build->notify;
+    void *user_data = build->user_data;
+    end(build, handle, STATUS_UNKNOWN);
+    release(build);
+    notify(handle, user_data);
 }
 
 /* A link's program reaches us through the callback or the return, whichever comes first. */
-static void adopt_linked(struct build *build, cl_program handle)
+static void take_turn_of_link(struct build *build, cl_program handle)
 {
     lock_take(&build->lock);
-    if (build->attempt.recipe.step == STEP_LINK && !build->program) {
-        build->program = program_add(build->attempt.next, handle, build->attempt.targets.context);
-        if (build->program)
-            atomic_fetch_add(&build->program->holds, 1);
+    struct program *program =
+        build->turn.program ? NULL : program_add(build->request.next, handle, build->context);
+    if (program) {
+        build->turn = program_take_turn(program, NULL);
+        program_advance(&build->turn, PHASE_AWAITING);
     }
     lock_drop(&build->lock);
 }
 
-static cl_int status_of_finished(const struct build *build, cl_program handle)
+static cl_int ask_status(const struct build *build)
 {
-    const struct attempt *attempt = &build->attempt;
-    /* An attempt that was bypassed early knows no devices. */
-    if (!attempt->targets.count && build->program && count_failed_devices(build->program))
+    const struct targets *targets = &build->request.targets;
+    const struct program *program = build->turn.program;
+    if (!targets->count && count_failed_devices(program))
         return CL_BUILD_PROGRAM_FAILURE;
-    for (cl_uint i = 0; i < attempt->targets.count; i++) {
+    for (cl_uint i = 0; i < targets->count; i++) {
         cl_build_status status = CL_BUILD_ERROR;
-        attempt->next->clGetProgramBuildInfo(handle, attempt->targets.devices[i], CL_PROGRAM_BUILD_STATUS,
+        program->next->clGetProgramBuildInfo(program->handle, targets->devices[i], CL_PROGRAM_BUILD_STATUS,
                                              sizeof status, &status, NULL);
         if (status != CL_BUILD_SUCCESS)
             return CL_BUILD_PROGRAM_FAILURE;
@@ -141,172 +241,63 @@ static cl_int status_of_finished(const struct build *build, cl_program handle)
     return CL_SUCCESS;
 }
 
-/* Most drivers call back before they return, and some even for a call that they turn down. Then the
- * application's callback waits until we have the status, which it cannot tell from being called a moment
- * earlier. */
-static void CL_CALLBACK on_built(cl_program handle, void *argument)
+/* Whether the driver went to work. To most drivers wrong options are a failed build, but some leave the
+ * program as it was. */
+static bool changed_the_program(const struct build *build, cl_int status)
 {
-    struct build *build = argument;
-    if (build->in_call && pthread_equal(build->caller, pthread_self())) {
-        build->notified_in_call = true;
+    if (options_were_refused(status))
+        return !build->turn.history.was_built ||
+               count_failed_devices(build->turn.program) != build->failed_before;
+    return status == CL_SUCCESS || compiler_failed(status);
+}
+
+/* The one place that decides whether what the driver has just built is what the key describes, and so fit to
+ * store. Returns the reason if it is not. */
+static enum reason why_unfit(const struct request *request, bool is_latest)
+{
+    if (!is_latest)
+        return REASON_OVERLAPPED;
+    return key_still_holds(&request->key, &request->recipe, &request->targets) ? REASON_NONE
+                                                                               : REASON_INPUTS_CHANGED;
+}
+
+static void end(struct build *build, cl_program handle, cl_int status)
+{
+    if (atomic_exchange(&build->ended, true))
         return;
-    }
-    adopt_linked(build, handle);
-    conclude(build, status_of_finished(build, handle), false);
-    build->notify(handle, build->user_data);
-    build_release(build);
-}
+    NO_CANCELLATION;
+    struct request *request = &build->request;
+    const struct program_turn *turn = &build->turn;
+    bool hit = !request->reason;
+    take_turn_of_link(build, handle);
+    /* From here on other builds wait, so the driver's program is ours to read. Unless one has begun already:
+     * the application may have seen this build's success before the callback came. */
+    bool is_latest = turn->program && (hit || program_advance(turn, PHASE_COMPILING));
+    if (status == STATUS_UNKNOWN)
+        status = is_latest ? ask_status(build) : CL_SUCCESS;
 
-static struct build_call with_our_callback(struct build *build, struct build_call call)
-{
-    if (call.notify) {
-        call.notify = on_built;
-        call.user_data = build;
-        atomic_fetch_add(&build->references, 1);
-        if (build->program)
-            build->program->activity = PROGRAM_BUILDING_ASYNC;
+    enum reason unfit =
+        !hit && status == CL_SUCCESS && request->has_key ? why_unfit(request, is_latest) : REASON_NONE;
+    if (unfit) {
+        request->reason = turn->program ? unfit : REASON_NO_MEMORY;
+        request->has_key = false;
     }
-    build->in_call = true;
-    return call;
-}
+    cache_finish(request, status == CL_SUCCESS ? handle : NULL);
+    if (status == CL_SUCCESS)
+        request_keep_object(request);
+    outcome_announce(request, status == CL_SUCCESS ? reason_row(request->reason)->outcome : OUTCOME_ERROR);
 
-static void after_forwarding(struct build *build, cl_program handle, cl_int status)
-{
-    build->in_call = false;
-    if (build->notify && !build->notified_in_call && status == CL_SUCCESS)
+    if (!turn->program)
         return;
-    bool called_back = build->concluded;
-    conclude(build, status, false);
-    if (build->notified_in_call)
-        build->notify(handle, build->user_data);
-    /* Drop the callback's reference if it cannot come any more. After a failed build it still might. */
-    if (build->notify && !called_back &&
-        (build->notified_in_call || !was_accepted(status) || options_were_refused(status)))
-        atomic_fetch_sub(&build->references, 1);
+    struct program_history step = {true, request->recipe.step == STEP_BUILD, status != CL_SUCCESS};
+    program_end_turn(turn, changed_the_program(build, status) ? &request->result : NULL, step);
+    request->result = (struct program_result){0};
 }
 
-/* Builds of one program take turns, as in the drivers. False while the driver may be at an asynchronous one.
- */
-static bool take_turn(struct program *program)
+static void release(struct build *build)
 {
-    int activity = PROGRAM_IDLE;
-    while (!atomic_compare_exchange_strong(&program->activity, &activity, PROGRAM_BUILDING)) {
-        if (activity == PROGRAM_BUILDING_ASYNC) {
-            program->disturbed = true;
-            return false;
-        }
-        activity = PROGRAM_IDLE;
-        clock_sleep(MILLISECOND);
-    }
-    program->disturbed = false;
-    return true;
-}
-
-static cl_int build_for_real(struct build *build, const struct build_call *call)
-{
-    struct program *program = build->program;
-    cl_program handle = program->handle;
-    build->previous = program_swap_result(program, (struct program_result){0});
-    /* A build that fails keeps something of the last one, and the devices that it leaves out keep all. And a
-     * failure that a hit covered up must not be taken for this build's. */
-    bool partial = call->device_count && (build->attempt.targets.other || !build->attempt.targets.count);
-    struct standin *last = build->previous.standin;
-    if (last && !program_catch_up(program, last) && (partial || program->has_failed))
-        standin_build_source(last);
-    build->failed_before = program->was_built ? count_failed_devices(program) : 0;
-    struct build_call ours = with_our_callback(build, *call);
-    cl_int status = rebuild_forward(build->attempt.next, handle, &ours);
-    after_forwarding(build, handle, status);
-    return status;
-}
-
-cl_int build_program(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call)
-{
-    KEEP_ERRNO;
-    struct program *program = program_find(handle);
-    if (!program || !take_turn(program))
-        return rebuild_forward(next, handle, call);
-    struct rebuild_verdict verdict = rebuild_ask_driver(program, *call);
-    struct build *build = verdict.final ? NULL : build_create(call, program);
-    if (!build) {
-        program->activity = PROGRAM_IDLE;
-        if (verdict.notifies)
-            call->notify(handle, call->user_data);
-        return verdict.final ? verdict.status : CL_OUT_OF_HOST_MEMORY;
-    }
-    cl_int status = CL_SUCCESS;
-    attempt_prepare(&build->attempt, next, program, call, rebuild_obstacle(program));
-    if (cache_look_up(&build->attempt, handle)) {
-        conclude(build, CL_SUCCESS, true);
-        if (call->notify)
-            call->notify(handle, call->user_data);
-    } else {
-        status = build_for_real(build, call);
-    }
-    build_release(build);
-    return status;
-}
-
-/* What the driver is to link for an input, which may have been a hit. */
-static cl_program input_of_link(cl_program handle, struct attempt *attempt)
-{
-    struct program *program = program_find(handle);
-    struct standin *standin = program_standin(program);
-    if (!standin)
-        return handle;
-    if (standin->executable) {
-        standin_build_source(standin);
-    } else if (standin->targets.quirks->objects_keep_answers && !standin->targets.other) {
-        handle = standin->handle;
-    } else if (!program_catch_up(program, standin)) {
-        /* The binary has the right code, but its kernels' answers are not worth storing. */
-        handle = standin->handle;
-        attempt->bypass = REASON_INPUTS_CHANGED;
-    }
-    standin_release(standin);
-    return handle;
-}
-
-static cl_program link_for_real(struct attempt *attempt, const struct build_call *call, cl_int *status)
-{
-    cl_uint count = call->parts ? call->part_count : 0;
-    cl_program *inputs = calloc(count + 1, sizeof *inputs), handle = NULL;
-    for (cl_uint i = 0; inputs && i < count; i++)
-        inputs[i] = input_of_link(call->parts[i], attempt);
-    *status = CL_OUT_OF_HOST_MEMORY;
-    if (inputs)
-        handle = attempt->next->clLinkProgram(call->context, call->device_count, call->devices, call->options,
-                                              call->part_count, count ? inputs : call->parts, call->notify,
-                                              call->user_data, status);
-    free(inputs);
-    return handle;
-}
-
-cl_program build_link(const cl_icd_dispatch *next, const struct build_call *call, cl_int *status_out)
-{
-    KEEP_ERRNO;
-    struct build *build = build_create(call, NULL);
-    if (!build) {
-        driver_set_status(status_out, CL_OUT_OF_HOST_MEMORY);
-        return NULL;
-    }
-    cl_int status = CL_SUCCESS;
-    cl_program handle;
-    attempt_prepare(&build->attempt, next, NULL, call, REASON_NONE);
-    build->attempt.targets.context = call->context;
-    if (cache_look_up(&build->attempt, NULL)) {
-        handle = build->attempt.result.standin->handle;
-        adopt_linked(build, handle);
-        conclude(build, CL_SUCCESS, true);
-        if (call->notify)
-            call->notify(handle, call->user_data);
-    } else {
-        struct build_call ours = with_our_callback(build, *call);
-        handle = link_for_real(&build->attempt, &ours, &status);
-        adopt_linked(build, handle);
-        after_forwarding(build, handle, status);
-    }
-    build_release(build);
-    driver_set_status(status_out, status);
-    return handle;
+    if (atomic_fetch_sub(&build->references, 1) != 1)
+        return;
+    request_free(&build->request);
+    free(build);
 }

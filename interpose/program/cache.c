@@ -24,28 +24,30 @@
 
 static atomic_bool waited_in_vain;
 
+/* The one test of whether this process may write entries: every path to the folder, to the worker's queue and
+ * to the remote passes it. */
 static bool may_store(void)
 {
     return settings.cache != CACHE_READONLY && settings.cache_dir;
 }
 
-static bool binary_comes_late(const struct attempt *attempt)
+static bool binary_comes_late(const struct request *request)
 {
-    return attempt->targets.quirks->late_binary && recipe_makes_executable(&attempt->recipe);
+    return request->targets.quirks->late_binary && recipe_makes_executable(&request->recipe);
 }
 
-static void watch_shapes(struct attempt *attempt, struct span known)
+static void watch_shapes(struct request *request, struct span known)
 {
-    if (binary_comes_late(attempt) && may_store() && !variables_own_cache_is_off(attempt->targets.quirks))
-        attempt->result.shapes = shapes_create(attempt->key.digest, attempt->key.driver->path, known);
+    if (binary_comes_late(request) && may_store() && !variables_own_cache_is_off(request->targets.quirks))
+        request->result.shapes = shapes_create(request->key.digest, request->key.driver->path, known);
 }
 
-static void request_native(const struct attempt *attempt, struct span body)
+static void ask_for_machine_code(const struct request *request, struct span body)
 {
-    if (attempt->targets.quirks->native && settings.native && may_store() &&
-        recipe_makes_executable(&attempt->recipe) && !fields_number(body, RECORD_NATIVE_TRIED))
-        worker_tell(&(struct worker_message){WORKER_NATIVE, attempt->key.digest,
-                                             .driver = attempt->key.driver->path});
+    if (request->targets.quirks->native && settings.native && may_store() &&
+        recipe_makes_executable(&request->recipe) && !fields_number(body, RECORD_NATIVE_TRIED))
+        worker_tell(&(struct worker_message){WORKER_NATIVE, request->key.digest,
+                                             .driver = request->key.driver->path});
 }
 
 static bool write_entry(struct span entry)
@@ -59,123 +61,129 @@ static bool write_entry(struct span entry)
     return true;
 }
 
-static struct memory_entry *search_folders(struct attempt *attempt)
+static struct memory_entry *remember(struct request *request, struct buffer *entry)
+{
+    struct memory_entry *kept = memory_add(entry);
+    request->reason = kept ? REASON_NONE : REASON_NO_MEMORY;
+    return kept;
+}
+
+static struct memory_entry *search_folders(struct request *request)
 {
     struct buffer entry = {0};
-    attempt->miss = store_search(attempt->key.digest, &entry);
-    return attempt->miss ? NULL : memory_add(&entry);
+    request->reason = store_search(request->key.digest, &entry);
+    return request->reason ? NULL : remember(request, &entry);
 }
 
 /* Waits for a thread or process that is compiling the same key, or becomes that one. */
-static struct memory_entry *search_after_claim(struct attempt *attempt)
+static struct memory_entry *search_after_claim(struct request *request)
 {
-    attempt->claim = claim_take(attempt->key.digest, waited_in_vain ? 0 : CLAIM_PATIENCE);
-    if (attempt->claim.waited && !attempt->claim.held)
+    request->claim = claim_take(request->key.digest, waited_in_vain ? 0 : CLAIM_PATIENCE);
+    if (request->claim.waited && !request->claim.held)
         waited_in_vain = true;
     /* Also without a wait: the other may have finished between our search and our claim. */
-    struct memory_entry *entry = search_folders(attempt);
+    struct memory_entry *entry = search_folders(request);
     /* If the other's build failed, ours will too, and those behind us should not queue up for that. */
-    if (entry || attempt->claim.waited)
-        claim_drop(&attempt->claim);
+    if (entry || request->claim.waited)
+        claim_drop(&request->claim);
     return entry;
 }
 
-static struct memory_entry *search_remote(struct attempt *attempt)
+static struct memory_entry *search_remote(struct request *request)
 {
     struct buffer entry = {0};
-    bool lease = may_store() && !binary_comes_late(attempt);
-    if (!remote_fetch(attempt->key.digest, lease, &entry)) {
-        attempt->leased = lease;
+    bool lease = may_store() && !binary_comes_late(request);
+    if (!remote_fetch(request->key.digest, lease, &entry)) {
+        request->leased = lease;
         return NULL;
     }
     counters_add(COUNTER_REMOTE_HITS, 1);
     if (may_store())
         write_entry(buffer_span(&entry));
-    claim_drop(&attempt->claim);
-    return memory_add(&entry);
+    claim_drop(&request->claim);
+    return remember(request, &entry);
 }
 
-static struct memory_entry *search_memory(struct attempt *attempt)
+static struct memory_entry *search_memory(struct request *request)
 {
-    struct memory_entry *entry = memory_find(attempt->key.digest);
+    struct memory_entry *entry = memory_find(request->key.digest);
     if (entry && !memory_body(entry).size && memory_age(entry) > PENDING_PATIENCE) {
         memory_release(entry);
         entry = NULL;
     }
-    attempt->from_memory = entry != NULL;
+    request->from_memory = entry != NULL;
     return entry;
 }
 
-static struct memory_entry *search(struct attempt *attempt)
+static struct memory_entry *search(struct request *request)
 {
-    struct memory_entry *entry = search_memory(attempt);
+    struct memory_entry *entry = search_memory(request);
     if (entry)
         return entry;
     enum folder_state folder = folder_check();
     if (folder == FOLDER_UNSAFE || (folder == FOLDER_UNSET && !settings.shared_dirs && !remote_is_on())) {
-        attempt->bypass = folder == FOLDER_UNSAFE ? REASON_CACHE_UNSAFE : REASON_NO_CACHE_DIR;
+        request->reason = folder == FOLDER_UNSAFE ? REASON_CACHE_UNSAFE : REASON_NO_CACHE_DIR;
         return NULL;
     }
     if (settings.cache == CACHE_REFRESH) {
-        attempt->miss = REASON_REFRESH;
+        request->reason = REASON_REFRESH;
         return NULL;
     }
-    entry = search_folders(attempt);
-    if (!entry && compose_driver_refuses(&attempt->key, &attempt->targets)) {
-        attempt->bypass = REASON_BINARY_REFUSED;
+    entry = search_folders(request);
+    if (!entry && compose_driver_refuses(&request->key, &request->targets)) {
+        request->reason = REASON_BINARY_REFUSED;
         return NULL;
     }
-    if (!entry && may_store() && !binary_comes_late(attempt))
-        entry = search_after_claim(attempt);
-    return entry ? entry : search_remote(attempt);
+    if (!entry && may_store() && !binary_comes_late(request))
+        entry = search_after_claim(request);
+    return entry ? entry : search_remote(request);
 }
 
-static void load(struct attempt *attempt, struct memory_entry *entry, cl_program source)
+static void load(struct request *request, struct memory_entry *entry, cl_program source)
 {
     struct span body = memory_body(entry);
     cl_int status;
-    attempt->result.standin =
-        standin_load(entry, source, &attempt->recipe, attempt->key.digest, &attempt->targets, &status);
-    if (!attempt->result.standin) {
-        log_note("%s: the driver did not take the binary (%d)", digest_text(attempt->key.digest).text,
+    request->result.standin =
+        standin_load(entry, source, &request->recipe, request->key.digest, &request->targets, &status);
+    if (!request->result.standin) {
+        log_note("%s: the driver did not take the binary (%d)", digest_text(request->key.digest).text,
                  status);
-        attempt->miss = REASON_REFUSED;
-        attempt->from_memory = false;
-        memory_forget(attempt->key.digest);
+        request->reason = REASON_REFUSED;
+        request->from_memory = false;
+        memory_forget(request->key.digest);
         return;
     }
-    attempt->recorded_ns = fields_number(body, RECORD_BUILD_NS);
-    watch_shapes(attempt, fields_find(body, RECORD_SHAPES));
-    if (!attempt->from_memory)
-        request_native(attempt, body);
+    request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
+    watch_shapes(request, fields_find(body, RECORD_SHAPES));
+    if (!request->from_memory)
+        ask_for_machine_code(request, body);
 }
 
-bool cache_look_up(struct attempt *attempt, cl_program source)
+void cache_look_up(struct request *request, cl_program source)
 {
-    struct memory_entry *entry = attempt->bypass ? NULL : search(attempt);
+    struct memory_entry *entry = request->reason ? NULL : search(request);
     if (!entry)
-        return false;
+        return;
     struct span body = memory_body(entry);
     if (!body.size)
-        attempt->miss = REASON_PENDING;
+        request->reason = REASON_PENDING;
     else if (fields_number(body, RECORD_REFUSED))
-        attempt->bypass = REASON_BINARY_REFUSED;
+        request->reason = REASON_BINARY_REFUSED;
     else
-        load(attempt, entry, source);
+        load(request, entry, source);
     memory_release(entry);
-    return attempt->result.standin != NULL;
 }
 
-static bool leave_to_worker(const struct attempt *attempt, struct buffer *entry)
+static bool leave_to_worker(const struct request *request, struct buffer *entry)
 {
-    struct digest key = attempt->key.digest;
+    struct digest key = request->key.digest;
     if (!entry_seal(entry, key) || !store_write_pending(buffer_span(entry)))
         return false;
     /* A damaged or refused entry must go, or the worker would only try to improve it. */
     store_remove(key);
     char *directory = span_copy(fields_find(entry_body(buffer_span(entry)), RECORD_DIRECTORY));
     bool told = worker_tell(
-        &(struct worker_message){WORKER_LATE_BINARY, key, 0, attempt->key.driver->path, directory});
+        &(struct worker_message){WORKER_LATE_BINARY, key, 0, request->key.driver->path, directory});
     free(directory);
     if (!told) {
         store_remove_pending(key);
@@ -190,50 +198,46 @@ static bool leave_to_worker(const struct attempt *attempt, struct buffer *entry)
     return true;
 }
 
-static bool store_now(const struct attempt *attempt, cl_program built, struct buffer *entry)
+static bool store_now(const struct request *request, cl_program built, struct buffer *entry)
 {
-    bool suspect = attempt->miss == REASON_REFUSED;
-    if (!binaries_take(entry, built, &attempt->targets) ||
-        (suspect && !compose_prove(entry, &attempt->recipe, &attempt->key, &attempt->targets)) ||
-        !entry_seal(entry, attempt->key.digest))
+    bool suspect = request->reason == REASON_REFUSED;
+    if (!binaries_take(entry, built, &request->targets) ||
+        (suspect && !compose_prove(entry, &request->recipe, &request->key, &request->targets)) ||
+        !entry_seal(entry, request->key.digest))
         return false;
     struct span body = entry_body(buffer_span(entry));
     bool usable = may_store() && write_entry(buffer_span(entry)) && !fields_number(body, RECORD_REFUSED);
     if (usable) {
-        remote_publish(attempt->key.digest);
-        request_native(attempt, body);
+        remote_publish(request->key.digest);
+        ask_for_machine_code(request, body);
     }
     memory_release(memory_add(entry));
     return usable;
 }
 
-static bool store(struct attempt *attempt, cl_program built)
+static bool store(struct request *request, cl_program built)
 {
-    bool late = binary_comes_late(attempt), stored = false;
+    bool late = binary_comes_late(request), stored = false;
     struct buffer entry = {0};
-    watch_shapes(attempt, span_of(NULL, 0));
-    if (attempt->from_memory || (late && !may_store()))
+    watch_shapes(request, span_of(NULL, 0));
+    if (request->reason == REASON_PENDING || (late && !may_store()))
         return false;
-    if (compose_start(&entry, built, &attempt->recipe, &attempt->key, &attempt->targets,
-                      clock_now() - attempt->started))
+    if (compose_start(&entry, built, &request->recipe, &request->key, &request->targets,
+                      clock_now() - request->started, program_invocation_short_name))
         /* Without a worker a late binary is taken here, however slow. */
-        stored = late ? leave_to_worker(attempt, &entry) ||
-                            (!worker_is_installed() && store_now(attempt, built, &entry))
-                      : store_now(attempt, built, &entry);
+        stored = late ? leave_to_worker(request, &entry) ||
+                            (!worker_is_installed() && store_now(request, built, &entry))
+                      : store_now(request, built, &entry);
     buffer_free(&entry);
     return stored;
 }
 
-void cache_finish(struct attempt *attempt, cl_program built)
+void cache_finish(struct request *request, cl_program built)
 {
-    if (built && attempt->keyed && !key_still_holds(&attempt->key, &attempt->recipe, &attempt->targets)) {
-        attempt->bypass = REASON_INPUTS_CHANGED;
-        attempt->keyed = false;
-    }
-    bool stored = built && !attempt->bypass && store(attempt, built);
-    if (attempt->leased && !stored)
-        remote_abandon(attempt->key.digest);
-    claim_drop(&attempt->claim);
+    bool stored = built && reason_row(request->reason)->outcome == OUTCOME_MISS && store(request, built);
+    if (request->leased && !stored)
+        remote_abandon(request->key.digest);
+    claim_drop(&request->claim);
 }
 
 void cache_distrust(struct digest key)

@@ -1,12 +1,15 @@
-/* Where an attempt's entry comes from, and where it goes: memory, the folders, then the remote. */
+/* Where a build's entry comes from, and where it goes: memory, the folders, then the remote. In the
+ * application's process, only this file writes entries. */
 #pragma once
 
 #include "program/request.h"
 
-/* On a hit, puts a stand-in for `source` (NULL for a link) in the attempt's result. Otherwise sets `miss` or
- * `bypass`, and the attempt may hold a claim until cache_finish. */
-bool cache_look_up(struct attempt *attempt, cl_program source);
-/* After the real build; `built` is NULL if it failed, or if it may not be what the key describes. */
-void cache_finish(struct attempt *attempt, cl_program built);
+/* Does nothing for a request that has a reason already. On a hit, puts a stand-in for `source` (NULL for a
+ * link) in the request's result. Otherwise sets the reason, and the request may hold a claim until
+ * cache_finish. */
+void cache_look_up(struct request *request, cl_program source);
+/* Stores `built` if the request is a miss, and gives up the claim. `built` is NULL if there is nothing fit to
+ * store. */
+void cache_finish(struct request *request, cl_program built);
 /* For an entry whose binary turned out wrong after it was loaded. */
 void cache_distrust(struct digest key);

@@ -1,9 +1,10 @@
-#include "program/internal.h"
+#include "program/program.h"
 
+#include "base/clock.h"
 #include "base/handle_map.h"
 #include "jobs/shapes.h"
-#include "program/cache.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,7 @@ struct program *program_find(cl_program handle)
 
 struct program *program_add(const cl_icd_dispatch *next, cl_program handle, cl_context context)
 {
+    KEEP_ERRNO;
     struct program *program = handle ? malloc(sizeof *program) : NULL;
     if (!program)
         return NULL;
@@ -52,16 +54,9 @@ void program_add_source(const cl_icd_dispatch *next, cl_program handle, cl_conte
 
 void program_add_il(const cl_icd_dispatch *next, cl_program handle, cl_context context, struct span il)
 {
-    KEEP_ERRNO;
     struct program *program = program_add(next, handle, context);
     if (program)
         set_text(program, ORIGIN_IL, &il, 1);
-}
-
-void program_add_other(const cl_icd_dispatch *next, cl_program handle, cl_context context)
-{
-    KEEP_ERRNO;
-    program_add(next, handle, context);
 }
 
 bool program_read_text(const struct program *program, struct buffer *text)
@@ -78,34 +73,6 @@ bool program_read_text(const struct program *program, struct buffer *text)
         return false;
     buffer_truncate(text, program->text_size);
     return digest_equal(digest_of(buffer_span(text)), program->text);
-}
-
-static bool has_same_inputs(const struct program *program, const struct standin *standin)
-{
-    struct recipe recipe = standin_recipe(standin);
-    struct buffer text = {0};
-    struct key key = {0};
-    bool same = program_read_text(program, &text);
-    *(program->origin == ORIGIN_IL ? &recipe.il : &recipe.source) = buffer_span(&text);
-    same = same && !key_compute(&key, &recipe, span_of(NULL, 0), &standin->targets) &&
-           digest_equal(key.digest, standin->key);
-    key_free(&key);
-    buffer_free(&text);
-    return same;
-}
-
-bool program_catch_up(const struct program *program, struct standin *standin)
-{
-    return standin->source && has_same_inputs(program, standin) && standin_build_source(standin) &&
-           has_same_inputs(program, standin);
-}
-
-void program_before_constant(struct program *program)
-{
-    struct standin *standin = program_standin(program);
-    if (standin && (standin->targets.other || !standin->executable))
-        standin_build_source(standin);
-    standin_release(standin);
 }
 
 /* Sorted by id, so that the order of the calls does not matter to the key. */
@@ -128,6 +95,14 @@ void program_set_constant(struct program *program, cl_uint id, struct span value
     lock_drop(&program->lock);
 }
 
+void program_read_constants(struct program *program, struct buffer *constants)
+{
+    lock_take(&program->lock);
+    constants->failed |= program->constants.failed;
+    buffer_add_span(constants, buffer_span(&program->constants));
+    lock_drop(&program->lock);
+}
+
 void program_own(struct program *program)
 {
     atomic_fetch_add(&program->holds, 1);
@@ -142,19 +117,16 @@ int program_disown(struct program *program)
     return owners - 1;
 }
 
-bool program_is_owned(const struct program *program)
+int program_count_owners(const struct program *program)
 {
-    return atomic_load(&program->owners) > 0;
+    return atomic_load(&program->owners);
 }
 
-void program_result_free(struct program_result *result)
+void program_result_free(struct program_result result)
 {
-    standin_release(result->standin);
-    shapes_free(result->shapes);
-    if (result->object)
-        buffer_free(&result->object->recipe);
-    free(result->object);
-    *result = (struct program_result){0};
+    standin_release(result.standin);
+    shapes_free(result.shapes);
+    free(result.object);
 }
 
 void program_drop(struct program *program)
@@ -162,47 +134,43 @@ void program_drop(struct program *program)
     if (atomic_fetch_sub(&program->holds, 1) != 1)
         return;
     handle_map_remove(&programs, program->handle);
-    program_result_free(&program->result);
+    program_result_free(program->result);
     buffer_free(&program->constants);
-    for (struct program_kernel *name = program->names, *next; name; name = next) {
-        next = name->next;
-        free(name);
-    }
+    tdestroy(program->families, free);
     free(program);
 }
 
-struct program_result program_swap_result(struct program *program, struct program_result result)
+static int compare_families(const void *left, const void *right)
 {
-    lock_take(&program->lock);
-    struct program_result before = program->result;
-    program->result = result;
-    lock_drop(&program->lock);
-    return before;
+    return strcmp(((const struct program_family *)left)->name, ((const struct program_family *)right)->name);
 }
 
-struct program_kernel *program_add_kernel(struct program *program, const char *name)
+static struct program_family *add_family(struct program *program, const char *name)
 {
     size_t length = strlen(name);
-    uint64_t hash = digest_short(name, length);
+    struct program_family *family = calloc(1, sizeof *family + length + 1);
+    if (!family)
+        return NULL;
+    family->name = memcpy(family + 1, name, length + 1);
+    family->hash = digest_short(name, length);
+    if (tsearch(family, &program->families, compare_families))
+        return family;
+    free(family);
+    return NULL;
+}
+
+struct program_family *program_add_kernel(struct program *program, const char *name)
+{
     lock_take(&program->lock);
-    struct program_kernel *kernel = program->names;
-    while (kernel && (kernel->hash != hash || strcmp(kernel->name, name) != 0))
-        kernel = kernel->next;
-    if (!kernel) {
-        kernel = calloc(1, sizeof *kernel + length + 1);
-        if (kernel) {
-            kernel->next = program->names;
-            kernel->hash = hash;
-            memcpy(kernel->name, name, length + 1);
-            program->names = kernel;
-        }
-    }
+    struct program_family **known =
+        tfind(&(struct program_family){.name = name}, &program->families, compare_families);
+    struct program_family *family = known ? *known : add_family(program, name);
     lock_drop(&program->lock);
-    if (kernel) {
+    if (family) {
         atomic_fetch_add(&program->holds, 1);
         atomic_fetch_add(&program->kernels, 1);
     }
-    return kernel;
+    return family;
 }
 
 void program_remove_kernel(struct program *program)
@@ -216,19 +184,105 @@ bool program_has_kernels(const struct program *program)
     return atomic_load(&program->kernels) > 0;
 }
 
-void program_forget_launches(struct program *program)
+/* The lock must be held. */
+static struct program_result visible_result(const struct program *program)
 {
-    lock_take(&program->lock);
-    for (struct program_kernel *kernel = program->names; kernel; kernel = kernel->next) {
-        kernel->launched = false;
-        kernel->samples = 0;
-    }
-    lock_drop(&program->lock);
+    bool hidden = program->phase == PHASE_COMPILING || program->phase == PHASE_AWAITING;
+    return hidden ? (struct program_result){0} : program->result;
 }
 
-cl_program program_handle(const struct program *program)
+struct program_turn program_take_turn(struct program *program, const struct standin *only_for)
 {
-    return program->handle;
+    struct program_turn turn = {0};
+    lock_take(&program->lock);
+    while (program->phase == PHASE_PREPARING || program->phase == PHASE_COMPILING) {
+        lock_drop(&program->lock);
+        clock_sleep(MILLISECOND);
+        lock_take(&program->lock);
+    }
+    if (!only_for || only_for == visible_result(program).standin) {
+        turn = (struct program_turn){program, ++program->generation, program->open_turns++ > 0,
+                                     program->history};
+        program->phase = turn.overlaps ? PHASE_AWAITING : PHASE_PREPARING;
+        atomic_fetch_add(&program->holds, 1);
+    }
+    lock_drop(&program->lock);
+    return turn;
+}
+
+bool program_advance(const struct program_turn *turn, enum program_phase phase)
+{
+    struct program *program = turn->program;
+    lock_take(&program->lock);
+    bool latest = program->generation == turn->generation;
+    if (latest)
+        program->phase = phase;
+    lock_drop(&program->lock);
+    return latest;
+}
+
+/* After a new build, each kernel has a first launch again. */
+static void forget_launches(const void *node, VISIT visit, int depth)
+{
+    struct program_family *family = *(struct program_family *const *)node;
+    family->launched = false;
+    family->samples = 0;
+}
+
+void program_end_turn(const struct program_turn *turn, const struct program_result *result,
+                      struct program_history step)
+{
+    struct program *program = turn->program;
+    struct program_result old = {0};
+    lock_take(&program->lock);
+    if (result) {
+        old = program->result;
+        program->result = *result;
+        /* Kernels that outlive a result still point to its shapes. */
+        if (old.shapes && program_has_kernels(program)) {
+            program->result.shapes = old.shapes;
+            old.shapes = result->shapes;
+        }
+        program->history.was_built |= step.was_built;
+        program->history.was_executable |= step.was_executable;
+        program->history.has_failed |= step.has_failed;
+        twalk(program->families, forget_launches);
+    }
+    /* While builds overlap, the phase belongs to the latest of them. */
+    if (--program->open_turns == 0)
+        program->phase = PHASE_IDLE;
+    else if (program->generation == turn->generation)
+        program->phase = PHASE_AWAITING;
+    lock_drop(&program->lock);
+    program_result_free(old);
+    program_drop(program);
+}
+
+struct standin *program_standin(struct program *program)
+{
+    if (!program)
+        return NULL;
+    lock_take(&program->lock);
+    struct standin *standin = standin_retain(visible_result(program).standin);
+    lock_drop(&program->lock);
+    return standin;
+}
+
+struct shapes *program_shapes(struct program *program)
+{
+    lock_take(&program->lock);
+    struct shapes *shapes = visible_result(program).shapes;
+    lock_drop(&program->lock);
+    return shapes;
+}
+
+struct program_object *program_copy_object(struct program *program)
+{
+    lock_take(&program->lock);
+    const struct program_object *object = visible_result(program).object;
+    char *copy = object ? span_copy(span_of(object, sizeof *object + object->recipe_size)) : NULL;
+    lock_drop(&program->lock);
+    return (struct program_object *)copy;
 }
 
 const struct quirks *program_quirks(struct program *program)
@@ -239,35 +293,4 @@ const struct quirks *program_quirks(struct program *program)
                               ? quirks_for("")
                               : targets.quirks;
     return program->quirks;
-}
-
-struct standin *program_standin(struct program *program)
-{
-    if (!program)
-        return NULL;
-    lock_take(&program->lock);
-    struct standin *standin = standin_retain(program->result.standin);
-    lock_drop(&program->lock);
-    return standin;
-}
-
-void program_reject_standin(struct program *program, struct standin *standin)
-{
-    cache_distrust(standin->key);
-    standin_build_source(standin);
-    lock_take(&program->lock);
-    bool current = program->result.standin == standin;
-    if (current)
-        program->result.standin = NULL;
-    lock_drop(&program->lock);
-    if (current)
-        standin_release(standin);
-}
-
-struct shapes *program_shapes(struct program *program)
-{
-    lock_take(&program->lock);
-    struct shapes *shapes = program->result.shapes;
-    lock_drop(&program->lock);
-    return shapes;
 }

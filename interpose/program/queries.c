@@ -1,7 +1,7 @@
 #include "program/queries.h"
 
-#include "program/standin.h"
-#include "recipe/answers.h"
+#include "program/catchup.h"
+#include "recipe/salt.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ static void adjust_count(void *value, cl_uint change)
     memcpy(value, &count, sizeof count);
 }
 
-/* Our own reference to each does not count; the kernels' references to the stand-in do. */
+/* The references that we hold do not count. Those that the driver's kernels hold on the stand-in do. */
 static cl_int give_reference_count(const struct standin *standin, size_t size, void *value, size_t *size_out)
 {
     const cl_icd_dispatch *next = standin->targets.next;
@@ -22,7 +22,7 @@ static cl_int give_reference_count(const struct standin *standin, size_t size, v
         next->clGetProgramInfo(standin->source, CL_PROGRAM_REFERENCE_COUNT, size, value, size_out);
     next->clGetProgramInfo(standin->handle, CL_PROGRAM_REFERENCE_COUNT, sizeof of_standin, &of_standin, NULL);
     if (status == CL_SUCCESS && value)
-        adjust_count(value, of_standin - 2);
+        adjust_count(value, of_standin - 1 - standin->kernels);
     return status;
 }
 
@@ -43,47 +43,51 @@ static cl_int give_kept_binaries(const struct standin *standin, cl_program_info 
                         size_out);
 }
 
-static cl_int ask_with_standin(struct standin *standin, cl_program handle, cl_program_info name, size_t size,
-                               void *value, size_t *size_out)
+/* The program that can answer a query which the entry has no answer to. */
+static cl_program who_answers(struct program *program, struct standin *standin, cl_program_info name)
 {
-    struct answer answer;
-    if (answers_find(standin->answers, name, 0, &answer) && name < CL_PROGRAM_BUILD_STATUS)
-        return answers_give(answer, size, value, size_out);
     switch (name) {
     case CL_PROGRAM_REFERENCE_COUNT:
-        if (standin->source)
-            return give_reference_count(standin, size, value, size_out);
-        break;
     case CL_PROGRAM_CONTEXT:
     case CL_PROGRAM_NUM_DEVICES:
     case CL_PROGRAM_DEVICES:
     case CL_PROGRAM_SOURCE:
     case CL_PROGRAM_IL:
-        break;
+        return program->handle;
     case CL_PROGRAM_BINARY_SIZES:
     case CL_PROGRAM_BINARIES:
-        /* Drivers disagree on how a subset's binaries are listed. */
-        if (standin->targets.other) {
-            standin_build_source(standin);
-            break;
-        }
-        if (standin->entry)
-            return give_kept_binaries(standin, name, size, value, size_out);
-        handle = standin->handle;
-        break;
+        return catchup_program_for(program, standin, NEED_BINARIES);
+    case CL_PROGRAM_NUM_KERNELS:
+    case CL_PROGRAM_KERNEL_NAMES:
+        return catchup_program_for(program, standin, NEED_KERNELS);
     default:
-        handle = standin->handle;
+        return standin->handle;
     }
-    return standin->targets.next->clGetProgramInfo(handle, name, size, value, size_out);
+}
+
+static cl_int ask_with_standin(struct program *program, struct standin *standin, cl_program_info name,
+                               size_t size, void *value, size_t *size_out)
+{
+    struct answer answer;
+    if (answers_find(standin->answers.of_program, name, 0, &answer) && name < CL_PROGRAM_BUILD_STATUS)
+        return answers_give(answer, size, value, size_out);
+    if (name == CL_PROGRAM_REFERENCE_COUNT && standin->source)
+        return give_reference_count(standin, size, value, size_out);
+    cl_program asked = who_answers(program, standin, name);
+    if ((name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES) && asked == standin->handle &&
+        standin->entry)
+        return give_kept_binaries(standin, name, size, value, size_out);
+    return program->next->clGetProgramInfo(asked, name, size, value, size_out);
 }
 
 cl_int queries_program(const cl_icd_dispatch *next, cl_program handle, cl_program_info name, size_t size,
                        void *value, size_t *size_out)
 {
-    struct standin *standin = program_standin(program_find(handle));
+    struct program *program = program_find(handle);
+    struct standin *standin = program_standin(program);
     if (!standin)
         return next->clGetProgramInfo(handle, name, size, value, size_out);
-    cl_int status = ask_with_standin(standin, handle, name, size, value, size_out);
+    cl_int status = ask_with_standin(program, standin, name, size, value, size_out);
     standin_release(standin);
     return status;
 }
@@ -105,19 +109,50 @@ static bool find_index(const struct standin *standin, cl_program handle, cl_devi
     return true;
 }
 
+static cl_int ask_build(const cl_icd_dispatch *next, const struct standin *standin, cl_program handle,
+                        cl_device_id device, cl_program_build_info name, size_t size, void *value,
+                        size_t *size_out)
+{
+    struct answer answer;
+    cl_uint index;
+    if (standin && name >= CL_PROGRAM_BUILD_STATUS && find_index(standin, handle, device, &index) &&
+        answers_find(standin->answers.of_program, name, index, &answer))
+        return answers_give(answer, size, value, size_out);
+    return next->clGetProgramBuildInfo(standin && !standin->targets.other ? standin->handle : handle, device,
+                                       name, size, value, size_out);
+}
+
+/* The application reads back the options that it gave. The driver may have had a salt beside them, and an
+ * entry may have been stored by a build whose headers lay in another folder. */
+static cl_int give_options(const cl_icd_dispatch *next, const struct standin *standin, cl_program handle,
+                           cl_device_id device, size_t size, void *value, size_t *size_out)
+{
+    KEEP_ERRNO;
+    struct buffer options = {0};
+    size_t needed = 0;
+    cl_int status = ask_build(next, standin, handle, device, CL_PROGRAM_BUILD_OPTIONS, 0, NULL, &needed);
+    if (status == CL_SUCCESS && standin && standin->has_other_options && needed > 1) {
+        buffer_add_span(&options, standin_recipe(standin).options);
+        buffer_add(&options, "", 1);
+    } else if (status == CL_SUCCESS && needed && buffer_extend(&options, needed)) {
+        status =
+            ask_build(next, standin, handle, device, CL_PROGRAM_BUILD_OPTIONS, needed, options.data, NULL);
+        salt_remove(&options);
+    }
+    status =
+        answers_give((struct answer){options.failed ? CL_OUT_OF_HOST_MEMORY : status, buffer_span(&options)},
+                     size, value, size_out);
+    buffer_free(&options);
+    return status;
+}
+
 cl_int queries_build(const cl_icd_dispatch *next, cl_program handle, cl_device_id device,
                      cl_program_build_info name, size_t size, void *value, size_t *size_out)
 {
     struct standin *standin = program_standin(program_find(handle));
-    struct answer answer;
-    cl_uint index;
-    cl_int status;
-    if (standin && name >= CL_PROGRAM_BUILD_STATUS && find_index(standin, handle, device, &index) &&
-        answers_find(standin->answers, name, index, &answer))
-        status = answers_give(answer, size, value, size_out);
-    else
-        status = next->clGetProgramBuildInfo(standin && !standin->targets.other ? standin->handle : handle,
-                                             device, name, size, value, size_out);
+    cl_int status = name == CL_PROGRAM_BUILD_OPTIONS && (standin || salt_was_used())
+                        ? give_options(next, standin, handle, device, size, value, size_out)
+                        : ask_build(next, standin, handle, device, name, size, value, size_out);
     standin_release(standin);
     return status;
 }

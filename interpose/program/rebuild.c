@@ -3,15 +3,6 @@
 #include "base/process.h"
 #include "recipe/reproduce.h"
 
-cl_int rebuild_forward(const cl_icd_dispatch *next, cl_program handle, const struct build_call *call)
-{
-    if (call->step == STEP_BUILD)
-        return next->clBuildProgram(handle, call->device_count, call->devices, call->options, call->notify,
-                                    call->user_data);
-    return next->clCompileProgram(handle, call->device_count, call->devices, call->options, call->part_count,
-                                  call->parts, call->header_names, call->notify, call->user_data);
-}
-
 static cl_uint reference_count(const cl_icd_dispatch *next, cl_program handle)
 {
     cl_uint count = 0;
@@ -48,10 +39,11 @@ static cl_int ask_about_kernels(const struct program *program, const struct stan
         call.devices = NULL;
     }
     /* The last of them may go at any moment, and then the driver would build the stand-in again. */
-    cl_kernel kernel = standin_create_any_kernel(standin);
+    cl_int status;
+    cl_kernel kernel = standin_create_nth_kernel(standin, 0, &status);
     if (!kernel)
         return CL_INVALID_OPERATION;
-    cl_int status = rebuild_forward(program->next, standin->handle, &call);
+    status = call_forward(program->next, standin->handle, &call);
     program->next->clReleaseKernel(kernel);
     return status;
 }
@@ -66,7 +58,7 @@ static cl_int ask_about_link(const struct program *program, const struct standin
     if (!linked)
         return CL_INVALID_OPERATION;
     cl_kernel kernel = program_has_kernels(program) ? next->clCreateKernel(linked, "empty", NULL) : NULL;
-    cl_int status = rebuild_forward(next, linked, call);
+    cl_int status = call_forward(next, linked, call);
     if (kernel)
         next->clReleaseKernel(kernel);
     next->clReleaseProgram(linked);
@@ -89,15 +81,18 @@ struct rebuild_verdict rebuild_ask_driver(struct program *program, struct build_
                                     status};
 }
 
-enum reason rebuild_obstacle(struct program *program)
+enum reason rebuild_obstacle(const struct program_turn *turn)
 {
-    if (!program->was_built)
+    struct program *program = turn->program;
+    if (turn->overlaps)
+        return REASON_OVERLAPPED;
+    if (!turn->history.was_built)
         return REASON_NONE;
-    struct standin *standin = program_standin(program);
-    cl_uint expected = (cl_uint)program->owners + (standin && standin->source);
-    standin_release(standin);
-    if (program_has_kernels(program) || reference_count(program->next, program->handle) > expected)
+    if (program_has_kernels(program) ||
+        reference_count(program->next, program->handle) > (cl_uint)program_count_owners(program))
         return REASON_KERNELS_ATTACHED;
-    return program->was_executable && program_quirks(program)->remembers_builds ? REASON_REBUILT
-                                                                                : REASON_NONE;
+    const struct quirks *quirks = program_quirks(program);
+    if (turn->history.was_executable && quirks->remembers_builds)
+        return REASON_REBUILT;
+    return turn->history.has_failed && quirks->stays_failed ? REASON_FAILED_BEFORE : REASON_NONE;
 }

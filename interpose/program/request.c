@@ -2,34 +2,33 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
+#include "program/rebuild.h"
+#include "recipe/losses.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static _Atomic(enum reason) stopped;
 
-void build_stop_caching(enum reason reason)
+void request_stop_caching(enum reason reason)
 {
     stopped = reason;
 }
 
-static enum reason gather_text(struct attempt *attempt, struct program *program)
+static enum reason gather_text(struct request *request, struct program *program)
 {
     if (program->origin == ORIGIN_OTHER)
         return REASON_NO_SOURCE;
-    if (!program_read_text(program, &attempt->text) || !attempt->text.size)
+    if (!program_read_text(program, &request->text) || !request->text.size)
         return REASON_SOURCE_UNREADABLE;
-    *(program->origin == ORIGIN_IL ? &attempt->recipe.il : &attempt->recipe.source) =
-        buffer_span(&attempt->text);
-    lock_take(&program->lock);
-    attempt->constants.failed = program->constants.failed;
-    buffer_add_span(&attempt->constants, buffer_span(&program->constants));
-    lock_drop(&program->lock);
-    attempt->recipe.constants = buffer_span(&attempt->constants);
-    return attempt->constants.failed ? REASON_NO_MEMORY : REASON_NONE;
+    *(program->origin == ORIGIN_IL ? &request->recipe.il : &request->recipe.source) =
+        buffer_span(&request->text);
+    program_read_constants(program, &request->constants);
+    request->recipe.constants = buffer_span(&request->constants);
+    return request->constants.failed ? REASON_NO_MEMORY : REASON_NONE;
 }
 
-static enum reason gather_headers(struct attempt *attempt, const struct build_call *call)
+static enum reason gather_headers(struct request *request, const struct build_call *call)
 {
     if (!call->part_count != !call->parts || !call->part_count != !call->header_names)
         return REASON_INVALID_CALL;
@@ -37,49 +36,46 @@ static enum reason gather_headers(struct attempt *attempt, const struct build_ca
         const struct program *header = program_find(call->parts[i]);
         struct buffer text = {0};
         bool known = header && header->origin == ORIGIN_SOURCE &&
-                     header->context == attempt->targets.context && call->header_names[i] &&
+                     header->context == request->targets.context && call->header_names[i] &&
                      program_read_text(header, &text);
         if (known)
-            recipe_add_pair(&attempt->headers, LIST_ITEM, span_of_text(call->header_names[i]),
+            recipe_add_pair(&request->headers, LIST_ITEM, span_of_text(call->header_names[i]),
                             buffer_span(&text));
         buffer_free(&text);
         if (!known)
             return REASON_SOURCE_UNREADABLE;
     }
-    attempt->recipe.headers = buffer_span(&attempt->headers);
-    return attempt->headers.failed ? REASON_NO_MEMORY : REASON_NONE;
+    request->recipe.headers = buffer_span(&request->headers);
+    return request->headers.failed ? REASON_NO_MEMORY : REASON_NONE;
 }
 
-static bool gather_input(struct attempt *attempt, struct program *input)
+static bool gather_input(struct request *request, struct program *input)
 {
-    lock_take(&input->lock);
-    const struct program_object *object = input->result.object;
+    struct program_object *object = input ? program_copy_object(input) : NULL;
     bool known =
-        object && targets_equal(&object->targets, &attempt->targets) && object->depth + 1 < RECIPE_MAX_DEPTH;
+        object && targets_equal(&object->targets, &request->targets) && object->depth + 1 < RECIPE_MAX_DEPTH;
     if (known) {
-        fields_add(&attempt->inputs, LIST_ITEM, buffer_span(&object->recipe));
-        buffer_add(&attempt->input_keys, &object->key, sizeof object->key);
-        attempt->depth = object->depth < attempt->depth ? attempt->depth : object->depth + 1;
+        fields_add(&request->inputs, LIST_ITEM, span_of(object->recipe, object->recipe_size));
+        buffer_add(&request->input_keys, &object->key, sizeof object->key);
+        request->depth = object->depth < request->depth ? request->depth : object->depth + 1;
     }
-    lock_drop(&input->lock);
+    free(object);
     return known;
 }
 
-static enum reason gather_inputs(struct attempt *attempt, const struct build_call *call)
+static enum reason gather_inputs(struct request *request, const struct build_call *call)
 {
-    /* A link's program may list the context's other devices too, or its own in another order than a binary's.
-     */
-    if (attempt->targets.other ||
-        (call->device_count && memcmp(call->devices, attempt->targets.devices,
-                                      attempt->targets.count * sizeof *call->devices) != 0))
+    /* A link's program may list more devices than a binary's would, or in another order. */
+    if (request->targets.other ||
+        (call->device_count && memcmp(call->devices, request->targets.devices,
+                                      request->targets.count * sizeof *call->devices) != 0))
         return REASON_DEVICE_LIST;
     for (cl_uint i = 0; i < call->part_count; i++) {
-        struct program *input = program_find(call->parts[i]);
-        if (!input || !gather_input(attempt, input))
+        if (!gather_input(request, program_find(call->parts[i])))
             return REASON_UNKNOWN_INPUT;
     }
-    attempt->recipe.inputs = buffer_span(&attempt->inputs);
-    return attempt->inputs.failed || attempt->input_keys.failed ? REASON_NO_MEMORY : REASON_NONE;
+    request->recipe.inputs = buffer_span(&request->inputs);
+    return request->inputs.failed || request->input_keys.failed ? REASON_NO_MEMORY : REASON_NONE;
 }
 
 /* Before a link's context is asked anything: a known input vouches for the handle. */
@@ -91,78 +87,87 @@ static enum reason check_link(const struct build_call *call)
     return first && first->context == call->context ? REASON_NONE : REASON_UNKNOWN_INPUT;
 }
 
-static enum reason gather(struct attempt *attempt, struct program *program, const struct build_call *call)
+static enum reason gather(struct request *request, const struct program_turn *turn,
+                          const struct build_call *call)
 {
+    struct program *program = turn->program;
     enum reason reason = !call->notify && call->user_data ? REASON_INVALID_CALL
                          : program                        ? REASON_NONE
                                                           : check_link(call);
     if (!reason)
-        reason = targets_choose(&attempt->targets, attempt->next, program ? program->context : call->context,
+        reason = targets_choose(&request->targets, request->next, program ? program->context : call->context,
                                 program ? program->handle : NULL, call->device_count, call->devices);
     if (reason)
         return reason;
-    attempt->recipe.subset = attempt->targets.other != NULL;
+    request->recipe.subset = request->targets.other != NULL;
     if (!program)
-        return gather_inputs(attempt, call);
+        return gather_inputs(request, call);
     /* The other devices keep what an earlier build gave them, which is no part of the key. */
-    if (attempt->recipe.subset && program->was_built)
+    if (request->recipe.subset && turn->history.was_built)
         return REASON_PARTIAL_REBUILD;
-    if (program->has_failed && attempt->targets.quirks->stays_failed)
-        return REASON_FAILED_BEFORE;
-    reason = gather_text(attempt, program);
-    return reason || call->step == STEP_BUILD ? reason : gather_headers(attempt, call);
+    reason = gather_text(request, program);
+    return reason || call->step == STEP_BUILD ? reason : gather_headers(request, call);
 }
 
-void attempt_prepare(struct attempt *attempt, const cl_icd_dispatch *next, struct program *program,
-                     const struct build_call *call, enum reason obstacle)
+static enum reason find_key(struct request *request, const struct program_turn *turn,
+                            const struct build_call *call)
 {
-    attempt->next = next;
-    attempt->started = clock_now();
-    attempt->recipe.step = call->step;
+    enum reason reason = settings.cache == CACHE_OFF ? REASON_CACHE_OFF : stopped;
+    if (!reason && turn->program)
+        reason = rebuild_obstacle(turn);
+    if (!reason)
+        reason = request->options.failed ? REASON_NO_MEMORY : gather(request, turn, call);
+    if (!reason)
+        reason = losses_check(&request->recipe, request->targets.quirks);
+    if (!reason)
+        reason = key_compute(&request->key, &request->recipe, buffer_span(&request->input_keys),
+                             &request->targets);
+    return reason;
+}
+
+void request_prepare(struct request *request, const cl_icd_dispatch *next, const struct program_turn *turn,
+                     const struct build_call *call)
+{
+    const struct program *program = turn->program;
+    request->next = next;
+    request->started = clock_now();
+    request->recipe.step = call->step;
     /* A copy: an asynchronous build ends after the caller's string is gone. */
-    buffer_add_span(&attempt->options, span_of_text(call->options));
-    attempt->recipe.options = call->options ? buffer_span(&attempt->options) : span_of(NULL, 0);
+    buffer_add_span(&request->options, span_of_text(call->options));
+    request->recipe.options = call->options ? buffer_span(&request->options) : span_of(NULL, 0);
+    request->needs_compiler = !program || program->origin != ORIGIN_OTHER;
     if (program && program->origin != ORIGIN_OTHER) {
-        struct digest request = digest_pair(program->text, digest_of(buffer_span(&attempt->options)));
-        attempt->request = digest_short(&request, sizeof request);
+        struct digest asked = digest_pair(program->text, digest_of(buffer_span(&request->options)));
+        request->number = digest_short(&asked, sizeof asked);
     }
-
-    enum reason reason = settings.cache == CACHE_OFF ? REASON_CACHE_OFF : obstacle ? obstacle : stopped;
-    if (!reason)
-        reason = attempt->options.failed ? REASON_NO_MEMORY : gather(attempt, program, call);
-    if (!reason)
-        reason = key_compute(&attempt->key, &attempt->recipe, buffer_span(&attempt->input_keys),
-                             &attempt->targets);
-    attempt->keyed = !reason;
+    request->reason = find_key(request, turn, call);
+    request->has_key = !request->reason;
     /* Making a library generates no code, and its key is all that the link after it needs. */
-    if (!reason && call->step != STEP_COMPILE && !recipe_makes_executable(&attempt->recipe))
-        reason = REASON_LIBRARY;
-    attempt->bypass = reason;
+    if (request->has_key && call->step != STEP_COMPILE && !recipe_makes_executable(&request->recipe))
+        request->reason = REASON_LIBRARY;
 }
 
-void attempt_keep_object(struct attempt *attempt)
+void request_keep_object(struct request *request)
 {
-    if (!attempt->keyed || attempt->recipe.step == STEP_BUILD || recipe_makes_executable(&attempt->recipe))
+    if (!request->has_key || request->recipe.step == STEP_BUILD || recipe_makes_executable(&request->recipe))
         return;
-    struct program_object *object = malloc(sizeof *object);
-    if (!object)
-        return;
-    *object = (struct program_object){attempt->key.digest, attempt->targets, attempt->depth, {0}};
-    recipe_write(&attempt->recipe, &object->recipe);
-    if (object->recipe.failed) {
-        buffer_free(&object->recipe);
-        free(object);
-        return;
-    }
-    attempt->result.object = object;
+    struct buffer bytes = {0};
+    buffer_extend(&bytes, sizeof(struct program_object));
+    recipe_write(&request->recipe, &bytes);
+    struct program_object head = {request->key.digest, request->targets, request->depth,
+                                  bytes.size - sizeof head};
+    if (bytes.failed)
+        buffer_free(&bytes);
+    else
+        request->result.object = memcpy(bytes.data, &head, sizeof head);
 }
 
-void attempt_free(struct attempt *attempt)
+void request_free(struct request *request)
 {
-    struct buffer *const buffers[] = {&attempt->text,    &attempt->options, &attempt->constants,
-                                      &attempt->headers, &attempt->inputs,  &attempt->input_keys};
+    struct buffer *const buffers[] = {&request->text,    &request->options, &request->constants,
+                                      &request->headers, &request->inputs,  &request->input_keys};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
-    key_free(&attempt->key);
-    program_result_free(&attempt->result);
+    key_free(&request->key);
+    program_result_free(request->result);
 }

@@ -1,42 +1,42 @@
-/* One call to build, compile or link, on its way through the cache: prepared, looked up, stored and reported.
- */
+/* What one build asks for, as a recipe and a key, and what the cache has made of that so far. */
 #pragma once
 
-#include "program/build.h"
-#include "program/internal.h"
+#include "program/call.h"
+#include "program/program.h"
 #include "recipe/key.h"
 #include "store/claim.h"
 
-struct attempt {
+struct request {
     const cl_icd_dispatch *next;
     uint64_t started;
+    uint64_t number;     /* equal for equal sources and options, so that a trace can tell repeats */
+    bool needs_compiler; /* false for a program that the application made from a binary */
     struct recipe recipe;
     struct targets targets;
-    struct key key;
-    bool keyed;
     unsigned depth; /* of the links inside links */
-    uint64_t request;
+    struct key key;
+    bool has_key;
 
-    /* Why the cache is not used at all, or else why it missed. */
-    enum reason bypass;
-    enum reason miss;
-    bool from_memory; /* nothing of this attempt may touch the disk */
-    bool leased;
-    struct claim claim;
-    uint64_t recorded_ns; /* what the build took when its entry was made */
-
+    /* Why it is not a hit. The reason's row says whether that makes it a miss or a bypass. */
+    enum reason reason;
     struct program_result result;
+
+    /* Set by cache.c. */
+    bool from_memory;     /* this process knew the entry, so the build does not touch the disk */
+    struct claim claim;   /* the right to compile this key, among those who share the folder */
+    bool leased;          /* the same, among those who share the remote */
+    uint64_t recorded_ns; /* on a hit, what the build took when its entry was made */
 
     /* What the recipe borrows. */
     struct buffer text, options, constants, headers, inputs, input_keys;
 };
 
-/* Starts a zeroed attempt: gathers the recipe and computes the key, or sets `bypass`. `program` is NULL for a
- * link, and `obstacle` is a reason that the caller already has. */
-void attempt_prepare(struct attempt *attempt, const cl_icd_dispatch *next, struct program *program,
-                     const struct build_call *call, enum reason obstacle);
-/* After success: lets a later link take the result as an input. */
-void attempt_keep_object(struct attempt *attempt);
-/* Counts, logs, journals and traces it. */
-void attempt_report(const struct attempt *attempt, cl_int status, bool hit);
-void attempt_free(struct attempt *attempt);
+/* Fills a zeroed request with the recipe and its key, or with the reason to bypass the cache. A link's turn
+ * has no program. */
+void request_prepare(struct request *request, const cl_icd_dispatch *next, const struct program_turn *turn,
+                     const struct build_call *call);
+/* After success: adds to the result what a later link needs to take it as an input. */
+void request_keep_object(struct request *request);
+void request_free(struct request *request);
+/* From now on every build is a bypass, for this reason. */
+void request_stop_caching(enum reason reason);

@@ -1,22 +1,12 @@
 #include "program/standin.h"
 
-#include "base/clock.h"
 #include "base/handle_map.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/settings.h"
-#include "recipe/answers.h"
 #include "recipe/binaries.h"
-#include "recipe/reproduce.h"
 
 #include <stdlib.h>
-
-enum source_state {
-    SOURCE_UNBUILT,
-    SOURCE_BUILDING,
-    SOURCE_BUILT,
-    SOURCE_FAILED,
-};
 
 /* The record of a context is a count. */
 static struct handle_map contexts;
@@ -45,58 +35,70 @@ static cl_uint context_count(const struct targets *targets)
     return count;
 }
 
-static void keep_fields(struct standin *standin, struct span body, struct recipe recipe)
+/* Only what is needed after the load is kept: an entry is mostly its source and its binary. */
+static bool keep_fields(struct standin *standin, struct span body, struct recipe recipe)
 {
+    struct span stored_options = fields_find(fields_find(body, RECORD_RECIPE), RECIPE_OPTIONS);
+    standin->has_other_options = !span_equal(stored_options, recipe.options);
     recipe.source = recipe.il = recipe.inputs = span_of(NULL, 0);
     size_t opened = fields_open(&standin->kept, RECORD_RECIPE);
     recipe_write(&recipe, &standin->kept);
     fields_close(&standin->kept, opened);
     fields_add(&standin->kept, RECORD_ANSWERS, fields_find(body, RECORD_ANSWERS));
-    standin->answers = fields_find(buffer_span(&standin->kept), RECORD_ANSWERS);
+    return !standin->kept.failed &&
+           answers_open(&standin->answers, fields_find(buffer_span(&standin->kept), RECORD_ANSWERS));
+}
+
+static void standin_free(struct standin *standin)
+{
+    memory_release(standin->entry);
+    answers_close(&standin->answers);
+    buffer_free(&standin->kept);
+    free(standin);
+}
+
+static cl_program load_machine_code(struct span body, const struct recipe *recipe, struct digest key,
+                                    const struct targets *targets)
+{
+    if (!settings.native || !fields_find(body, RECORD_NATIVE).data)
+        return NULL;
+    cl_int status;
+    cl_program handle = binaries_load(body, RECORD_NATIVE, recipe, targets, &status);
+    if (handle)
+        log_note("%s: loaded as machine code", digest_text(key).text);
+    else
+        log_note("%s: machine code refused (%d)", digest_text(key).text, status);
+    return handle;
 }
 
 struct standin *standin_load(struct memory_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status)
 {
     *status = CL_OUT_OF_HOST_MEMORY;
-    struct standin *standin = calloc(1, sizeof *standin);
+    struct standin *standin = malloc(sizeof *standin);
     if (!standin)
         return NULL;
+    *standin = (struct standin){.references = 1,
+                                .source = source,
+                                .key = key,
+                                .targets = *targets,
+                                .executable = recipe_makes_executable(recipe)};
     struct span body = memory_body(entry);
     cl_uint count_before = context_count(targets);
-    if (settings.native && fields_find(body, RECORD_NATIVE).data) {
-        standin->handle = binaries_load(body, RECORD_NATIVE, recipe, targets, status);
-        if (standin->handle)
-            log_note("%s: loaded as machine code", digest_text(key).text);
-        else
-            log_note("%s: machine code refused (%d)", digest_text(key).text, *status);
+    if (keep_fields(standin, body, *recipe)) {
+        standin->handle = load_machine_code(body, recipe, key, targets);
+        standin->is_machine_code = standin->handle != NULL;
+        if (!standin->handle)
+            standin->handle = binaries_load(body, RECORD_BINARY, recipe, targets, status);
     }
-    keep_fields(standin, body, *recipe);
-    bool native = standin->handle != NULL;
-    if (!native)
-        standin->handle = binaries_load(body, RECORD_BINARY, recipe, targets, status);
-    if (standin->handle && standin->kept.failed) {
-        targets->next->clReleaseProgram(standin->handle);
-        *status = CL_OUT_OF_HOST_MEMORY;
-    }
-    if (*status != CL_SUCCESS) {
-        buffer_free(&standin->kept);
-        free(standin);
+    if (!standin->handle) {
+        standin_free(standin);
         return NULL;
     }
-    standin->references = 1;
-    standin->source = source;
-    standin->key = key;
-    standin->targets = *targets;
-    standin->executable = recipe_makes_executable(recipe);
-    standin->has_more_kernels = native && answers_match_kernels(standin->answers, targets->next,
-                                                                standin->handle) == ANSWERS_MORE_KERNELS;
-    standin->entry = native || !standin->executable ? memory_retain(entry) : NULL;
+    standin->entry = standin->is_machine_code || !standin->executable ? memory_retain(entry) : NULL;
     standin->counts_in_context = source && context_count(targets) > count_before;
     if (standin->counts_in_context)
         count_in_context(targets->context, 1);
-    if (source)
-        targets->next->clRetainProgram(source);
     return standin;
 }
 
@@ -113,60 +115,62 @@ void standin_release(struct standin *standin)
         return;
     if (standin->counts_in_context)
         count_in_context(standin->targets.context, -1);
-    if (standin->source) {
+    if (standin->source)
         standin->targets.next->clReleaseProgram(standin->handle);
+    standin_free(standin);
+}
+
+struct standin *standin_add_kernel(struct standin *standin)
+{
+    if (standin && standin->source) {
+        standin->targets.next->clRetainProgram(standin->source);
+        atomic_fetch_add(&standin->kernels, 1);
+    }
+    return standin_retain(standin);
+}
+
+void standin_remove_kernel(struct standin *standin)
+{
+    if (standin && standin->source) {
+        atomic_fetch_sub(&standin->kernels, 1);
         standin->targets.next->clReleaseProgram(standin->source);
     }
-    memory_release(standin->entry);
-    buffer_free(&standin->kept);
-    free(standin);
+    standin_release(standin);
 }
 
 cl_kernel standin_create_kernel(const struct standin *standin, const char *name, cl_int *status)
 {
-    if (standin->has_more_kernels && name && !answers_of_kernel(standin->answers, name).data) {
+    if (standin->is_machine_code && name && !answers_find_kernel(&standin->answers, name)) {
         driver_set_status(status, CL_INVALID_KERNEL_NAME);
         return NULL;
     }
     return standin->targets.next->clCreateKernel(standin->handle, name, status);
 }
 
-cl_kernel standin_create_any_kernel(const struct standin *standin)
+cl_kernel standin_create_nth_kernel(const struct standin *standin, size_t index, cl_int *status)
 {
-    char *name = span_copy(answers_any_kernel_name(standin->answers));
-    cl_kernel kernel = name ? standin_create_kernel(standin, name, NULL) : NULL;
+    char *name =
+        index < standin->answers.kernel_count ? span_copy(standin->answers.kernels[index].name) : NULL;
+    *status = CL_OUT_OF_HOST_MEMORY;
+    cl_kernel kernel = name ? standin->targets.next->clCreateKernel(standin->handle, name, status) : NULL;
     free(name);
     return kernel;
-}
-
-static cl_int create_recorded_kernels(const struct standin *standin, cl_kernel *kernels)
-{
-    const cl_icd_dispatch *next = standin->targets.next;
-    cl_int status = CL_SUCCESS;
-    cl_uint made = 0;
-    FIELDS_EACH (field, standin->answers) {
-        if (field.tag != ANSWERS_KERNEL || status != CL_SUCCESS)
-            continue;
-        char *name = span_copy(fields_find(field.value, ANSWERS_KERNEL_NAME));
-        status = CL_OUT_OF_HOST_MEMORY;
-        kernels[made] = name ? next->clCreateKernel(standin->handle, name, &status) : NULL;
-        made += status == CL_SUCCESS;
-        free(name);
-    }
-    while (status != CL_SUCCESS && made)
-        next->clReleaseKernel(kernels[--made]);
-    return status;
 }
 
 cl_int standin_create_kernels(const struct standin *standin, cl_uint capacity, cl_kernel *kernels,
                               cl_uint *count)
 {
-    if (!standin->has_more_kernels)
-        return standin->targets.next->clCreateKernelsInProgram(standin->handle, capacity, kernels, count);
-    cl_uint recorded = (cl_uint)fields_count(standin->answers, ANSWERS_KERNEL);
-    cl_int status = !kernels              ? CL_SUCCESS
-                    : capacity < recorded ? CL_INVALID_VALUE
-                                          : create_recorded_kernels(standin, kernels);
+    const cl_icd_dispatch *next = standin->targets.next;
+    cl_uint recorded = (cl_uint)standin->answers.kernel_count, made = 0;
+    if (!standin->is_machine_code || binaries_count_kernels(next, standin->handle) == recorded)
+        return next->clCreateKernelsInProgram(standin->handle, capacity, kernels, count);
+    cl_int status = kernels && capacity < recorded ? CL_INVALID_VALUE : CL_SUCCESS;
+    while (kernels && status == CL_SUCCESS && made < recorded) {
+        kernels[made] = standin_create_nth_kernel(standin, made, &status);
+        made += status == CL_SUCCESS;
+    }
+    while (status != CL_SUCCESS && made)
+        next->clReleaseKernel(kernels[--made]);
     if (status == CL_SUCCESS && count)
         *count = recorded;
     return status;
@@ -180,20 +184,4 @@ struct recipe standin_recipe(const struct standin *standin)
                            .constants = fields_find(fields, RECIPE_CONSTANTS),
                            .headers = fields_find(fields, RECIPE_HEADERS),
                            .subset = standin->targets.other != NULL};
-}
-
-bool standin_build_source(struct standin *standin)
-{
-    KEEP_ERRNO;
-    int unbuilt = SOURCE_UNBUILT;
-    if (standin->source &&
-        atomic_compare_exchange_strong(&standin->source_state, &unbuilt, SOURCE_BUILDING)) {
-        struct recipe recipe = standin_recipe(standin);
-        cl_int status = reproduce_step(standin->source, &recipe, &standin->targets);
-        standin->source_state = status == CL_SUCCESS ? SOURCE_BUILT : SOURCE_FAILED;
-        log_note("%s: built from source after all (%d)", digest_text(standin->key).text, status);
-    }
-    while (standin->source_state == SOURCE_BUILDING)
-        clock_sleep(MILLISECOND);
-    return standin->source_state == SOURCE_BUILT;
 }

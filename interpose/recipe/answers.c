@@ -1,7 +1,5 @@
 #include "recipe/answers.h"
 
-#include "base/log.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,18 +47,17 @@ static cl_int ask_work_group(const struct question *q, size_t size, void *value,
 
 static cl_int append_value(const struct question *question, struct buffer *out)
 {
-    size_t start = out->size, size = 0;
+    size_t size = 0;
     cl_int status = question->ask(question, 0, NULL, &size);
     if (status != CL_SUCCESS || !size)
         return status;
-    char *value = buffer_extend(out, size);
-    if (!value)
-        return CL_OUT_OF_HOST_MEMORY;
-    memset(value, 0, size);
-    status = question->ask(question, size, value, NULL);
-    if (status != CL_SUCCESS)
-        buffer_truncate(out, start);
-    return status;
+    /* Not straight into the buffer: Mesa refuses a place that is not aligned. */
+    char *value = calloc(1, size);
+    status = value ? question->ask(question, size, value, NULL) : CL_OUT_OF_HOST_MEMORY;
+    if (status == CL_SUCCESS)
+        buffer_add(out, value, size);
+    free(value);
+    return out->failed ? CL_OUT_OF_HOST_MEMORY : status;
 }
 
 static cl_int record(struct buffer *out, struct question *question, cl_uint name)
@@ -78,8 +75,7 @@ static cl_int record(struct buffer *out, struct question *question, cl_uint name
     return head.status;
 }
 
-/* The names of each group of queries are consecutive numbers. Stops if the first is refused, as all would be.
- */
+/* The names of each group of queries are consecutive numbers. If the first is refused, all would be. */
 static cl_int record_range(struct buffer *out, struct question question, cl_uint first, cl_uint last)
 {
     cl_int status = record(out, &question, first);
@@ -94,7 +90,8 @@ bool answers_ask_kernel_name(const cl_icd_dispatch *next, cl_kernel kernel, stru
     return append_value(&question, name) == CL_SUCCESS && name->size;
 }
 
-static void record_kernel(struct buffer *out, cl_kernel kernel, const struct targets *targets)
+static void record_kernel(struct buffer *out, struct buffer *names, cl_kernel kernel,
+                          const struct targets *targets)
 {
     const cl_icd_dispatch *next = targets->next;
     struct buffer name = {0};
@@ -105,6 +102,8 @@ static void record_kernel(struct buffer *out, cl_kernel kernel, const struct tar
     size_t opened = fields_open(out, ANSWERS_KERNEL);
     fields_add_text(out, ANSWERS_KERNEL_NAME, name.data);
     fields_add_number(out, ANSWERS_ARGUMENT_COUNT, count);
+    buffer_add(names, ";", names->size > 0);
+    buffer_add_span(names, span_of_text(name.data));
     record(out, &(struct question){next, ask_kernel, .kernel = kernel}, CL_KERNEL_ATTRIBUTES);
     for (cl_uint kind = 0; kind < targets->kind_count; kind++) {
         struct question question = {next, ask_work_group, .kernel = kernel, .index = kind,
@@ -122,29 +121,48 @@ static void record_kernel(struct buffer *out, cl_kernel kernel, const struct tar
     buffer_free(&name);
 }
 
-static bool record_kernels(struct buffer *out, cl_program program, const struct targets *targets)
+static void add_answer(struct buffer *out, cl_uint name, const void *value, size_t size)
+{
+    size_t opened = fields_open(out, ANSWERS_ANSWER);
+    buffer_add(out, &(struct answer_head){.name = name}, sizeof(struct answer_head));
+    buffer_add(out, value, size);
+    fields_close(out, opened);
+}
+
+/* The list of names is put together from the kernels. Asking for it corrupts the heap on NVIDIA if a name is
+ * long. */
+static void record_kernels(struct buffer *out, cl_program program, const struct targets *targets)
 {
     const cl_icd_dispatch *next = targets->next;
+    struct buffer recorded = {0}, names = {0};
     cl_uint count = 0;
-    if (next->clCreateKernelsInProgram(program, 0, NULL, &count) != CL_SUCCESS)
-        return false;
-    cl_kernel *kernels = calloc(count + 1, sizeof *kernels);
+    bool counted = next->clCreateKernelsInProgram(program, 0, NULL, &count) == CL_SUCCESS;
+    cl_kernel *kernels = counted ? calloc(count + 1, sizeof *kernels) : NULL;
     bool created =
         kernels && (!count || next->clCreateKernelsInProgram(program, count, kernels, NULL) == CL_SUCCESS);
     for (cl_uint i = 0; created && i < count; i++) {
-        record_kernel(out, kernels[i], targets);
+        record_kernel(&recorded, &names, kernels[i], targets);
         next->clReleaseKernel(kernels[i]);
     }
+    if (count && !targets_describe(targets, 0)->before_1_2) {
+        add_answer(out, CL_PROGRAM_NUM_KERNELS, &(size_t){count}, sizeof(size_t));
+        add_answer(out, CL_PROGRAM_KERNEL_NAMES, buffer_span(&names).data, names.size + 1);
+    }
+    buffer_add_span(out, buffer_span(&recorded));
+    out->failed |= !created || recorded.failed || names.failed;
+    buffer_free(&recorded);
+    buffer_free(&names);
     free(kernels);
-    return created;
 }
 
 bool answers_record(struct buffer *out, cl_program program, const struct recipe *recipe,
                     const struct targets *targets)
 {
     struct question question = {targets->next, ask_program, .program = program};
-    record(out, &question, CL_PROGRAM_NUM_KERNELS);
-    record(out, &question, CL_PROGRAM_KERNEL_NAMES);
+    /* An object is not asked about kernels at all: that crashes AMD's driver. */
+    bool executable = recipe_makes_executable(recipe);
+    if (executable && targets->quirks->keeps_kernel_answers)
+        record_range(out, question, CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_KERNEL_NAMES);
     /* After a cached link the application holds the stand-in itself, with no source program beside it. */
     if (recipe->step == STEP_LINK) {
         record(out, &question, CL_PROGRAM_SOURCE);
@@ -157,34 +175,30 @@ bool answers_record(struct buffer *out, cl_program program, const struct recipe 
         question.device = other ? targets->other : targets->devices[targets_first_of(targets, kind)];
         record_range(out, question, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE);
     }
-    bool wants_kernels = recipe_makes_executable(recipe) && !targets->quirks->keeps_kernel_answers;
-    return (!wants_kernels || record_kernels(out, program, targets)) && !out->failed;
+    if (executable && !targets->quirks->keeps_kernel_answers)
+        record_kernels(out, program, targets);
+    return !out->failed;
+}
+
+static bool read_answer(struct field field, struct answer_head *head)
+{
+    if (field.tag != ANSWERS_ANSWER || field.value.size < sizeof *head)
+        return false;
+    memcpy(head, field.value.data, sizeof *head);
+    return true;
 }
 
 bool answers_find(struct span answers, cl_uint name, cl_uint index, struct answer *answer)
 {
     FIELDS_EACH (field, answers) {
         struct answer_head head;
-        if (field.tag != ANSWERS_ANSWER || field.value.size < sizeof head)
-            continue;
-        memcpy(&head, field.value.data, sizeof head);
-        if (head.name == name && head.index == index) {
+        if (read_answer(field, &head) && head.name == name && head.index == index) {
             *answer = (struct answer){
                 head.status, span_of(field.value.data + sizeof head, field.value.size - sizeof head)};
             return true;
         }
     }
     return false;
-}
-
-struct span answers_of_kernel(struct span answers, const char *name)
-{
-    struct span wanted = span_of_text(name);
-    FIELDS_EACH (field, answers) {
-        if (field.tag == ANSWERS_KERNEL && span_equal(fields_find(field.value, ANSWERS_KERNEL_NAME), wanted))
-            return field.value;
-    }
-    return span_of(NULL, 0);
 }
 
 cl_int answers_give(struct answer answer, size_t size, void *value, size_t *size_out)
@@ -200,74 +214,75 @@ cl_int answers_give(struct answer answer, size_t size, void *value, size_t *size
     return CL_SUCCESS;
 }
 
-static struct span without_terminator(struct span text)
+/* Fills `kernels` unless it is NULL, and returns their number. */
+static size_t list_kernels(struct span bytes, struct answers_kernel *kernels)
 {
-    return span_of(text.data, text.size ? strnlen(text.data, text.size) : 0);
-}
-
-/* Some drivers list kernels in another order in each process. */
-static uint64_t digest_in_any_order(struct span names)
-{
-    uint64_t sum = 0;
-    for (struct span name; span_split(&names, ";", &name);)
-        sum += digest_short(name.data, name.size);
-    return sum;
-}
-
-static const char *find_name(struct span names, struct span wanted)
-{
-    for (struct span name; span_split(&names, ";", &name);) {
-        if (span_equal(name, wanted))
-            return name.data;
+    size_t count = 0;
+    FIELDS_EACH (field, bytes) {
+        if (field.tag == ANSWERS_KERNEL && kernels)
+            kernels[count] =
+                (struct answers_kernel){fields_find(field.value, ANSWERS_KERNEL_NAME), field.value};
+        count += field.tag == ANSWERS_KERNEL;
     }
-    return NULL;
-}
-
-const char *answers_find_name(struct span answers, const char *name)
-{
-    struct answer names = {0};
-    answers_find(answers, CL_PROGRAM_KERNEL_NAMES, 0, &names);
-    return find_name(without_terminator(names.value), span_of_text(name));
-}
-
-struct span answers_any_kernel_name(struct span answers)
-{
-    struct span name = fields_find(fields_find(answers, ANSWERS_KERNEL), ANSWERS_KERNEL_NAME);
     struct answer names;
-    if (!name.data && answers_find(answers, CL_PROGRAM_KERNEL_NAMES, 0, &names)) {
-        struct span rest = without_terminator(names.value);
-        span_split(&rest, ";", &name);
+    if (count || !answers_find(bytes, CL_PROGRAM_KERNEL_NAMES, 0, &names))
+        return count;
+    for (struct span name, rest = span_of(names.value.data, strnlen(names.value.data, names.value.size));
+         span_split(&rest, ";", &name); count++) {
+        if (kernels)
+            kernels[count] = (struct answers_kernel){.name = name};
     }
-    return name;
+    return count;
 }
 
-static enum answers_match compare_names(struct span recorded, struct span listed)
+size_t answers_count_kernels(struct span bytes)
 {
-    if (digest_in_any_order(recorded) == digest_in_any_order(listed))
-        return ANSWERS_SAME_KERNELS;
-    for (struct span name; span_split(&recorded, ";", &name);) {
-        if (!find_name(listed, name))
-            return ANSWERS_OTHER_KERNELS;
-    }
-    return ANSWERS_MORE_KERNELS;
+    return list_kernels(bytes, NULL);
 }
 
-enum answers_match answers_match_kernels(struct span answers, const cl_icd_dispatch *next, cl_program program)
+static int by_name(const void *left, const void *right)
 {
-    struct answer recorded;
-    if (!answers_find(answers, CL_PROGRAM_KERNEL_NAMES, 0, &recorded))
-        return ANSWERS_OTHER_KERNELS;
-    /* OpenCL 1.1 has no such query; its kernels are checked as they are created. */
-    if (recorded.status != CL_SUCCESS)
-        return ANSWERS_SAME_KERNELS;
-    struct buffer names = {0};
-    struct question question = {next, ask_program, .program = program, .name = CL_PROGRAM_KERNEL_NAMES};
-    enum answers_match match =
-        append_value(&question, &names) == CL_SUCCESS
-            ? compare_names(without_terminator(recorded.value), without_terminator(buffer_span(&names)))
-            : ANSWERS_OTHER_KERNELS;
-    if (match == ANSWERS_OTHER_KERNELS)
-        log_note("a binary has other kernels than its source: %s", buffer_span(&names).data);
-    buffer_free(&names);
-    return match;
+    struct span a = ((const struct answers_kernel *)left)->name,
+                b = ((const struct answers_kernel *)right)->name;
+    return a.size == b.size && a.size ? memcmp(a.data, b.data, a.size)
+                                      : (a.size > b.size) - (a.size < b.size);
+}
+
+bool answers_open(struct answers *answers, struct span bytes)
+{
+    size_t count = list_kernels(bytes, NULL);
+    *answers = (struct answers){span_of(bytes.data, 0), calloc(count + 1, sizeof *answers->kernels), count};
+    if (!answers->kernels)
+        return false;
+    list_kernels(bytes, answers->kernels);
+    qsort(answers->kernels, count, sizeof *answers->kernels, by_name);
+    for (struct field field = {.rest = bytes}; fields_next(&field) && field.tag != ANSWERS_KERNEL;)
+        answers->of_program.size = bytes.size - field.rest.size;
+    return true;
+}
+
+void answers_close(struct answers *answers)
+{
+    free(answers->kernels);
+}
+
+const struct answers_kernel *answers_find_kernel(const struct answers *answers, const char *name)
+{
+    return bsearch(&(struct answers_kernel){.name = span_of_text(name)}, answers->kernels,
+                   answers->kernel_count, sizeof *answers->kernels, by_name);
+}
+
+struct span *answers_by_argument(struct span of_kernel, cl_uint count)
+{
+    struct span *each = calloc((size_t)count + 1, sizeof *each);
+    const char *start = of_kernel.data;
+    for (struct field field = {.rest = of_kernel}; each && fields_next(&field); start = field.rest.data) {
+        struct answer_head head;
+        if (!read_answer(field, &head) || head.name < CL_KERNEL_ARG_ADDRESS_QUALIFIER ||
+            head.name > CL_KERNEL_ARG_NAME || head.index > count)
+            continue;
+        const char *first = each[head.index].data ? each[head.index].data : start;
+        each[head.index] = span_of(first, (size_t)(field.rest.data - first));
+    }
+    return each;
 }

@@ -17,25 +17,32 @@ struct answer {
 bool answers_record(struct buffer *out, cl_program program, const struct recipe *recipe,
                     const struct targets *targets);
 
-/* Works on a program's answers and on a kernel's. */
+/* Appends a kernel's name, which it asks of the driver. */
+bool answers_ask_kernel_name(const cl_icd_dispatch *next, cl_kernel kernel, struct buffer *name);
+
+/* Searches the answers of a program, of a kernel or of an argument. */
 bool answers_find(struct span answers, cl_uint name, cl_uint index, struct answer *answer);
-/* The answers of one kernel; absent if none were recorded. */
-struct span answers_of_kernel(struct span answers, const char *name);
-/* Where a kernel stands in the recorded list of names; NULL if it is not there. */
-const char *answers_find_name(struct span answers, const char *name);
-/* Absent for a program without kernels. */
-struct span answers_any_kernel_name(struct span answers);
 /* Gives an answer as a clGet*Info function does. */
 cl_int answers_give(struct answer answer, size_t size, void *value, size_t *size_out);
+size_t answers_count_kernels(struct span bytes);
 
-enum answers_match {
-    ANSWERS_SAME_KERNELS,
-    ANSWERS_MORE_KERNELS,
-    ANSWERS_OTHER_KERNELS,
+struct answers_kernel {
+    struct span name;    /* names lie in memory in the order in which the source's program lists them */
+    struct span answers; /* absent on a driver that keeps its kernels' answers */
 };
 
-/* How the kernels of a program loaded from a binary compare with the recorded ones. */
-enum answers_match answers_match_kernels(struct span answers, const cl_icd_dispatch *next,
-                                         cl_program program);
-/* Appends a kernel's name. */
-bool answers_ask_kernel_name(const cl_icd_dispatch *next, cl_kernel kernel, struct buffer *name);
+/* An index, so that no query takes longer in a program with more kernels. It borrows the recorded bytes. */
+struct answers {
+    struct span of_program;
+    struct answers_kernel *kernels;
+    size_t kernel_count;
+};
+
+/* False without memory. Close it in either case. */
+bool answers_open(struct answers *answers, struct span bytes);
+void answers_close(struct answers *answers);
+/* NULL if the source has no such kernel. */
+const struct answers_kernel *answers_find_kernel(const struct answers *answers, const char *name);
+/* A kernel's answers for each of its arguments, and for the index after the last. Free the array. NULL
+ * without memory. */
+struct span *answers_by_argument(struct span of_kernel, cl_uint count);

@@ -101,12 +101,19 @@ static cl_program create(struct span body, uint32_t tag, const struct targets *t
     return program;
 }
 
+cl_uint binaries_count_kernels(const cl_icd_dispatch *next, cl_program program)
+{
+    cl_uint count = 0;
+    return next->clCreateKernelsInProgram(program, 0, NULL, &count) == CL_SUCCESS ? count : 0;
+}
+
 /* NVIDIA lists the functions that machine code calls among its kernels. */
 static bool has_recorded_kernels(struct span body, uint32_t tag, const cl_icd_dispatch *next,
                                  cl_program program)
 {
-    enum answers_match match = answers_match_kernels(fields_find(body, RECORD_ANSWERS), next, program);
-    return match == ANSWERS_SAME_KERNELS || (match == ANSWERS_MORE_KERNELS && tag == RECORD_NATIVE);
+    size_t recorded = answers_count_kernels(fields_find(body, RECORD_ANSWERS)),
+           loaded = binaries_count_kernels(next, program);
+    return loaded == recorded || (loaded > recorded && tag == RECORD_NATIVE);
 }
 
 cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *recipe,

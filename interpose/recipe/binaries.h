@@ -8,12 +8,13 @@
 bool binaries_take(struct buffer *body, cl_program program, const struct targets *targets);
 
 /* Loads the binaries with this tag, RECORD_BINARY or RECORD_NATIVE, builds them if they are an executable,
- * and checks the kernels' names against the entry's answers. NULL, and why in `status`, if that fails. */
+ * and checks the number of kernels against the entry's answers. NULL, and why in `status`, if that fails. */
 cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *recipe,
                          const struct targets *targets, cl_int *status);
-/* Loads them, also checks each kernel's number of arguments, and releases them. */
+/* Loads them, also checks each kernel's name and number of arguments, and releases them. */
 cl_int binaries_prove(struct span body, uint32_t tag, const struct recipe *recipe,
                       const struct targets *targets);
+cl_uint binaries_count_kernels(const cl_icd_dispatch *next, cl_program program);
 /* Whether a failure says that the driver will never take the binary, rather than that it is short of
  * something. */
 bool binaries_were_refused(cl_int status);

@@ -14,7 +14,8 @@
 #define NAME_SIZE 64
 
 bool compose_start(struct buffer *entry, cl_program program, const struct recipe *recipe,
-                   const struct key *key, const struct targets *targets, uint64_t build_ns)
+                   const struct key *key, const struct targets *targets, uint64_t build_ns,
+                   const char *application)
 {
     char *directory = getcwd(NULL, 0);
     entry_begin(entry);
@@ -26,6 +27,7 @@ bool compose_start(struct buffer *entry, cl_program program, const struct recipe
     free(directory);
     fields_add_number(entry, RECORD_CREATED, clock_wall());
     fields_add_number(entry, RECORD_BUILD_NS, build_ns);
+    fields_add_text(entry, RECORD_APPLICATION, application);
     opened = fields_open(entry, RECORD_ANSWERS);
     bool answered = answers_record(entry, program, recipe, targets);
     fields_close(entry, opened);
@@ -36,7 +38,7 @@ void compose_restart(struct buffer *entry, struct span body)
 {
     entry_begin(entry);
     FIELDS_EACH (field, body) {
-        if (field.tag <= RECORD_ANSWERS)
+        if (field.tag <= RECORD_ANSWERS || field.tag == RECORD_APPLICATION)
             fields_add(entry, field.tag, field.value);
     }
 }
@@ -66,7 +68,7 @@ static bool refuses_simplest(const struct targets *targets)
     bool refused =
         program &&
         next->clBuildProgram(program, targets->count, targets->devices, NULL, NULL, NULL) == CL_SUCCESS &&
-        compose_start(&entry, program, &recipe, &(struct key){0}, targets, 0) &&
+        compose_start(&entry, program, &recipe, &(struct key){0}, targets, 0, NULL) &&
         binaries_take(&entry, program, targets) &&
         binaries_were_refused(
             binaries_prove(entry_body(buffer_span(&entry)), RECORD_BINARY, &recipe, targets));

@@ -5,7 +5,8 @@
 
 /* Starts an entry for a program that was just built: all but its binaries. */
 bool compose_start(struct buffer *entry, cl_program program, const struct recipe *recipe,
-                   const struct key *key, const struct targets *targets, uint64_t build_ns);
+                   const struct key *key, const struct targets *targets, uint64_t build_ns,
+                   const char *application);
 /* Starts an entry with what another one's body says about the build, without its binaries. */
 void compose_restart(struct buffer *entry, struct span body);
 /* Proves the binaries that were just added. If the driver refuses them, the entry becomes a record of that,

@@ -42,6 +42,21 @@ bool recipe_makes_executable(const struct recipe *recipe)
     return recipe->step != STEP_COMPILE && !span_contains(recipe->options, "-create-library");
 }
 
+static bool any_within(const struct recipe *recipe, bool (*test)(const struct recipe *), int depth)
+{
+    FIELDS_EACH (item, recipe->inputs) {
+        struct recipe input;
+        if (!depth || !recipe_read(item.value, &input) || any_within(&input, test, depth - 1))
+            return true;
+    }
+    return test(recipe);
+}
+
+bool recipe_any_step(const struct recipe *recipe, bool (*test)(const struct recipe *step))
+{
+    return any_within(recipe, test, RECIPE_MAX_DEPTH);
+}
+
 const char *recipe_step_name(uint64_t step)
 {
     return step == STEP_LINK ? "link" : step == STEP_COMPILE ? "compile" : "build";

@@ -29,6 +29,9 @@ void recipe_write(const struct recipe *recipe, struct buffer *out);
 bool recipe_read(struct span fields, struct recipe *recipe);
 /* False for a compiled object or a library. */
 bool recipe_makes_executable(const struct recipe *recipe);
+/* Whether the test holds for the recipe or for one of its inputs, at any depth. Also true if an input cannot
+ * be read. */
+bool recipe_any_step(const struct recipe *recipe, bool (*test)(const struct recipe *step));
 /* "build", "compile" or "link". */
 const char *recipe_step_name(uint64_t step);
 

@@ -16,11 +16,11 @@ enum record_tag {
     RECORD_SHAPES = 10,
     RECORD_EARLY = 11,
     RECORD_REFUSED = 12,
+    RECORD_APPLICATION = 23,
     /* Only in the journal. */
     RECORD_OUTCOME = 20,
     RECORD_REASON = 21,
     RECORD_DETAIL = 22,
-    RECORD_APPLICATION = 23,
 };
 
 /* Everything that the result depends on. The key is the digest of these bytes. */

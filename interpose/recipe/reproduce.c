@@ -1,5 +1,7 @@
 #include "recipe/reproduce.h"
 
+#include "recipe/salt.h"
+
 #include <stdlib.h>
 
 /* The programs and names that one step needs beside its own. */
@@ -41,8 +43,9 @@ static cl_int compile(cl_program program, const char *options, struct span list,
 {
     struct parts headers;
     cl_int status = parts_allocate(&headers, list) ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
-    for (cl_uint i = 0; i < headers.count && status == CL_SUCCESS; i++) {
-        struct span header = fields_find_nth(list, LIST_ITEM, i);
+    struct field item = {.rest = list};
+    for (cl_uint i = 0; i < headers.count && status == CL_SUCCESS && fields_next(&item); i++) {
+        struct span header = item.value;
         headers.names[i] = span_copy(fields_find(header, PAIR_NAME));
         headers.programs[i] = from_source(fields_find(header, PAIR_VALUE), targets, &status);
         status = headers.names[i] ? status : CL_INVALID_VALUE;
@@ -56,12 +59,17 @@ static cl_int compile(cl_program program, const char *options, struct span list,
     return status;
 }
 
-cl_int reproduce_step(cl_program program, const struct recipe *recipe, const struct targets *targets)
+cl_int reproduce_step(cl_program program, const struct recipe *recipe, struct digest key,
+                      const struct targets *targets)
 {
     const cl_icd_dispatch *next = targets->next;
-    char *options = span_copy(recipe->options);
-    if (recipe->options.data && !options)
+    struct buffer salted = {0};
+    char *options = salt_add(&salted, recipe, key, targets) ? salted.data : span_copy(recipe->options);
+    if (salted.failed || (recipe->options.data && !options)) {
+        buffer_free(&salted);
+        free(options);
         return CL_OUT_OF_HOST_MEMORY;
+    }
     cl_int status = CL_INVALID_OPERATION;
     if (recipe->step == STEP_BUILD)
         status = next->clBuildProgram(program, targets->count, targets->devices, options, NULL, NULL);
@@ -117,18 +125,20 @@ static cl_program create(const struct recipe *recipe, const struct targets *targ
 }
 
 /* reproduce_key has already refused a recipe that nests too deeply. */
-static cl_program link_inputs(const struct recipe *recipe, const struct targets *targets, cl_int *status)
+static cl_program link_inputs(const struct recipe *recipe, struct digest key, const struct targets *targets,
+                              cl_int *status)
 {
     struct parts inputs;
     char *options = span_copy(recipe->options);
     *status = parts_allocate(&inputs, recipe->inputs) && (options || !recipe->options.data)
                   ? CL_SUCCESS
                   : CL_OUT_OF_HOST_MEMORY;
-    for (cl_uint i = 0; i < inputs.count && *status == CL_SUCCESS; i++) {
+    struct field item = {.rest = recipe->inputs};
+    for (cl_uint i = 0; i < inputs.count && *status == CL_SUCCESS && fields_next(&item); i++) {
         struct recipe input;
         *status = CL_INVALID_VALUE;
-        if (recipe_read(fields_find_nth(recipe->inputs, LIST_ITEM, i), &input))
-            inputs.programs[i] = reproduce_recipe(&input, targets, status);
+        if (recipe_read(item.value, &input))
+            inputs.programs[i] = reproduce_recipe(&input, key, targets, status);
     }
     cl_program program = NULL;
     if (*status == CL_SUCCESS)
@@ -139,12 +149,13 @@ static cl_program link_inputs(const struct recipe *recipe, const struct targets 
     return program;
 }
 
-cl_program reproduce_recipe(const struct recipe *recipe, const struct targets *targets, cl_int *status)
+cl_program reproduce_recipe(const struct recipe *recipe, struct digest key, const struct targets *targets,
+                            cl_int *status)
 {
-    cl_program program =
-        recipe->step == STEP_LINK ? link_inputs(recipe, targets, status) : create(recipe, targets, status);
+    cl_program program = recipe->step == STEP_LINK ? link_inputs(recipe, key, targets, status)
+                                                   : create(recipe, targets, status);
     if (*status == CL_SUCCESS && recipe->step != STEP_LINK)
-        *status = reproduce_step(program, recipe, targets);
+        *status = reproduce_step(program, recipe, key, targets);
     if (program && *status != CL_SUCCESS)
         targets->next->clReleaseProgram(program);
     return *status == CL_SUCCESS ? program : NULL;
@@ -154,7 +165,7 @@ cl_program reproduce_empty_link(const struct targets *targets)
 {
     const struct recipe recipe = {.step = STEP_COMPILE, .source = span_of_text("kernel void empty(void) {}")};
     cl_int status;
-    cl_program object = reproduce_recipe(&recipe, targets, &status);
+    cl_program object = reproduce_recipe(&recipe, (struct digest){0}, targets, &status);
     if (!object)
         return NULL;
     cl_program linked = targets->next->clLinkProgram(targets->context, targets->count, targets->devices, NULL,

@@ -24,8 +24,8 @@ def test_a_bad_binary_is_not_used_and_not_tried_for_ever(machine, fault):
     runs = [same_as_alone(machine, STEPS, 1) for _ in range(5)]
     assert sum(run["binary_loads"] for run in runs[:3]) > 0
     assert [(run["compiles"], run["binary_loads"]) for run in runs[3:]] == [(1, 0)] * 2
-    # An argument too many shows only when the kernel is created, after the build was counted.
-    assert machine.stats()["hits"] == (fault == "extra-argument")
+    # Another name or an argument too many shows only when the kernel is created, after the build was counted.
+    assert machine.stats()["hits"] == (fault in ("other-kernel", "extra-argument"))
 
 
 def test_a_driver_without_binaries_always_compiles(machine):

@@ -32,12 +32,19 @@ def test_the_switch_holds_for_making_and_for_loading(gpu):
 
 @pytest.mark.parametrize("variables", [
     {"FAKE_MACHINE_CODE": "refuse"}, {"FAKE_MACHINE_CODE": "other-kernel"},
-    {"FAKE_MACHINE_CODE": "extra-argument"}, {"FAKE_CUDA_STATUS": 218}, {"FAKE_COMPUTE_MODE": 3},
+    {"FAKE_MACHINE_CODE": "extra-argument"}, {"FAKE_CUDA_STATUS": 218},
     {"TEST_OPTIONS": "-cl-opt-disable"}, {"TEST_OPTIONS": "-DA=1 -cl-nv-maxrregcount=24"},
 ], ids=str)
 def test_what_is_not_proved_stays_ptx_and_is_tried_once(gpu, variables):
     assert [loads(gpu, **variables) for _ in range(3)] == [(1, 0, 0), (0, 1, 0), (0, 1, 0)]
     assert gpu.log.read_text().count("stored, ") == 1
+
+
+@pytest.mark.parametrize("obstacle", [{"FAKE_COMPUTE_MODE": 3}, {"FAKE_CUDA_STATUS": 221}], ids=str)
+def test_what_one_machine_cannot_do_is_left_for_the_next(gpu, obstacle):
+    """A GPU in exclusive mode, and a missing JIT library."""
+    assert [loads(gpu, **obstacle), loads(gpu, **obstacle)] == [(1, 0, 0), (0, 1, 0)]
+    assert [loads(gpu), loads(gpu)] == [(0, 1, 0), (0, 1, 1)]
 
 
 def test_a_shortage_of_memory_is_tried_again(gpu):

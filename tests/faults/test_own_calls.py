@@ -35,6 +35,7 @@ ON_A_MISS = ON_ANY_BUILD + """
 """.split()
 ON_A_HIT = ON_ANY_BUILD + """
     clCreateProgramWithBinary clBuildProgram clRetainProgram clReleaseProgram CL_CONTEXT_REFERENCE_COUNT
+    clCreateKernelsInProgram
 """.split()
 # Only rusticl 22 is asked, whose kernels are too slow to create.
 MORE = {"rusticl22": ["CL_PROGRAM_KERNEL_NAMES"]}

@@ -41,9 +41,10 @@ static cl_int build_program(cl_program program, cl_uint count, const cl_device_i
     return CL_SUCCESS;
 }
 
-static cl_int describe_program(cl_program program, cl_uint name, size_t size, void *value, size_t *size_out)
+static cl_int count_kernels(cl_program program, cl_uint capacity, cl_kernel *kernels, cl_uint *count)
 {
-    return answers_give((struct answer){CL_SUCCESS, span_of("k", 2)}, size, value, size_out);
+    *count = 1;
+    return CL_SUCCESS;
 }
 
 static cl_int release_program(cl_program program)
@@ -75,7 +76,7 @@ static cl_int release_kernel(cl_kernel kernel)
 static const cl_icd_dispatch driver = {
     .clCreateProgramWithBinary = create_program,
     .clBuildProgram = build_program,
-    .clGetProgramInfo = describe_program,
+    .clCreateKernelsInProgram = count_kernels,
     .clReleaseProgram = release_program,
     .clCreateKernel = create_kernel,
     .clGetKernelInfo = describe_kernel,
@@ -120,8 +121,17 @@ static void read_body(struct span body)
     FIELDS_EACH (field, body)
         touch(field.value);
     struct span answers = fields_find(body, RECORD_ANSWERS);
-    replay(answers, CL_PROGRAM_KERNEL_NAMES);
-    replay(answers_of_kernel(answers, "k"), CL_KERNEL_ATTRIBUTES);
+    struct answers index;
+    REQUIRE(answers_open(&index, answers) && index.kernel_count == answers_count_kernels(answers));
+    replay(index.of_program, CL_PROGRAM_KERNEL_NAMES);
+    const struct answers_kernel *kernel = answers_find_kernel(&index, "k");
+    if (kernel) {
+        replay(kernel->answers, CL_KERNEL_ATTRIBUTES);
+        struct span *each = answers_by_argument(kernel->answers, 1);
+        replay(each[0], CL_KERNEL_ARG_NAME);
+        free(each);
+    }
+    answers_close(&index);
 
     struct recipe recipe = {.step = STEP_BUILD}, input;
     if (read_recipe(fields_find(body, RECORD_RECIPE), &recipe)) {

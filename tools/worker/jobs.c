@@ -61,12 +61,12 @@ static bool merge_shapes(struct buffer *merged, struct span known, struct span m
 
 /* The driver finds the application's compiled kernels in its own cache, and puts them in the binary. */
 static bool add_late_binary(struct buffer *entry, struct span body, const struct recipe *recipe,
-                            const struct targets *targets)
+                            struct digest key, const struct targets *targets)
 {
     cl_int status;
     /* Loading the old binary unpacks it there too, so that shapes from other machines are not lost. */
     cl_program old = binaries_load(body, RECORD_BINARY, recipe, targets, &status);
-    cl_program program = reproduce_recipe(recipe, targets, &status);
+    cl_program program = reproduce_recipe(recipe, key, targets, &status);
     bool taken = program && binaries_take(entry, program, targets);
     if (program)
         targets->next->clReleaseProgram(program);
@@ -100,7 +100,7 @@ static const char *rebuild(const struct job *job, struct site *site, struct span
     const char *failure = NULL;
     if (!jobs_key_holds(&before, job->key, &recipe, targets))
         failure = "its inputs have changed";
-    else if (!add_late_binary(&entry, body, &recipe, targets) ||
+    else if (!add_late_binary(&entry, body, &recipe, job->key, targets) ||
              !compose_prove(&entry, &recipe, &before, targets))
         failure = "the build failed";
     else if (!jobs_key_holds(&after, job->key, &recipe, targets) || after.scan.stamp != before.scan.stamp)
@@ -138,14 +138,10 @@ void jobs_add_native(const struct job *job, struct site *site)
     struct buffer entry = {0};
     struct span body =
         store_search(job->key, &entry) == REASON_NONE ? entry_body(buffer_span(&entry)) : span_of(NULL, 0);
-    if (fields_find(body, RECORD_BINARY).data && !fields_number(body, RECORD_NATIVE_TRIED)) {
-        /* A context of ours on a GPU in exclusive mode would lock the next application out. */
-        bool shared = native_devices_are_shared();
-        if (!shared)
-            fields_add_number(&entry, RECORD_NATIVE_TRIED, 1);
-        if (!shared || (prepare_site(job, site, body) && native_add(&entry, &site->targets)))
-            jobs_store(&entry, job->key);
-    }
+    /* What this machine cannot do leaves no mark, since the entry travels to others. */
+    if (fields_find(body, RECORD_BINARY).data && !fields_number(body, RECORD_NATIVE_TRIED) &&
+        native_devices_are_shared() && prepare_site(job, site, body) && native_add(&entry, &site->targets))
+        jobs_store(&entry, job->key);
     buffer_free(&entry);
     claim_drop(&claim);
 }

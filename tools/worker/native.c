@@ -11,6 +11,7 @@
 
 /* From CUDA's driver API, which we use without its headers. Every function returns 0 for success. */
 #define CUDA_OUT_OF_MEMORY 2
+#define CUDA_INVALID_PTX 218
 #define CUDA_INPUT_PTX 1
 #define CUDA_ATTRIBUTE_COMPUTE_MODE 20
 
@@ -51,6 +52,7 @@ static int open_cuda(void)
     return opened && cuda.init(0) == 0 && cuda.count_devices(&count) == 0 ? count : 0;
 }
 
+/* A context of ours on a GPU in exclusive mode would lock the next application out. */
 bool native_devices_are_shared(void)
 {
     int count = open_cuda(), mode = 0;
@@ -87,7 +89,8 @@ static cl_int assemble(struct buffer *out, struct span ptx, const char *device_n
         fields_add(out, RECORD_NATIVE, span_of(code, size));
     cuda.link_destroy(state);
     free(text);
-    return status == 0 ? CL_SUCCESS : status == CUDA_OUT_OF_MEMORY ? CL_OUT_OF_RESOURCES : CL_INVALID_BINARY;
+    /* Any other failure, such as a missing JIT library, says nothing about the program. */
+    return status == 0 ? CL_SUCCESS : status == CUDA_INVALID_PTX ? CL_INVALID_BINARY : CL_OUT_OF_RESOURCES;
 }
 
 /* We cannot know how the driver would have passed these on to its PTX compiler. */
@@ -99,11 +102,6 @@ static bool options_steer_assembler(const struct recipe *recipe)
             if (span_starts_with(word, steering[i]) && !span_is(word, "-cl-nv-verbose"))
                 return true;
         }
-    }
-    FIELDS_EACH (item, recipe->inputs) {
-        struct recipe input;
-        if (!recipe_read(item.value, &input) || options_steer_assembler(&input))
-            return true;
     }
     return false;
 }
@@ -153,8 +151,8 @@ bool native_add(struct buffer *entry, const struct targets *targets)
 {
     struct span body = entry_body(buffer_span(entry));
     struct recipe recipe;
-    bool allowed =
-        recipe_read(fields_find(body, RECORD_RECIPE), &recipe) && !options_steer_assembler(&recipe);
+    bool allowed = recipe_read(fields_find(body, RECORD_RECIPE), &recipe) &&
+                   !recipe_any_step(&recipe, options_steer_assembler);
     cl_int status = allowed ? CL_SUCCESS : CL_INVALID_BUILD_OPTIONS;
     struct buffer trial = {0};
     for (cl_uint kind = 0; kind < targets->kind_count && status == CL_SUCCESS; kind++)

@@ -1,6 +1,7 @@
 #include "tools/worker/site.h"
 
 #include "base/log.h"
+#include "driver/calls.h"
 #include "recipe/record.h"
 
 #include <dlfcn.h>
@@ -16,6 +17,23 @@ static void add_devices(struct site *site, cl_platform_id platform)
         site->device_count += count < room ? count : room;
 }
 
+#define ASK_FOR(name) table.name = ask(platform, #name);
+#define ASK_FOR_WRAPPED(extra, result, name, version, parameters, arguments) ASK_FOR(name)
+
+/* From cl_khr_icd 2.0 on, a driver may leave its table empty, and give each function by name. */
+static const cl_icd_dispatch *table_of(cl_platform_id platform, void *(*find)(const char *))
+{
+    static cl_icd_dispatch table;
+    const cl_icd_dispatch *own = *(const cl_icd_dispatch **)platform;
+    void *(*ask)(cl_platform_id, const char *) =
+        own->clGetDeviceIDs ? NULL : find("clIcdGetFunctionAddressForPlatformKHR");
+    if (!ask)
+        return own;
+    CALLS_WRAPPED(ASK_FOR_WRAPPED, )
+    CALLS_USED(ASK_FOR)
+    return &table;
+}
+
 bool site_open_driver(struct site *site, const char *path)
 {
     *site = (struct site){0};
@@ -28,7 +46,7 @@ bool site_open_driver(struct site *site, const char *path)
         log_note("worker: cannot use the driver %s", path);
         return false;
     }
-    site->cl = *(const cl_icd_dispatch **)platforms[0];
+    site->cl = table_of(platforms[0], find);
     for (cl_uint i = 0; i < count && i < OPENCL_MAX_PLATFORMS; i++)
         add_devices(site, platforms[i]);
     return true;

@@ -4,6 +4,7 @@
 #include "driver/variables.h"
 #include "recipe/binaries.h"
 #include "recipe/compose.h"
+#include "recipe/losses.h"
 #include "recipe/reproduce.h"
 #include "store/store.h"
 #include "tools/common/cli.h"
@@ -37,17 +38,17 @@ static void set_recorded_variables(struct span manifest)
 }
 
 static const char *build_and_store(const struct recipe *recipe, const struct key *key,
-                                   const struct targets *targets)
+                                   const struct targets *targets, const char *application)
 {
     cl_int status;
     uint64_t started = clock_now();
-    cl_program program = reproduce_recipe(recipe, targets, &status);
+    cl_program program = reproduce_recipe(recipe, key->digest, targets, &status);
     if (!program)
         return "the build failed";
     struct buffer entry = {0};
     struct key after = {0};
     const char *failure = NULL;
-    if (!compose_start(&entry, program, recipe, key, targets, clock_now() - started) ||
+    if (!compose_start(&entry, program, recipe, key, targets, clock_now() - started, application) ||
         !binaries_take(&entry, program, targets) || !compose_prove(&entry, recipe, key, targets))
         failure = "the driver gave no usable binary";
     else if (!jobs_key_holds(&after, key->digest, recipe, targets) || after.scan.stamp != key->scan.stamp)
@@ -65,16 +66,19 @@ static const char *build_and_store(const struct recipe *recipe, const struct key
     return failure;
 }
 
-static void warm_for(const struct recipe *recipe, const struct targets *targets, struct warming *result)
+static void warm_for(const struct recipe *recipe, const struct targets *targets, const char *application,
+                     struct warming *result)
 {
-    struct key key;
+    struct key key = {0};
     struct buffer entry = {0};
-    enum reason reason = reproduce_key(&key, recipe, targets);
+    enum reason reason = losses_check(recipe, targets->quirks);
+    if (!reason)
+        reason = reproduce_key(&key, recipe, targets);
     const char *failure = reason ? reason_row(reason)->name : NULL;
     bool present =
         !failure && settings.cache != CACHE_REFRESH && store_search(key.digest, &entry) == REASON_NONE;
     if (!failure && !present)
-        failure = build_and_store(recipe, &key, targets);
+        failure = build_and_store(recipe, &key, targets, application);
     ++*(failure ? &result->failed : present ? &result->present : &result->built);
     if (failure)
         snprintf(result->why, sizeof result->why, "%.60s: %s %.50s", targets_describe(targets, 0)->name,
@@ -103,15 +107,17 @@ void warming_run(struct span entry, const char *only, struct warming *result)
     if (!recipe_read(fields_find(body, RECORD_RECIPE), &recipe))
         return;
     site.device_count = site.cl ? opencl_devices(site.cl, site.devices) : 0;
+    char *application = span_copy(fields_find(body, RECORD_APPLICATION));
     site_enter(fields_find(body, RECORD_DIRECTORY));
     for (cl_uint i = 0; i < site.device_count; i++) {
         if (is_first_of_its_kind(&site, i) &&
             (!only || strcasestr(device_describe(site.cl, site.devices[i])->name, only)) &&
             site_choose(&site, 1, &site.devices[i]))
-            warm_for(&recipe, &site.targets, result);
+            warm_for(&recipe, &site.targets, application, result);
     }
     if (!only && fields_count(manifest, MANIFEST_DEVICE) > 1 && site_choose_like(&site, manifest, true))
-        warm_for(&recipe, &site.targets, result);
+        warm_for(&recipe, &site.targets, application, result);
+    free(application);
     if (!*result->why)
         snprintf(result->why, sizeof result->why, "no OpenCL device%s", only ? " of that name" : "");
 }

@@ -1,0 +1,105 @@
+#include "program/catchup.h"
+
+#include "base/log.h"
+#include "recipe/reproduce.h"
+#include "store/counters.h"
+
+enum decision {
+    STAND_IN,
+    COMPILE,
+    COMPILE_IF_SAME, /* the stand-in will do if the headers or constants have changed since the hit */
+};
+
+/* The one place that decides whether a hit is compiled after all. */
+static enum decision decide(const struct standin *standin, enum need need, struct program_history history)
+{
+    bool subset = standin->targets.other != NULL;
+    if (!standin->source)
+        return STAND_IN;
+    switch (need) {
+    case NEED_REBUILD:
+        /* A build that fails keeps something of the last one. And an older failure, which the hit covered up,
+         * must not be taken for this build's. */
+        return history.has_failed ? COMPILE : COMPILE_IF_SAME;
+    case NEED_LINK:
+        /* The driver refuses to link an executable, and must do so in its own way. */
+        if (standin->executable)
+            return COMPILE;
+        return standin->targets.quirks->objects_keep_answers && !subset ? STAND_IN : COMPILE_IF_SAME;
+    case NEED_CONSTANT:
+        /* Compile now if we might have to later: once the driver has the new constant, the old build cannot
+         * be reproduced. */
+        return subset || !standin->executable ? COMPILE : STAND_IN;
+    case NEED_KERNELS:
+        /* An object has no kernels, and each driver has its own way of saying so. */
+        return standin->executable ? STAND_IN : COMPILE;
+    case NEED_BINARIES:
+        /* Drivers disagree on how a subset's binaries are listed. */
+        return subset ? COMPILE : STAND_IN;
+    case NEED_PARTIAL_REBUILD: /* the devices that it leaves out keep the last build */
+    case NEED_SOURCE_ALONE:
+        break;
+    }
+    return COMPILE;
+}
+
+static bool has_same_key(const struct program *program, const struct standin *standin)
+{
+    struct recipe recipe = standin_recipe(standin);
+    struct buffer text = {0};
+    struct key key = {0};
+    bool same = program_read_text(program, &text);
+    *(program->origin == ORIGIN_IL ? &recipe.il : &recipe.source) = buffer_span(&text);
+    same = same && !key_compute(&key, &recipe, span_of(NULL, 0), &standin->targets) &&
+           digest_equal(key.digest, standin->key);
+    key_free(&key);
+    buffer_free(&text);
+    return same;
+}
+
+static bool compile_once(struct standin *standin)
+{
+    if (standin->source_state == SOURCE_UNBUILT) {
+        struct recipe recipe = standin_recipe(standin);
+        cl_int status = reproduce_step(standin->source, &recipe, standin->key, &standin->targets);
+        standin->source_state = status == CL_SUCCESS ? SOURCE_BUILT : SOURCE_FAILED;
+        counters_add(COUNTER_COMPILED, 1);
+        log_note("%s: built from source after all (%d)", digest_text(standin->key).text, status);
+    }
+    return standin->source_state == SOURCE_BUILT;
+}
+
+/* True if the application's own program is now the one to use. */
+static bool catch_up(const struct program_turn *turn, struct standin *standin, enum need need)
+{
+    enum decision decision = decide(standin, need, turn->history);
+    if (decision == COMPILE)
+        compile_once(standin);
+    return decision == COMPILE || (decision == COMPILE_IF_SAME && has_same_key(turn->program, standin) &&
+                                   compile_once(standin) && has_same_key(turn->program, standin));
+}
+
+void catchup_in_turn(const struct program_turn *turn, enum need need)
+{
+    struct standin *standin = program_standin(turn->program);
+    if (standin)
+        catch_up(turn, standin, need);
+    standin_release(standin);
+}
+
+/* It takes a turn like any build. Otherwise it could compile the old options into a program that another
+ * thread has just rebuilt, and is about to store. */
+cl_program catchup_program_for(struct program *program, struct standin *standin, enum need need)
+{
+    if (decide(standin, need, (struct program_history){0}) == STAND_IN)
+        return standin->handle;
+    KEEP_ERRNO;
+    NO_CANCELLATION;
+    cl_program own = program->handle;
+    struct program_turn turn = program_take_turn(program, standin);
+    if (!turn.program)
+        return own;
+    bool caught_up = catch_up(&turn, standin, need);
+    program_end_turn(&turn, need == NEED_SOURCE_ALONE ? &(struct program_result){0} : NULL, turn.history);
+    return caught_up ? own : standin->handle;
+}

@@ -1,0 +1,22 @@
+/* Compiling a hit after all, for the rare call that a stand-in cannot answer as the source's program would.
+ */
+#pragma once
+
+#include "program/program.h"
+
+/* What the application is about to do with a program whose last build was a hit. */
+enum need {
+    NEED_REBUILD,         /* have the driver build it again */
+    NEED_PARTIAL_REBUILD, /* the same, for some of its devices */
+    NEED_LINK,            /* have the driver link it */
+    NEED_CONSTANT,        /* set a specialisation constant */
+    NEED_KERNELS,         /* create, count or list its kernels */
+    NEED_BINARIES,        /* ask for its binaries */
+    NEED_SOURCE_ALONE,    /* go on without the stand-in, which is then taken from the program */
+};
+
+/* Compiles if `need` calls for it, at most once. Returns the program to give the driver: the application's
+ * own, or the stand-in's. */
+cl_program catchup_program_for(struct program *program, struct standin *standin, enum need need);
+/* The same for a caller that has the program's turn, and has yet to give the driver its own build. */
+void catchup_in_turn(const struct program_turn *turn, enum need need);

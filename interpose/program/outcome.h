@@ -1,0 +1,6 @@
+/* Tells the log, the counters, the journal and the trace what became of a build. */
+#pragma once
+
+#include "program/request.h"
+
+void outcome_announce(const struct request *request, enum outcome outcome);

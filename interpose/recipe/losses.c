@@ -1,0 +1,24 @@
+#include "recipe/losses.h"
+
+/* From OpenCL C 2.0 on, a launch's size need not be a multiple of its work-group's. */
+static bool names_later_language(const struct recipe *recipe)
+{
+    for (struct span rest = recipe->options, word; span_split(&rest, " \t\r\n\"", &word);) {
+        if (span_starts_with(word, "-cl-std") && !span_starts_with(word, "-cl-std=CL1."))
+            return true;
+    }
+    return false;
+}
+
+static bool has_constants(const struct recipe *recipe)
+{
+    return recipe->constants.size;
+}
+
+enum reason losses_check(const struct recipe *recipe, const struct quirks *quirks)
+{
+    bool loses = (!quirks->binary_keeps_constants && recipe_any_step(recipe, has_constants)) ||
+                 (!quirks->link_keeps_language && recipe->step == STEP_LINK &&
+                  recipe_any_step(recipe, names_later_language));
+    return loses ? REASON_BINARY_INCOMPLETE : REASON_NONE;
+}
