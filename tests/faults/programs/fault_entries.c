@@ -67,9 +67,9 @@ static cl_program create(struct field recipe)
 /* A step that fails leaves no binary, which the caller finds to differ. */
 static cl_program follow(struct field recipe)
 {
-    struct field step = find(recipe, RECIPE_STEP);
-    app_check(!step.data, "finding the step");
-    bool links = step.data[0] == STEP_LINK;
+    const char *number = find(recipe, RECIPE_STEP).data;
+    char step = *(number ? number : "");
+    bool links = step == STEP_LINK;
     struct field list = find(recipe, links ? RECIPE_INPUTS : RECIPE_HEADERS);
     char *options = text_of(find(recipe, RECIPE_OPTIONS)), *names[MAX_PARTS] = {0};
     cl_program parts[MAX_PARTS];
@@ -80,7 +80,7 @@ static cl_program follow(struct field recipe)
     }
     cl_program program =
         links ? clLinkProgram(context, 0, NULL, options, count, parts, NULL, NULL, NULL) : create(recipe);
-    if (step.data[0] == STEP_BUILD)
+    if (step == STEP_BUILD)
         clBuildProgram(program, 0, NULL, options, NULL, NULL);
     else if (!links)
         clCompileProgram(program, 0, NULL, options, count, count ? parts : NULL,
