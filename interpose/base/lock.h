@@ -1,8 +1,8 @@
 /* A lock for short sections that survives fork.
  *
  * It holds the fork generation of its owner. A child that finds it held by an earlier generation knows that
- * the owning thread was left behind in the parent, and takes it. Zero-initialised means free. Not recursive.
- */
+ * the owning thread was left behind in the parent, and takes it. Zero-initialised means free. It is not
+ * recursive. */
 #pragma once
 
 #include "base/process.h"

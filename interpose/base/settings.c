@@ -1,12 +1,16 @@
 #include "base/settings.h"
 
+#include "base/digest.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/spelling.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -183,7 +187,8 @@ static bool parse_log(const struct setting *setting, struct span text)
         return parse_text(setting, span_of_text(NULL));
     if (is_word(word, "on") || is_word(word, "stderr"))
         return parse_text(setting, span_of_text("stderr"));
-    return parse_path(setting, text);
+    /* Standard output is the application's, and a file of that name is not what was meant. */
+    return !is_word(word, "stdout") && !is_word(word, "-") && parse_path(setting, text);
 }
 
 static void show_log(const struct setting *setting, struct buffer *out)
@@ -295,16 +300,95 @@ struct span settings_given(const struct setting *setting)
     return text.size ? text : span_of_text(NULL);
 }
 
+/* Whether we are root with another user's variables, as under `sudo -E`, and `path` is not root's already. */
+static bool would_take_users_folder(const char *path, const char *cache, const char *home)
+{
+    struct stat status;
+    return geteuid() == 0 && ((cache && stat(cache, &status) == 0) || (home && stat(home, &status) == 0)) &&
+           status.st_uid != 0 && !(stat(path, &status) == 0 && status.st_uid == 0);
+}
+
 static const char *default_cache_dir(void)
 {
     const char *cache = environment_get("XDG_CACHE_HOME"), *home = environment_get("HOME");
     struct buffer path = {0};
     /* The XDG specification says to ignore a relative path. */
-    if (cache && *cache == '/')
+    cache = cache && *cache == '/' ? cache : NULL;
+    if (cache)
         buffer_printf(&path, "%s/clshim", cache);
     else if (home && *home == '/')
         buffer_printf(&path, "%s/.cache/clshim", home);
-    return path.data;
+    if (path.data && would_take_users_folder(path.data, cache, home))
+        buffer_printf(&path, "-root");
+    return path.failed ? NULL : path.data;
+}
+
+/* The digests of the warnings so far. */
+static struct buffer warned;
+
+const char *settings_warned(void)
+{
+    return warned.data;
+}
+
+/* Stays silent if `clshim run` or `clshim trace` has said the same before it started this process. */
+__attribute__((format(printf, 1, 2))) static void warn(const char *format, ...)
+{
+    char *message;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return;
+    struct digest_text digest = digest_text(digest_of(span_of_text(message)));
+    if (!strstr(environment_get(SETTINGS_WARNED) ?: "", digest.text))
+        log_warning("%s", message);
+    buffer_printf(&warned, "%s", digest.text);
+    free(message);
+}
+
+/* The setting that a variable's name was probably meant to be; NULL if the name is right, or like none. */
+static const struct setting *meant_by(struct span name)
+{
+    static const char *const internal[] = {"CLSHIM_TEST_", "CLSHIM_TRACE_RECORDER", SETTINGS_RUN_FILE,
+                                           SETTINGS_WARNED};
+    const size_t prefix = strlen("CLSHIM");
+    const struct setting *nearest = NULL;
+    size_t least = SPELLING_FAR;
+    if (name.size <= prefix || !is_word(span_of(name.data, prefix), "clshim"))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(internal); i++) {
+        if (span_starts_with(name, internal[i]))
+            return NULL;
+    }
+    for (const struct setting *setting = settings_table; setting->name; setting++) {
+        if (span_is(name, setting->name))
+            return NULL;
+        size_t distance = spelling_distance(span_of(name.data + prefix, name.size - prefix),
+                                            span_of_text(setting->name + prefix));
+        /* Of two that are equally near, the longer has more letters in common. */
+        if (distance < least ||
+            (nearest && distance == least && strlen(setting->name) > strlen(nearest->name))) {
+            nearest = setting;
+            least = distance;
+        }
+    }
+    return nearest;
+}
+
+static int count_misspelt(void)
+{
+    int count = 0;
+    for (char **slot = environ; slot && *slot && !is_privileged(); slot++) {
+        const char *equals = strchr(*slot, '=');
+        const struct setting *meant =
+            equals && equals[1] ? meant_by(span_of(*slot, (size_t)(equals - *slot))) : NULL;
+        if (meant)
+            warn("ignoring %.*s: did you mean %s?", (int)(equals - *slot), *slot, meant->name);
+        count += meant != NULL;
+    }
+    return count;
 }
 
 static bool load_one(const struct setting *setting)
@@ -317,8 +401,8 @@ static bool load_one(const struct setting *setting)
     if (!given.data)
         return true;
     struct span shown = setting->type == &url_type ? span_of_text("***") : given;
-    log_warning("ignoring %s=%.*s: expected %s", setting->name, shown.size < 200 ? (int)shown.size : 200,
-                shown.data, setting->type->expected);
+    warn("ignoring %s=%.*s: expected %s", setting->name, shown.size < 200 ? (int)shown.size : 200, shown.data,
+         setting->type->expected);
     return false;
 }
 
@@ -330,13 +414,14 @@ static bool log_is_writable(void)
     if (fd >= 0)
         close(fd);
     else
-        log_warning("ignoring CLSHIM_LOG=%s: %m", settings.log);
+        warn("ignoring CLSHIM_LOG=%s: %m", settings.log);
     return fd >= 0;
 }
 
 int settings_load(void)
 {
-    int wrong = 0;
+    buffer_free(&warned);
+    int wrong = count_misspelt();
     settings = (struct settings){0};
     for (const struct setting *setting = settings_table; setting->name; setting++)
         wrong += !load_one(setting);

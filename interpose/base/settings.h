@@ -42,8 +42,9 @@ struct settings {
     const char *run_file; /* SETTINGS_RUN_FILE */
 };
 
-/* Not for users: `clshim run --stats` sets it. See store/counters.h. */
+/* Not for users: the command sets these for the application. See store/counters.h, and settings_warned. */
 #define SETTINGS_RUN_FILE "CLSHIM_RUN_FILE"
+#define SETTINGS_WARNED "CLSHIM_WARNED"
 
 struct setting_type;
 
@@ -60,8 +61,12 @@ extern struct settings settings __attribute__((visibility("hidden")));
 /* Ends in a row without a name. */
 extern const struct setting settings_table[];
 
-/* Reads the environment. Each wrong value gets one line on stderr and its default; returns their number. */
+/* Reads the environment. Each wrong value or misspelt name gets one line on stderr, and the default is used.
+ * Returns their number. */
 int settings_load(void);
+/* A value for SETTINGS_WARNED that keeps other processes from repeating those lines; NULL if there were none.
+ */
+const char *settings_warned(void);
 /* Whether CLSHIM_DISABLE is on, or the program is set-uid. Says nothing, and works before settings_load. */
 bool settings_disabled(void);
 

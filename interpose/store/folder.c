@@ -67,9 +67,32 @@ static mode_t inner_mode(mode_t mode)
     return is_named_as_shared() ? mode : mode & ~(mode_t)(S_IWGRP | S_IWOTH);
 }
 
+/* Root may run with a user's HOME. A ~/.cache that only root can enter would break that user's other
+ * programs, so each new folder above the cache goes to the owner of the folder that holds it. */
+static void make_folders_above_as_root(void)
+{
+    FILES_PATH(path);
+    struct stat above = {0};
+    if (!files_path(path, "%s", settings.cache_dir))
+        return;
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        int fd = stat(path, &above) != 0 && above.st_uid != 0 && mkdir(path, 0700) == 0
+                     ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                     : -1;
+        if (fd >= 0 && fchown(fd, above.st_uid, above.st_gid) != 0)
+            log_note("store: cannot give %s to the owner of the folder above it: %m", path);
+        if (fd >= 0)
+            close(fd);
+        *slash = '/';
+    }
+}
+
 static bool make_folders_for(const char *path)
 {
     FILES_PATH(inside);
+    if (geteuid() == 0)
+        make_folders_above_as_root();
     return folder_path(inside, "") && files_make_parents(inside, 0700) && folder_check() == FOLDER_USABLE &&
            files_make_parents(path, inner_mode(0777));
 }

@@ -1,7 +1,7 @@
 /* The cache folder: whether it can be trusted, and how files get into it.
  *
- * Nothing about it is remembered, so it may be deleted or replaced at any moment. Names are relative to it.
- */
+ * Nothing about it is remembered, so it may be deleted or replaced at any moment. Names are relative
+ * to it. */
 #pragma once
 
 #include "base/files.h"
@@ -26,8 +26,8 @@ bool folder_read(const char *name, size_t limit, struct buffer *out);
 /* Writes under a temporary name, then renames: readers see the old file or the new one. */
 bool folder_write(const char *name, struct span content);
 
-/* Removes what killed processes left in a subfolder: files untouched for `age` nanoseconds. Returns how many.
- */
+/* Removes what killed processes left in a subfolder: files untouched for `age` nanoseconds. Returns how
+ * many. */
 size_t folder_sweep(const char *name, uint64_t age);
 
 /* Locks an open file against other threads, processes and, on NFS, hosts. The lock dies with its owner. Waits

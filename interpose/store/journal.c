@@ -2,6 +2,7 @@
 
 #include "store/folder.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -26,10 +27,16 @@ void journal_add(struct span sealed_note)
         rename(current, previous);
 }
 
-void journal_read(struct buffer *notes)
+static bool read_part(const char *name, struct buffer *notes)
 {
-    folder_read(PREVIOUS, READ_LIMIT, notes);
-    folder_read(CURRENT, READ_LIMIT, notes);
+    /* A file that is missing, damaged or not trusted has no notes, which is no failure. */
+    errno = 0;
+    return folder_read(name, READ_LIMIT, notes) || (errno != EACCES && errno != EIO);
+}
+
+bool journal_read(struct buffer *notes)
+{
+    return read_part(PREVIOUS, notes) && read_part(CURRENT, notes);
 }
 
 void journal_clear(void)

@@ -5,6 +5,6 @@
 #include "base/bytes.h"
 
 void journal_add(struct span sealed_note);
-/* Appends the notes, oldest first; walk them with entry_next. */
-void journal_read(struct buffer *notes);
+/* Appends the notes, oldest first; walk them with entry_next. False, with errno, if they cannot be read. */
+bool journal_read(struct buffer *notes);
 void journal_clear(void);

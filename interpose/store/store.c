@@ -35,6 +35,11 @@ bool store_path(struct digest key, char path[PATH_MAX])
     return folder_path(path, entry_name(key).text);
 }
 
+bool store_item_path(const struct store_item *item, char path[PATH_MAX])
+{
+    return folder_path(path, (item->pending ? pending_name : entry_name)(item->key).text);
+}
+
 static enum reason why_not_opened(int error)
 {
     if (error == ENOENT || error == ENOTDIR)
@@ -88,36 +93,47 @@ enum reason store_search(struct digest key, struct buffer *entry)
     return reason;
 }
 
-static int64_t size_on_disk(struct digest key)
+static int64_t size_on_disk(struct name name)
 {
     FILES_PATH(path);
     struct stat status;
-    return store_path(key, path) && stat(path, &status) == 0 ? status.st_size : 0;
+    return folder_path(path, name.text) && stat(path, &status) == 0 ? status.st_size : 0;
 }
 
-bool store_write(struct span entry)
+static bool write_counted(struct name name, struct span entry)
 {
-    struct digest key = entry_key(entry);
-    int64_t replaced = size_on_disk(key);
-    folder_sweep("tmp", USAGE_ORPHAN_AGE);
+    int64_t replaced = size_on_disk(name);
     usage_start_if_empty();
-    if (!folder_write(entry_name(key).text, entry))
+    if (!folder_write(name.text, entry))
         return false;
     usage_add((int64_t)entry.size - replaced);
     return true;
 }
 
-void store_remove(struct digest key)
+static bool remove_counted(struct name name)
 {
     FILES_PATH(path);
-    int64_t size = size_on_disk(key);
-    if (store_path(key, path) && remove(path) == 0)
-        usage_add(-size);
+    int64_t size = size_on_disk(name);
+    if (!folder_path(path, name.text) || remove(path) != 0)
+        return errno == ENOENT;
+    usage_add(-size);
+    return true;
+}
+
+bool store_write(struct span entry)
+{
+    folder_sweep("tmp", USAGE_ORPHAN_AGE);
+    return write_counted(entry_name(entry_key(entry)), entry);
+}
+
+bool store_remove(struct digest key)
+{
+    return remove_counted(entry_name(key));
 }
 
 bool store_write_pending(struct span entry)
 {
-    return folder_write(pending_name(entry_key(entry)).text, entry);
+    return write_counted(pending_name(entry_key(entry)), entry);
 }
 
 bool store_read_pending(struct digest key, struct buffer *entry)
@@ -131,14 +147,12 @@ bool store_read_pending(struct digest key, struct buffer *entry)
 
 void store_remove_pending(struct digest key)
 {
-    FILES_PATH(path);
-    if (folder_path(path, pending_name(key).text))
-        unlink(path);
+    remove_counted(pending_name(key));
 }
 
 static void list_entry(const char *path, const char *name, void *items)
 {
-    struct store_item item;
+    struct store_item item = {0};
     struct stat status;
     if (digest_parse(name, &item.key) && lstat(path, &status) == 0) {
         item.size = (uint64_t)status.st_size;
@@ -159,10 +173,14 @@ static int most_recent_first(const void *left, const void *right)
     return (a->used < b->used) - (a->used > b->used);
 }
 
-bool store_list(struct store_item **items, size_t *count)
+static bool list(bool with_pending, struct store_item **items, size_t *count)
 {
     FILES_PATH(path);
     struct buffer found = {0};
+    if (with_pending && folder_path(path, "pending"))
+        list_shard(path, NULL, &found);
+    for (size_t i = 0; i < found.size / sizeof **items; i++)
+        ((struct store_item *)found.data)[i].pending = true;
     if (folder_path(path, "entries") && !files_each(path, list_shard, &found) && errno != ENOENT)
         found.failed = true;
     *items = (struct store_item *)found.data;
@@ -170,6 +188,16 @@ bool store_list(struct store_item **items, size_t *count)
     if (*count)
         qsort(*items, *count, sizeof **items, most_recent_first);
     return !found.failed;
+}
+
+bool store_list(struct store_item **items, size_t *count)
+{
+    return list(false, items, count);
+}
+
+bool store_list_with_pending(struct store_item **items, size_t *count)
+{
+    return list(true, items, count);
 }
 
 struct visitor {

@@ -15,9 +15,11 @@ enum reason store_read_file(const char *path, struct digest key, struct buffer *
 
 /* Stores a sealed entry under its key. Check usage_is_over_limit afterwards. */
 bool store_write(struct span entry);
-void store_remove(struct digest key);
+/* False, with errno, if it is still there. */
+bool store_remove(struct digest key);
 
-/* A pending entry has no binaries yet: the application leaves it for the worker to finish. */
+/* A pending entry has no binaries yet: the application leaves it for the worker to finish. It counts toward
+ * the size limit. */
 bool store_write_pending(struct span entry);
 bool store_read_pending(struct digest key, struct buffer *entry);
 void store_remove_pending(struct digest key);
@@ -26,12 +28,16 @@ struct store_item {
     struct digest key;
     uint64_t size;
     uint64_t used; /* wall-clock time of the last write or hit */
+    bool pending;
 };
 
 /* Our own entries, most recently used first; free the array. False if they could not all be listed. */
 bool store_list(struct store_item **items, size_t *count);
-/* Visits every file that may hold a recipe: our own entries, the pending ones, and those of shared folders.
- */
+/* The same, with the pending entries among them. */
+bool store_list_with_pending(struct store_item **items, size_t *count);
+/* Visits every file that may hold a recipe: our own entries, the pending ones, and those of shared
+ * folders. */
 void store_each_file(void (*visit)(const char *path, struct digest key, void *context), void *context);
 /* Where our own entry for a key is, or would be. */
 bool store_path(struct digest key, char path[PATH_MAX]);
+bool store_item_path(const struct store_item *item, char path[PATH_MAX]);

@@ -75,17 +75,26 @@ bool usage_is_over_limit(void)
     return bytes == UNKNOWN || (uint64_t)bytes > settings.cache_max_size;
 }
 
-static void evict(const struct store_item *item, struct usage_pruned *result)
+void usage_count_removed(struct usage_pruned *result, uint64_t size)
+{
+    result->entries--;
+    result->bytes -= size;
+    result->entries_removed++;
+    result->bytes_removed += size;
+}
+
+static bool evict(const struct store_item *item, struct usage_pruned *result)
 {
     FILES_PATH(path);
-    if (!store_path(item->key, path) || (remove(path) != 0 && errno != ENOENT)) {
+    if (!store_item_path(item, path) || (remove(path) != 0 && errno != ENOENT)) {
         result->failed = true;
-        return;
+        return false;
     }
-    result->entries--;
-    result->bytes -= item->size;
-    result->entries_removed++;
-    result->bytes_removed += item->size;
+    if (item->pending)
+        result->orphans_removed++;
+    else
+        usage_count_removed(result, item->size);
+    return true;
 }
 
 struct usage_pruned usage_prune(uint64_t limit, uint64_t used_before)
@@ -93,27 +102,30 @@ struct usage_pruned usage_prune(uint64_t limit, uint64_t used_before)
     struct usage_pruned result = {0};
     if (folder_check() != FOLDER_USABLE)
         return result;
+    result.orphans_removed = folder_sweep("tmp", USAGE_ORPHAN_AGE) + folder_sweep("locks", USAGE_ORPHAN_AGE) +
+                             folder_sweep("pending", PENDING_AGE) + folder_sweep("overflow", PENDING_AGE);
     int64_t before = read_estimate();
     struct store_item *items;
     size_t count;
-    result.failed = !store_list(&items, &count);
-    result.entries = count;
-    for (size_t i = 0; i < count; i++)
-        result.bytes += items[i].size;
+    uint64_t total = 0;
+    result.failed = !store_list_with_pending(&items, &count);
+    for (size_t i = 0; i < count; i++) {
+        total += items[i].size;
+        result.entries += !items[i].pending;
+        result.bytes += items[i].pending ? 0 : items[i].size;
+    }
     /* Going below the limit spares the next stores a listing each. */
-    uint64_t target = result.bytes > limit ? limit - limit / 10 : limit;
+    uint64_t target = total > limit ? limit - limit / 10 : limit;
     for (size_t i = count; i-- > 0;) {
-        bool last_and_fits = result.entries == 1 && result.bytes <= limit;
-        if ((result.bytes > target && !last_and_fits) || items[i].used < used_before)
-            evict(&items[i], &result);
+        bool last_and_fits = i == 0 && total <= limit;
+        if (((total > target && !last_and_fits) || items[i].used < used_before) && evict(&items[i], &result))
+            total -= items[i].size;
     }
     free(items);
     /* As a difference, so that what others stored during the listing stays counted. */
     if (before == UNKNOWN)
-        update((int64_t)result.bytes, 0);
+        update((int64_t)total, 0);
     else
-        update((int64_t)result.bytes - before, before);
-    result.orphans_removed = folder_sweep("tmp", USAGE_ORPHAN_AGE) + folder_sweep("locks", USAGE_ORPHAN_AGE) +
-                             folder_sweep("pending", PENDING_AGE);
+        update((int64_t)total - before, before);
     return result;
 }

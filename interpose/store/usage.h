@@ -1,5 +1,5 @@
-/* The size limit. A running estimate in one small file says when to prune, so storing never lists the cache.
- */
+/* The size limit. A running estimate in one small file says when to prune, so that storing never has to
+ * list the cache. */
 #pragma once
 
 #include "base/clock.h"
@@ -24,6 +24,9 @@ struct usage_pruned {
     bool failed; /* something could not be listed or removed */
 };
 
+/* Moves an entry of this size from those that are left to those that were removed. */
+void usage_count_removed(struct usage_pruned *result, uint64_t size);
 /* Removes orphans, entries last used before the wall-clock time `used_before` and, if the rest exceed
- * `limit`, the least recently used down to nine tenths of it. */
+ * `limit`, the least recently used down to nine tenths of it. Pending entries take their turn with the
+ * others, and are counted as orphans. */
 struct usage_pruned usage_prune(uint64_t limit, uint64_t used_before);

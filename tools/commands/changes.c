@@ -34,29 +34,40 @@ static struct named split(const struct field *field)
                           field->value};
 }
 
-static struct span value_named(struct span manifest, uint32_t tag, struct span name)
+/* From each name's digest to its value's. */
+static GHashTable *index_list(struct span manifest, uint32_t tag)
 {
+    GHashTable *values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     FIELDS_EACH (field, manifest) {
-        if (field.tag == tag && span_equal(split(&field).name, name))
-            return split(&field).value;
+        if (field.tag == tag)
+            g_hash_table_insert(values, g_strdup(digest_text(digest_of(split(&field).name)).text),
+                                g_strdup(digest_text(digest_of(split(&field).value)).text));
     }
-    return span_of(NULL, 0);
+    return values;
+}
+
+static const char *value_in(GHashTable *values, const struct field *field)
+{
+    return g_hash_table_lookup(values, digest_text(digest_of(split(field).name)).text);
 }
 
 static void compare_lists(json_t *changes, struct span before, struct span after, uint32_t tag,
                           const char *noun)
 {
+    g_autoptr(GHashTable) old_values = index_list(before, tag);
+    g_autoptr(GHashTable) new_values = index_list(after, tag);
     struct buffer phrase = {0};
     FIELDS_EACH (field, after) {
-        struct named item = field.tag == tag ? split(&field) : (struct named){0};
-        struct span old = field.tag == tag ? value_named(before, tag, item.name) : item.value;
-        if (span_equal(old, item.value))
+        if (field.tag != tag)
             continue;
-        buffer_printf(&phrase, "%s %.*s %s", noun, TEXT(item.name), old.data ? "changed" : "is new");
+        const char *old = value_in(old_values, &field);
+        if (g_strcmp0(old, value_in(new_values, &field)) == 0)
+            continue;
+        buffer_printf(&phrase, "%s %.*s %s", noun, TEXT(split(&field).name), old ? "changed" : "is new");
         say(changes, &phrase);
     }
     FIELDS_EACH (field, before) {
-        if (field.tag != tag || value_named(after, tag, split(&field).name).data)
+        if (field.tag != tag || value_in(new_values, &field))
             continue;
         buffer_printf(&phrase, "%s %.*s is no longer there", noun, TEXT(split(&field).name));
         say(changes, &phrase);
@@ -109,11 +120,58 @@ json_t *changes_between(struct span before, struct span after)
     compare_lists(changes, before, after, MANIFEST_FILE, "header");
     compare_lists(changes, before, after, MANIFEST_EMBEDDED, "embedded header");
     compare_lists(changes, before, after, MANIFEST_VARIABLE, "variable");
+    if (!json_array_size(changes))
+        json_array_append_new(changes,
+                              json_string("another part of the key changed, such as the headers' order"));
     return changes;
 }
 
-bool changes_same_program(struct span before, struct span after)
+struct digest changes_program(struct span manifest)
 {
-    return !differ(before, after, MANIFEST_STEP) && !differ(before, after, MANIFEST_SOURCE) &&
-           !differ(before, after, MANIFEST_IL) && !differ(before, after, MANIFEST_INPUTS);
+    static const uint32_t tags[] = {MANIFEST_STEP, MANIFEST_SOURCE, MANIFEST_IL, MANIFEST_INPUTS};
+    struct digest program = {{0}};
+    for (size_t i = 0; i < COUNT_OF(tags); i++)
+        program = digest_pair(program, digest_of(fields_find(manifest, tags[i])));
+    return program;
+}
+
+/* One field of a manifest, as hashes: which it is, and what it holds. */
+struct trait {
+    uint64_t name;
+    uint64_t value;
+};
+
+static int by_name(const void *left, const void *right)
+{
+    const struct trait *a = left, *b = right;
+    return (a->name > b->name) - (a->name < b->name);
+}
+
+GArray *changes_traits(struct span manifest)
+{
+    GArray *traits = g_array_new(false, false, sizeof(struct trait));
+    FIELDS_EACH (field, manifest) {
+        bool listed =
+            field.tag == MANIFEST_FILE || field.tag == MANIFEST_EMBEDDED || field.tag == MANIFEST_VARIABLE;
+        struct span name = listed ? split(&field).name : span_of_text("");
+        struct trait trait = {digest_short(name.data, name.size) + field.tag,
+                              digest_short(field.value.data, field.value.size)};
+        g_array_append_val(traits, trait);
+    }
+    g_array_sort(traits, by_name);
+    return traits;
+}
+
+size_t changes_distance(const GArray *before, const GArray *after, size_t limit)
+{
+    size_t distance = 0;
+    guint i = 0, j = 0;
+    while (i < before->len && j < after->len && distance < limit) {
+        const struct trait *a = &g_array_index(before, struct trait, i),
+                           *b = &g_array_index(after, struct trait, j);
+        distance += a->name != b->name || a->value != b->value;
+        i += a->name <= b->name;
+        j += b->name <= a->name;
+    }
+    return MIN(distance + (before->len - i) + (after->len - j), limit);
 }

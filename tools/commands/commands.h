@@ -13,6 +13,7 @@
     X(show, "The cache", "show what an entry was built from") \
     X(explain, "The cache", "say why recent builds missed") \
     X(verify, "The cache", "check every entry") \
+    X(remove, "The cache", "remove entries by key") \
     X(prune, "The cache", "bring the cache within its limit") \
     X(clear, "The cache", "remove every entry") \
     X(wait, "The cache", "wait until entries are complete") \
@@ -30,5 +31,5 @@
 #define DECLARE_COMMAND(name, group, summary) int command_##name(int argc, char **argv);
 COMMANDS(DECLARE_COMMAND)
 
-/* How many settings had a wrong value. */
+/* How many settings had a wrong value or a misspelt name. */
 extern int commands_wrong_settings;

@@ -14,11 +14,11 @@ static json_t *describe(const struct setting *setting, struct span value)
 
 int command_config(int argc, char **argv)
 {
-    bool json =
-        cli_parse_json_only("Show the settings in force. Those from the environment are marked with *.\v"
-                            "The exit status is 1 if a setting has a wrong value. The JSON also says "
-                            "what each setting does.",
-                            argc, argv);
+    bool json = cli_parse_json_only(
+        "Show the settings in force. Those from the environment are marked with *.\v"
+        "The exit status is 1 if a setting has a wrong value or a misspelt name. The JSON also says "
+        "what each setting does.",
+        argc, argv);
     json_t *all = json ? json_object() : NULL;
     for (const struct setting *setting = settings_table; setting->name; setting++) {
         struct buffer value = {0};

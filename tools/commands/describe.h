@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 /* What `list` shows: key, state, bytes, used and, if the entry is valid, step, form, device, kernels,
- * options. */
+ * options and application, which is null if the entry does not name it. */
 json_t *describe_briefly(const struct store_item *item, enum reason state, struct span entry);
 /* Adds all else that a valid entry says about its build. */
 void describe_fully(json_t *description, struct span entry);

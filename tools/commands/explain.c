@@ -1,16 +1,16 @@
 #include "base/clock.h"
+#include "base/settings.h"
 #include "recipe/record.h"
 #include "store/journal.h"
-#include "tools/commands/changes.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/describe.h"
-#include "tools/commands/reasons.h"
+#include "tools/commands/history.h"
 #include "tools/common/catalog.h"
 #include "tools/common/cli.h"
 
+#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define DEFAULT_COUNT 20
 
@@ -19,177 +19,190 @@ struct request {
     size_t count;
 };
 
-/* A build that a miss can be compared with is a run of these fields; its kernels' names are its
- * RECORD_DETAIL. */
-#define EARLIER_KEY 100
+/* A build in the journal. */
+struct note {
+    struct span sealed;
+    enum outcome outcome;
+    enum reason reason;
+    bool missed_before;
+    /* How many notes up to this one say the same. It is 0 if a later one does, and stands for this one. */
+    size_t times;
+};
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct request *request = state->input;
-    if (key == 'n') {
-        char *end;
-        long count = strtol(argument, &end, 10);
-        if (*end || count < 1)
-            argp_error(state, "--last takes a number above 0, not '%s'", argument);
-        request->count = (size_t)count;
-    }
+    if (key == 'n')
+        request->count = cli_parse_count(state, "--last", argument);
     request->json |= key == CLI_KEY_JSON;
     return key == 'n' || key == CLI_KEY_JSON ? 0 : ARGP_ERR_UNKNOWN;
 }
 
-static void remember(struct buffer *builds, struct span entry)
+static struct span field_of(const struct note *note, enum record_tag tag)
 {
-    struct span body = entry_body(entry);
-    size_t opened = fields_open(builds, LIST_ITEM);
-    fields_add_digest(builds, EARLIER_KEY, entry_key(entry));
-    fields_add_number(builds, RECORD_CREATED, fields_number(body, RECORD_CREATED));
-    fields_add(builds, RECORD_MANIFEST, fields_find(body, RECORD_MANIFEST));
-    fields_add(builds, RECORD_DETAIL, describe_kernel_names(body));
-    fields_close(builds, opened);
+    return fields_find(entry_body(note->sealed), tag);
 }
 
-static void remember_file(const char *path, struct digest key, void *builds)
+static GArray *read_notes(struct span journal)
+{
+    GArray *notes = g_array_new(false, false, sizeof(struct note));
+    g_autoptr(GHashTable) missed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (struct note note = {.times = 1}; entry_next(&journal, &note.sealed);) {
+        note.outcome = outcome_named(field_of(&note, RECORD_OUTCOME));
+        note.reason = reason_named(field_of(&note, RECORD_REASON));
+        note.missed_before = note.outcome == OUTCOME_MISS &&
+                             !g_hash_table_add(missed, g_strdup(digest_text(entry_key(note.sealed)).text));
+        g_array_append_val(notes, note);
+    }
+    return notes;
+}
+
+static void fold_equal_notes(GArray *notes)
+{
+    static const enum record_tag shown[] = {RECORD_APPLICATION, RECORD_OUTCOME, RECORD_REASON, RECORD_DETAIL};
+    g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < notes->len; i++) {
+        struct note *note = &g_array_index(notes, struct note, i);
+        struct digest line = entry_key(note->sealed);
+        for (size_t j = 0; j < COUNT_OF(shown); j++)
+            line = digest_pair(line, digest_of(field_of(note, shown[j])));
+        char *name = g_strdup_printf("%s %d", digest_text(line).text,
+                                     note->missed_before && note->reason == REASON_ABSENT);
+        struct note *earlier = g_hash_table_lookup(latest, name);
+        if (earlier) {
+            note->times += earlier->times;
+            earlier->times = 0;
+        }
+        g_hash_table_insert(latest, name, note);
+    }
+}
+
+static void add_file(const char *path, struct digest key, void *history)
 {
     struct buffer entry = {0};
     if (store_read_file(path, key, &entry) == REASON_NONE)
-        remember(builds, buffer_span(&entry));
+        history_add(history, buffer_span(&entry));
     buffer_free(&entry);
 }
 
-static struct span kernels_of(struct span builds, struct digest key)
+static struct history *read_history(const GArray *notes)
 {
-    FIELDS_EACH (build, builds) {
-        struct span names = fields_find(build.value, RECORD_DETAIL);
-        if (names.size && digest_equal(fields_digest(build.value, EARLIER_KEY), key))
-            return names;
+    struct history *history = history_new();
+    for (guint i = 0; i < notes->len; i++) {
+        const struct note *note = &g_array_index(notes, struct note, i);
+        if (note->outcome == OUTCOME_MISS)
+            history_add(history, note->sealed);
     }
-    return span_of(NULL, 0);
+    if (notes->len)
+        store_each_file(add_file, history);
+    return history;
 }
 
-/* The earlier build that is most like this one: of the same text or, failing that, with the same kernels. */
-static json_t *changes_since_nearest(struct span note, struct span builds, struct span kernels)
+/* The table's row, unless the causes that are found for this one build say more. */
+static const struct reason_row *row_of(const struct note *note)
 {
-    struct span manifest = fields_find(entry_body(note), RECORD_MANIFEST);
-    uint64_t time = fields_number(entry_body(note), RECORD_CREATED), best_time = 0;
-    size_t best_distance = SIZE_MAX;
-    json_t *best = NULL;
-    FIELDS_EACH (build, builds) {
-        struct span earlier = fields_find(build.value, RECORD_MANIFEST);
-        uint64_t created = fields_number(build.value, RECORD_CREATED);
-        bool same = changes_same_program(earlier, manifest);
-        if (created >= time || digest_equal(fields_digest(build.value, EARLIER_KEY), entry_key(note)) ||
-            !(same || (kernels.size && span_equal(kernels, fields_find(build.value, RECORD_DETAIL)))))
-            continue;
-        json_t *changes = changes_between(earlier, manifest);
-        size_t distance = json_array_size(changes) + (same ? 0 : SIZE_MAX / 2);
-        if (json_array_size(changes) &&
-            (distance < best_distance || (distance == best_distance && created > best_time))) {
-            json_decref(best);
-            best = json_incref(changes);
-            best_distance = distance;
-            best_time = created;
-        }
-        json_decref(changes);
-    }
-    return best;
+    return reason_row(note->outcome == OUTCOME_ERROR || note->reason == REASON_ABSENT ? REASON_NONE
+                                                                                      : note->reason);
 }
 
-static bool missed_before(struct span note, struct span notes)
+static json_t *find_causes(const struct note *note, struct history *history)
 {
-    for (struct span other; entry_next(&notes, &other) && other.data != note.data;) {
-        if (digest_equal(entry_key(other), entry_key(note)) &&
-            span_is(fields_find(entry_body(other), RECORD_OUTCOME), "miss"))
-            return true;
-    }
-    return false;
-}
-
-static json_t *find_causes(struct span note, struct span notes, struct span builds, struct span kernels)
-{
-    struct span body = entry_body(note), outcome = fields_find(body, RECORD_OUTCOME),
-                reason = fields_find(body, RECORD_REASON);
-    if (span_is(outcome, "error"))
+    if (note->outcome == OUTCOME_ERROR)
         return json_pack("[s]", "the build failed, and failures are not cached");
-    if (!span_is(reason, "absent")) {
-        const char *meaning = reasons_meaning(reason);
-        struct span detail = fields_find(body, RECORD_DETAIL);
-        struct buffer text = {0};
-        buffer_add_span(&text, meaning ? span_of_text(meaning) : reason);
-        if (detail.size)
-            buffer_printf(&text, " (%.*s)", (int)detail.size, detail.data);
-        json_t *causes = json_pack("[o]", cli_json_text(buffer_span(&text)));
-        buffer_free(&text);
-        return causes;
+    if (note->reason == REASON_ABSENT && note->missed_before)
+        return json_pack(
+            "[s]", "built before, but the entry was evicted or removed, or the worker had not finished it");
+    if (note->reason == REASON_ABSENT)
+        return history_changes(history, note->sealed) ?: json_pack("[s]", "first build of this source");
+    struct span detail = field_of(note, RECORD_DETAIL);
+    struct buffer text = {0};
+    /* A reason of another version has only its name. */
+    buffer_add_span(&text,
+                    note->reason ? span_of_text(row_of(note)->explanation) : field_of(note, RECORD_REASON));
+    if (detail.size)
+        buffer_printf(&text, " (%.*s)", (int)detail.size, detail.data);
+    json_t *causes = json_pack("[o]", cli_json_text(buffer_span(&text)));
+    buffer_free(&text);
+    return causes;
+}
+
+static json_t *describe_note(const struct note *note, struct history *history)
+{
+    uint64_t time = fields_number(entry_body(note->sealed), RECORD_CREATED);
+    const char *remedy = row_of(note)->remedy;
+    return json_pack("{s:I, s:o, s:o, s:o, s:s?, s:o, s:s?}", "time", (json_int_t)(time / SECOND),
+                     "application", cli_json_text(field_of(note, RECORD_APPLICATION)), "outcome",
+                     cli_json_text(field_of(note, RECORD_OUTCOME)), "reason",
+                     cli_json_text(field_of(note, RECORD_REASON)), "key",
+                     field_of(note, RECORD_MANIFEST).data ? digest_text(entry_key(note->sealed)).text : NULL,
+                     "causes", find_causes(note, history), "remedy", *remedy ? remedy : NULL);
+}
+
+static void print_note(const struct note *note, const json_t *description, bool advised[REASON_COUNT])
+{
+    const struct reason_row *row = row_of(note);
+    printf("%s  %-8.8s  ", cli_date(fields_number(entry_body(note->sealed), RECORD_CREATED)).text,
+           json_string_value(json_object_get(description, "key")) ?: "-");
+    cli_print_text(field_of(note, RECORD_APPLICATION));
+    fputs(": ", stdout);
+    cli_print_text(field_of(note, RECORD_OUTCOME));
+    printf("%s%s", *row->name ? ", " : "", row->name);
+    if (note->times > 1)
+        printf(", %zu times", note->times);
+    fputs(": ", stdout);
+    describe_print_value(json_object_get(description, "causes"));
+    putchar('\n');
+    if (*row->remedy && !advised[note->reason]) {
+        printf("    Remedy: %s\n", row->remedy);
+        advised[note->reason] = true;
     }
-    if (missed_before(note, notes))
-        return json_pack("[s]", "built before, but the entry was evicted, or the worker had not finished it");
-    json_t *changes = changes_since_nearest(note, builds, kernels);
-    return changes ? changes : json_pack("[s]", "first build of this source");
 }
 
-static json_t *explain(struct span note, struct span notes, struct span builds)
+static void explain(const GArray *notes, const struct request *request)
 {
-    struct span body = entry_body(note);
-    bool keyed = fields_find(body, RECORD_MANIFEST).data;
-    struct span kernels = keyed ? kernels_of(builds, entry_key(note)) : span_of(NULL, 0);
-    return json_pack("{s:I, s:o, s:o, s:o, s:s?, s:o}", "time",
-                     (json_int_t)(fields_number(body, RECORD_CREATED) / SECOND), "application",
-                     cli_json_text(fields_find(body, RECORD_APPLICATION)), "outcome",
-                     cli_json_text(fields_find(body, RECORD_OUTCOME)), "reason",
-                     cli_json_text(fields_find(body, RECORD_REASON)), "key",
-                     keyed ? digest_text(entry_key(note)).text : NULL, "causes",
-                     find_causes(note, notes, builds, kernels));
-}
-
-static void print_text(const json_t *builds)
-{
-    if (!json_array_size(builds))
+    struct history *history = read_history(notes);
+    json_auto_t *builds = json_array();
+    bool advised[REASON_COUNT] = {false};
+    guint first = notes->len;
+    for (size_t count = 0; first > 0 && count < request->count;)
+        count += g_array_index(notes, struct note, --first).times > 0;
+    for (guint i = first; i < notes->len; i++) {
+        const struct note *note = &g_array_index(notes, struct note, i);
+        if (!note->times)
+            continue;
+        json_t *description = describe_note(note, history);
+        if (!request->json)
+            print_note(note, description, advised);
+        json_array_append_new(builds, description);
+    }
+    if (request->json)
+        cli_print_json(json_pack("{s:O}", "builds", builds));
+    else if (!notes->len)
         puts("No misses or bypasses are on record.");
-    for (size_t i = 0; i < json_array_size(builds); i++) {
-        const json_t *build = json_array_get(builds, i);
-        const char *key = json_string_value(json_object_get(build, "key"));
-        printf("%s  %-8.8s  ",
-               cli_date((uint64_t)json_integer_value(json_object_get(build, "time")) * SECOND).text,
-               key ? key : "-");
-        describe_print_value(json_object_get(build, "application"));
-        fputs(": ", stdout);
-        describe_print_value(json_object_get(build, "outcome"));
-        fputs(": ", stdout);
-        describe_print_value(json_object_get(build, "causes"));
-        putchar('\n');
-    }
+    history_free(history);
 }
 
 int command_explain(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"last", 'n', "N", 0, "How many builds to show (20)", 0}, CLI_OPTION_JSON, {0}};
+        {"last", 'n', "N", 0, "How many to show (20)", 0}, CLI_OPTION_JSON, {0}};
     static const struct argp argp = {options, parse_option,
-                                     .doc = "Say why recent builds were not hits, oldest first."};
+                                     .doc = "Say why recent builds were not hits, oldest first.\vEqual "
+                                            "builds share one line of the text. The JSON lists each."};
     struct request request = {.count = DEFAULT_COUNT};
     cli_parse(&argp, argc, argv, &request);
     if (!catalog_check())
         return EXIT_FAILURE;
-    struct buffer notes = {0}, builds = {0};
-    size_t count = 0;
-    journal_read(&notes);
-    for (struct span rest = buffer_span(&notes), note; entry_next(&rest, &note); count++) {
-        if (span_is(fields_find(entry_body(note), RECORD_OUTCOME), "miss"))
-            remember(&builds, note);
+    struct buffer journal = {0};
+    int status = EXIT_SUCCESS;
+    if (journal_read(&journal)) {
+        g_autoptr(GArray) notes = read_notes(buffer_span(&journal));
+        if (!request.json)
+            fold_equal_notes(notes);
+        explain(notes, &request);
+    } else {
+        status = cli_fail("cannot read the journal in %s: %m", settings.cache_dir);
     }
-    if (count)
-        store_each_file(remember_file, &builds);
-    json_t *explained = json_array();
-    for (struct span rest = buffer_span(&notes), note; entry_next(&rest, &note); count--) {
-        if (count <= request.count)
-            json_array_append_new(explained, explain(note, buffer_span(&notes), buffer_span(&builds)));
-    }
-    if (request.json)
-        cli_print_json(json_pack("{s:O}", "builds", explained));
-    else
-        print_text(explained);
-    json_decref(explained);
-    buffer_free(&notes);
-    buffer_free(&builds);
-    return EXIT_SUCCESS;
+    buffer_free(&journal);
+    return status;
 }

@@ -7,8 +7,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
+
+#define LABEL_WIDTH 17
 
 struct request {
     struct span key;
@@ -22,9 +22,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     if (key == CLI_KEY_JSON || key == 's') {
         *(key == 's' ? &request->source : &request->json) = true;
     } else if (key == ARGP_KEY_ARG && !request->key.data) {
-        request->key = span_trim(span_of_text(argument));
-        if (!request->key.size || strspn(request->key.data, "0123456789abcdefABCDEF") != request->key.size)
-            argp_error(state, "'%s' is not a key; `clshim list` shows them", argument);
+        request->key = catalog_parse_key(state, argument);
     } else if (key == ARGP_KEY_NO_ARGS) {
         argp_error(state, "name a key; `clshim list` shows them");
     } else {
@@ -33,47 +31,62 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static const struct store_item *find(const struct catalog *catalog, struct span start)
+static void print_date(const json_t *seconds)
 {
-    const struct store_item *found = NULL;
-    size_t matches = 0;
-    for (const struct store_item *item = catalog->items; item < catalog->items + catalog->count; item++) {
-        if (strncasecmp(digest_text(item->key).text, start.data, start.size) == 0) {
-            found = item;
-            matches++;
-        }
-    }
-    if (matches != 1)
-        cli_fail(matches ? "several keys begin with %.*s" : "no entry has the key %.*s", (int)start.size,
-                 start.data);
-    return matches == 1 ? found : NULL;
+    fputs(cli_date((uint64_t)json_integer_value(seconds) * SECOND).text, stdout);
 }
 
-static void print_text(json_t *description)
+static void print_duration(const json_t *ns)
 {
-    const char *name;
-    json_t *value;
-    json_object_foreach (description, name, value) {
-        uint64_t number = (uint64_t)json_integer_value(value);
-        bool empty = !number && !json_string_length(value) && !json_array_size(value);
-        if (empty || strcmp(name, "source") == 0 || strcmp(name, "device") == 0)
+    fputs(cli_duration((double)json_integer_value(ns)).text, stdout);
+}
+
+static void print_lines(const json_t *text)
+{
+    struct span rest = span_of_text(json_string_value(text)), line;
+    for (bool first = true; span_split(&rest, "\r\n", &line); first = false) {
+        if (!first)
+            printf("\n%*s", LABEL_WIDTH, "");
+        cli_print_text(line);
+    }
+}
+
+static void print_text(const json_t *description)
+{
+    static const struct {
+        const char *key;
+        void (*print)(const json_t *value); /* NULL to print it as it is */
+        const char *label;                  /* NULL to use the key */
+    } rows[] = {
+        {.key = "key"},
+        {.key = "state"},
+        {.key = "bytes"},
+        {.key = "used", .print = print_date},
+        {.key = "application"},
+        {.key = "step"},
+        {.key = "form"},
+        {.key = "kernels"},
+        {.key = "options"},
+        {.key = "created", .print = print_date},
+        {.key = "build_ns", .print = print_duration, .label = "build_time"},
+        {.key = "directory"},
+        {.key = "devices"},
+        {.key = "driver"},
+        {.key = "driver_digest"},
+        {.key = "variables"},
+        {.key = "headers"},
+        {.key = "embedded_headers"},
+        {.key = "inputs"},
+        {.key = "binary_bytes"},
+        {.key = "shapes"},
+        {.key = "log", .print = print_lines},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const json_t *value = json_object_get(description, rows[i].key);
+        if (!json_integer_value(value) && !json_string_length(value) && !json_array_size(value))
             continue;
-        if (strcmp(name, "log") == 0) {
-            struct span rest = span_of_text(json_string_value(value)), line;
-            for (; span_split(&rest, "\r\n", &line); name = "") {
-                printf("%-17s", name);
-                cli_print_text(line);
-                putchar('\n');
-            }
-            continue;
-        }
-        printf("%-17s", strcmp(name, "build_ns") == 0 ? "build_time" : name);
-        if (strcmp(name, "used") == 0 || strcmp(name, "created") == 0)
-            fputs(cli_date(number * SECOND).text, stdout);
-        else if (strcmp(name, "build_ns") == 0)
-            fputs(cli_duration((double)number).text, stdout);
-        else
-            describe_print_value(value);
+        printf("%-*s", LABEL_WIDTH, rows[i].label ?: rows[i].key);
+        (rows[i].print ?: describe_print_value)(value);
         putchar('\n');
     }
 }
@@ -111,12 +124,13 @@ int command_show(int argc, char **argv)
         return EXIT_FAILURE;
     int status = EXIT_FAILURE;
     struct buffer entry = {0};
-    const struct store_item *item = find(&catalog, request.key);
+    const struct store_item *item = catalog_find(&catalog, request.key);
     enum reason state = item ? catalog_read(item, &entry) : REASON_ABSENT;
     if (state == REASON_NONE)
         status = show(item, buffer_span(&entry), &request);
     else if (item)
-        cli_fail("%s: %s", digest_text(item->key).text, reason_row(state)->name);
+        cli_fail("%s: %s: %s", digest_text(item->key).text, reason_row(state)->name,
+                 reason_row(state)->explanation);
     buffer_free(&entry);
     catalog_close(&catalog);
     return status;

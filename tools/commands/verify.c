@@ -31,21 +31,27 @@ int command_verify(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"remove", 'r', NULL, 0, "Remove the damaged entries", 0}, CLI_OPTION_JSON, {0}};
-    static const struct argp argp = {options, parse_option,
-                                     .doc = "Check every entry against its checksum.\vThe exit status is 1 "
-                                            "if a damaged entry is left. Such an entry "
-                                            "does no harm: it is a miss, and the next build replaces it."};
+    static const struct argp argp = {
+        options, parse_option,
+        .doc =
+            "Check every entry against its checksum.\vThe exit status is 1 if a damaged entry is left, or "
+            "one cannot be read. Such an entry does no harm: it is a miss, and the next build replaces it."};
     struct request request = {0};
     cli_parse(&argp, argc, argv, &request);
     struct catalog catalog;
     if (!catalog_open(&catalog))
         return EXIT_FAILURE;
     json_t *damaged = json_array();
+    json_auto_t *unreadable = json_array();
     size_t valid = 0, newer = 0, removed = 0;
     for (const struct store_item *item = catalog.items; item < catalog.items + catalog.count; item++) {
         enum reason state = check(item);
         valid += state == REASON_NONE;
         newer += state == REASON_NEWER_FORMAT;
+        if (state == REASON_UNREADABLE) {
+            json_array_append_new(unreadable, json_string(digest_text(item->key).text));
+            cli_fail("%s: unreadable: %s", digest_text(item->key).text, reason_row(state)->explanation);
+        }
         if (state != REASON_DAMAGED)
             continue;
         json_array_append_new(damaged, json_string(digest_text(item->key).text));
@@ -57,11 +63,12 @@ int command_verify(int argc, char **argv)
     }
     size_t count = json_array_size(damaged);
     if (request.json)
-        cli_print_json(json_pack("{s:I, s:O, s:I, s:I}", "valid", (json_int_t)valid, "damaged", damaged,
-                                 "removed", (json_int_t)removed, "newer_format", (json_int_t)newer));
+        cli_print_json(json_pack("{s:I, s:O, s:I, s:I, s:O}", "valid", (json_int_t)valid, "damaged", damaged,
+                                 "removed", (json_int_t)removed, "newer_format", (json_int_t)newer,
+                                 "unreadable", unreadable));
     else
         printf("%zu valid, %zu damaged, %zu removed, %zu of a newer format\n", valid, count, removed, newer);
     json_decref(damaged);
     catalog_close(&catalog);
-    return count > removed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return count > removed || json_array_size(unreadable) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

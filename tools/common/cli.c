@@ -31,6 +31,16 @@ bool cli_parse_json_only(const char *help, int argc, char **argv)
     return json;
 }
 
+size_t cli_parse_count(const struct argp_state *state, const char *option, const char *argument)
+{
+    g_autofree char *text = g_strstrip(g_strdup(argument));
+    guint64 count = SIZE_MAX;
+    if (g_ascii_strcasecmp(text, "all") != 0 &&
+        !g_ascii_string_to_unsigned(text + (*text == '+'), 10, 1, SIZE_MAX, &count, NULL))
+        argp_error(state, "%s takes a number above 0 or 'all', not '%s'", option, argument);
+    return count;
+}
+
 int cli_fail(const char *format, ...)
 {
     va_list arguments;

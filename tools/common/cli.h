@@ -24,6 +24,8 @@ struct cli_text {
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
 /* The same for a subcommand whose only option is --json; returns whether it was given. */
 bool cli_parse_json_only(const char *help, int argc, char **argv);
+/* An option's number above 0, or SIZE_MAX for "all". Anything else is a usage error. */
+size_t cli_parse_count(const struct argp_state *state, const char *option, const char *argument);
 
 /* Prints "clshim SUBCOMMAND: message" on stderr, and returns EXIT_FAILURE. */
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,6 +1,7 @@
 #include "tools/common/launcher.h"
 
 #include "base/process.h"
+#include "base/settings.h"
 #include "tools/common/cli.h"
 
 #include <stdlib.h>
@@ -23,6 +24,8 @@ bool launcher_preload(void)
     buffer_printf(&list, "%s%s%s", shim, others && *others ? ":" : "", others ? others : "");
     setenv("LD_PRELOAD", cli_need_memory(list.data), 1);
     buffer_free(&list);
+    if (settings_warned())
+        setenv(SETTINGS_WARNED, settings_warned(), 1);
     return true;
 }
 

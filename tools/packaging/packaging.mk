@@ -30,10 +30,15 @@ $(BUILD)/man/clshim.7: $(PACKAGING)/manual/clshim.7.in $(BUILD)/obj/settings-pag
 
 FILL_PAGE = sed -e 's/@VERSION@/$(VERSION)/' -e '/^@GENERATED@$$/{r $@.part' -e 'd}' $< > $@ && rm $@.part
 
-$(BUILD)/obj/settings-page: $(call objects,$(PACKAGING)/manual/settings.c) $(BUILD)/core.a
+$(BUILD)/obj/settings-page $(BUILD)/obj/reasons-page: $(BUILD)/obj/%-page: $(BUILD)/obj/$(PACKAGING)/manual/%.o $(BUILD)/core.a
 	$(LINK) $^ -ldl -o $@
 
-.PHONY: install uninstall deb
+# docs/reasons.md is committed, so that it can be read without building. A test checks that it is current.
+test-programs: $(BUILD)/obj/reasons-page
+docs: $(BUILD)/obj/reasons-page
+	$< > docs/reasons.md
+
+.PHONY: docs install uninstall deb
 # Through the environment, so that they may hold spaces and quotes.
 install uninstall: export PREFIX := $(PREFIX)
 install uninstall: export DESTDIR := $(DESTDIR)

@@ -38,12 +38,15 @@ int application_run(char **arguments, int *failure)
     for (size_t i = 0; i < COUNT_OF(watched_signals); i++)
         sigaddset(&watched, watched_signals[i]);
     sigprocmask(SIG_BLOCK, &watched, &before);
+    /* While SIGCHLD is ignored, the kernel keeps no exit status to wait for. */
+    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 
     int exec_failed[2], status = -1;
     pid_t child = pipe2(exec_failed, O_CLOEXEC) == 0 ? fork() : -1;
     if (child == 0) {
         /* SIGKILL cannot be forwarded. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &before, NULL);
         int code = launcher_exec(arguments);
         _exit(write(exec_failed[1], &code, sizeof code) == sizeof code ? EXIT_FAILURE : code);

@@ -39,8 +39,8 @@ static void count(struct operations *operations, const char *name, uint64_t ns)
 
 static void remember(GHashTable *programs, const struct trace_build *build)
 {
-    /* The request is the source and options. Where there is a key, it also tells headers and devices apart.
-     */
+    /* The request is the source and options. Where there is a key, it also tells headers and devices
+     * apart. */
     g_autofree char *identity = g_strdup_printf("%" PRIx64 " %s %s", build->request, build->step, build->key);
     struct program *program = g_hash_table_lookup(programs, identity);
     if (program) {

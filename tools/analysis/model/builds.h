@@ -29,6 +29,6 @@ void builds_free(struct builds *builds);
 void builds_add(struct builds *builds, struct build_history *history, const struct event *event);
 /* How much of the time between `begin` and `end` the process spent in builds. */
 double builds_time_between(const struct build_history *history, int64_t begin, int64_t end);
-/* Counts a process's repeats and frees its history. It may build each program once for each of its devices.
- */
+/* Counts a process's repeats and frees its history. It may build each program once for each of its
+ * devices. */
 void builds_end_process(struct builds *builds, struct build_history *history, unsigned devices);

@@ -1,0 +1,10 @@
+/* Tells whether one name was meant as another. Case and underscores do not count. */
+#pragma once
+
+#include "base/bytes.h"
+
+#define SPELLING_FAR SIZE_MAX
+
+/* How many letters must be added, dropped, changed or swapped to turn `typed` into `name`. SPELLING_FAR if
+ * that is over a third of them and neither holds the other, or if either has more than 32 letters. */
+size_t spelling_distance(struct span typed, struct span name);
