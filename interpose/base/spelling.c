@@ -47,6 +47,8 @@ size_t spelling_distance(struct span typed, struct span name)
         }
     }
     size_t distance = edits[a_size][b_size];
+    if (a_size >= PART_MIN && strncmp(a, b, a_size) == 0)
+        return least(distance, 2);
     bool part = a_size >= PART_MIN && (strstr(a, b) || strstr(b, a));
     return part || distance <= b_size / 3 ? distance : SPELLING_FAR;
 }

@@ -6,5 +6,6 @@
 #define SPELLING_FAR SIZE_MAX
 
 /* How many letters must be added, dropped, changed or swapped to turn `typed` into `name`. SPELLING_FAR if
- * that is over a third of them and neither holds the other, or if either has more than 32 letters. */
+ * that is over a third of them and neither holds the other, or if either has more than 32 letters. A name
+ * that was cut short is at most 2 away. */
 size_t spelling_distance(struct span typed, struct span name);

@@ -9,8 +9,15 @@
 #include "base/clock.h"
 #include "store/fields.h"
 
+#include <sys/types.h>
+
 #define WORKER_PROTOCOL "1"
 #define WORKER_NAME_SIZE 64
+/* A job for which the socket's backlog has no room is left in this folder of the cache. The file holds the
+ * message, and its name begins with the socket's. */
+#define WORKER_OVERFLOW "overflow"
+/* How long those who wait for a worker anyway wait for room in its backlog. */
+#define WORKER_BACKLOG_PATIENCE (10 * SECOND)
 
 enum worker_request {
     WORKER_LATE_BINARY = 1, /* finish the key's pending entry, or improve its entry with a shape */
@@ -53,5 +60,6 @@ void worker_finish(void);
 
 /* How the socket names of all workers for our cache folder begin. */
 void worker_name_prefix(char prefix[WORKER_NAME_SIZE]);
-/* Sends a request to the worker of that name, which must run as this user unless we are root. */
-int worker_ask_named(const char *name, const struct worker_message *message);
+/* Asks the worker of that name, which must run as us or as `user`. If its backlog is still full at
+ * `deadline`, it fails with EAGAIN. */
+int worker_ask_named(const char *name, uid_t user, enum worker_request request, uint64_t deadline);

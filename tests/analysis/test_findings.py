@@ -158,3 +158,25 @@ def test_findings_are_ranked_by_the_time_at_stake(machine):
     text = machine.clshim("report", "trace").stdout
     assert "1. small-transfers: 130 ms" in text and "- tiny: 19999 launches" in text
     assert text.count("Remedy:") == 3
+
+
+def test_bypassed_builds_are_a_finding_with_their_reasons_remedy(machine):
+    def script(app):
+        app.build(2000 * MS, request=1, outcome="bypass", reason="time-macro")
+        app.build(1000 * MS, request=2, outcome="bypass", reason="of-a-later-version")
+        app.build(1000 * MS, request=3, outcome="bypass", reason="no-source")
+        app.build(1000 * MS, request=4, outcome="miss", reason="absent")
+        for request in range(5, 50):
+            app.build(US, request=request, outcome="hit")
+    record(machine.work / "trace", script)
+    report = machine.json("report", "trace")
+    rows = {row["reason"]: row for row in report["builds"]["reasons"]}
+    assert set(rows) == {"bypass: time-macro", "bypass: of-a-later-version", "bypass: no-source",
+                         "miss: absent"}
+    explanation, remedy = rows["bypass: time-macro"]["explanation"], rows["bypass: time-macro"]["remedy"]
+    assert "__DATE__" in explanation and "-D" in remedy
+    assert rows["bypass: of-a-later-version"]["remedy"] is None
+    (finding,) = report["findings"]
+    assert (finding["id"], finding["at_stake_ns"]) == ("uncached-build", 3000 * MS)
+    assert finding["evidence"][0].endswith(f"{explanation} {remedy}")
+    assert " ".join(machine.clshim("report", "trace").stdout.split()).count(f"{explanation} {remedy}") == 2

@@ -33,6 +33,7 @@ def browse(machine, expression):
 def test_the_page_shows_findings_activity_histograms_and_a_table_that_sorts(machine):
     def script(app):
         app.build(100 * MS, reason=HOSTILE)
+        app.build(US, request=2, outcome="bypass", reason="time-macro")
         app.transfer(1 << 20)
         app.batch(9, "slow", run=10 * MS)
         app.batch(20000, HOSTILE, run=US)
@@ -41,6 +42,7 @@ def test_the_page_shows_findings_activity_histograms_and_a_table_that_sorts(mach
     record(machine.work / "trace", script, host=HOSTILE[:9])
     got = browse(machine, """{
         findings: texts(".finding h3"), evidence: texts(".finding li"), images: all("img").length,
+        reasons: texts("#reasons .note"),
         order: names(), most: sortBy("launches"), fewest: sortBy("launches"),
         slowest: sortBy("device.median_ns"),
         charts: all("#histograms svg").length, chosen: texts("#histograms h2"),
@@ -51,6 +53,7 @@ def test_the_page_shows_findings_activity_histograms_and_a_table_that_sorts(mach
         deviceNs: report.activity.device.reduce((a, b) => a + b) * report.activity.bin_ns,
         overflow: document.documentElement.scrollWidth > innerWidth}""")
     assert got["findings"] == ["launch-bound60 ms · 24%"] and got["evidence"][0].startswith(HOSTILE)
+    assert len(got["reasons"]) == 1 and "__DATE__" in got["reasons"][0] and "-D" in got["reasons"][0]
     assert got["images"] == 0 and not got["overflow"]
     assert got["order"] == ["slow", HOSTILE, "mid", "once"]
     assert got["most"] == [HOSTILE, "mid", "slow", "once"] == got["fewest"][::-1]

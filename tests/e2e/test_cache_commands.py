@@ -135,7 +135,7 @@ def test_explain_names_what_changed(machine):
     build(machine.use("pocl"), 2, **same)
     assert last_causes(machine)[0].startswith("driver changed")
     build(machine.use("rusticl"), "sizeof(__TIME__)")
-    assert "date or time" in machine.clshim("explain", "--last", "1").stdout
+    assert "__TIME__" in machine.clshim("explain", "--last", "1").stdout
 
 
 def test_doctor_names_problems_and_fixes(machine):

@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+import fake
+from builds import MANY
 from machine import SHIM
 
 
@@ -55,3 +57,31 @@ def test_a_wrong_setting_gets_one_line_and_the_default(machine, name, typed, def
     done = machine.clshim("config", status=1, **{name: typed})
     assert done.stderr.count("\n") == 1 and name in done.stderr and "secret" not in done.stderr
     assert re.search(f"{name} +{re.escape(default)}\n", done.stdout)
+
+
+@pytest.mark.parametrize("typed, meant", [
+    ("CLSHIM_CACHEDIR", "CLSHIM_CACHE_DIR"), ("clshim_cache_dir", "CLSHIM_CACHE_DIR"),
+    ("CLSHIM_DIR", "CLSHIM_CACHE_DIR"), ("CLSHIM_CACHE_SIZE", "CLSHIM_CACHE_MAX_SIZE"),
+    ("CLSHIM_MAX_SIZE", "CLSHIM_CACHE_MAX_SIZE"), ("CLSHIM_DISABLED", "CLSHIM_DISABLE"),
+    ("CLSHIM_CAHCE", "CLSHIM_CACHE"), ("CLSHIM_LOG_FILE", "CLSHIM_LOG"),
+    ("CLSHIM_SHARED_DIR", "CLSHIM_SHARED_DIRS"), ("CLSHIM_REMOTE_KEY", "CLSHIM_REMOTE_KEY_FILE"),
+])
+def test_a_misspelt_setting_gets_the_nearest_name(machine, typed, meant):
+    said = machine.clshim("config", status=1, **{typed: "secret"}).stderr
+    assert said == f"clshim: ignoring {typed}: did you mean {meant}?\n"
+
+
+def test_other_names_get_no_warning(machine):
+    names = ["CLSHIM_BUILD", "CLSHIM_TEST_TRACE", "CLSHIM_VERSION", "CLSHIM_HOME", "CLSHIM",
+             "CLSHIM_" + "LOG" * 99]
+    assert machine.clshim("config", **dict.fromkeys(names, "1"), CLSHIM_CACHEDIR="").stderr == ""
+
+
+def test_each_mistake_is_named_once_with_run_and_without(machine):
+    wrong = {"CLSHIM_POOL": "maybe", "CLSHIM_CACHEDIR": "x", "CLSHIM_LOG": "stdout"}
+    alone = fake.use(machine).shimmed(MANY, 1, **wrong).stderr
+    assert alone.count("\n") == 3 and all(name in alone for name in wrong)
+    assert machine.clshim("run", "sh", "-c", f"{MANY} 1; {MANY} 1", **wrong).stderr == alone
+    another = "CLSHIM_POOL=perhaps"
+    assert another in machine.clshim("run", "env", another, MANY, 1, **wrong).stderr
+    assert not list(machine.work.iterdir())

@@ -1,12 +1,10 @@
 """The worker, on PoCL: late binaries, and that the application cannot notice it."""
-import contextlib
 import shutil
 import signal
-import subprocess
 
 import pytest
 
-from builds import APP, SOURCE, build, outcomes
+from builds import APP, SOURCE, build, outcomes, paused
 from machine import SHIM, on
 
 
@@ -16,16 +14,6 @@ def compiles_at_launch(machine, *sizes):
     done = machine.shimmed(APP, SOURCE, "-DVALUE=1", *sizes, POCL_DEBUG="general")
     assert done.stdout.split() == ["1"] * len(sizes)
     return done.stderr.count("Built a specialized WG function")
-
-
-@contextlib.contextmanager
-def paused(machine, *steps, **variables):
-    command = [APP, *steps, "pause"]
-    environment = machine.environment(LD_PRELOAD=SHIM, **variables)
-    with subprocess.Popen(command, env=environment, cwd=machine.work, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, text=True) as process:
-        assert "paused\n" in iter(process.stdout.readline, "")
-        yield
 
 
 @on("pocl", "pocl7")
@@ -52,7 +40,7 @@ def test_the_worker_outlives_a_crash(machine):
 
 
 def test_wait_gets_the_entry_of_a_service_that_is_still_running(machine):
-    with paused(machine, SOURCE, "-DVALUE=1", "4"):
+    with paused(machine, APP, SOURCE, "-DVALUE=1", "4", "pause"):
         machine.clshim("wait")
         assert len(machine.entries()) == 1
     machine.clshim("wait")
@@ -62,7 +50,7 @@ def test_wait_gets_the_entry_of_a_service_that_is_still_running(machine):
 def test_a_header_edited_before_the_worker_builds_is_not_stored_under_the_old_key(machine):
     header, source = machine.work / "v.h", '#include "v.h"\n' + SOURCE
     header.write_text("#define FROM_HEADER 1\n")
-    with paused(machine, source, "-DVALUE=FROM_HEADER"):
+    with paused(machine, APP, source, "-DVALUE=FROM_HEADER", "pause"):
         header.write_text("#define FROM_HEADER 2\n")
     machine.clshim("wait")
     header.write_text("#define FROM_HEADER 1\n")

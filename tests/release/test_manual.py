@@ -58,10 +58,11 @@ def test_subcommands_complete(machine):
 @pytest.mark.parametrize("line, words", [
     ("clshim conf", ["config"]), ("clshim help conf", ["config"]), ("clshim --v", ["--version"]),
     ("clshim stats --z", ["--zero"]), ("clshim report so", ["some.trace"]),
-    ("clshim report x --ht", ["--html="]), ("clshim run --", ["--help", "--usage"]),
+    ("clshim report x --ht", ["--html="]), ("clshim run --", ["--help", "--stats", "--usage"]),
     ("clshim report x --html=so", ["some.trace"]), ("clshim run -- printen", ["printenv"]),
     ("clshim run printen", ["printenv"]), ("clshim trace -o so", ["some.trace"]),
     ("clshim trace -o x printen", ["printenv"]), ("clshim trace --output=x -- printen", ["printenv"]),
+    ("clshim run --stats printen", ["printenv"]), ("clshim rem", ["remove"]),
     ("clshim run -- ls --almost", ["--almost-all"]), ("clshim frobnicate --", []),
 ])
 def test_completion(machine, line, words):

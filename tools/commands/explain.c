@@ -63,7 +63,7 @@ static void fold_equal_notes(GArray *notes)
     g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < notes->len; i++) {
         struct note *note = &g_array_index(notes, struct note, i);
-        struct digest line = entry_key(note->sealed);
+        struct digest line = digest_of(field_of(note, RECORD_MANIFEST));
         for (size_t j = 0; j < COUNT_OF(shown); j++)
             line = digest_pair(line, digest_of(field_of(note, shown[j])));
         char *name = g_strdup_printf("%s %d", digest_text(line).text,

@@ -1,10 +1,15 @@
+#include "base/settings.h"
 #include "jobs/worker.h"
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
+#include "tools/common/quantity.h"
 
+#include <errno.h>
+#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DEFAULT_SECONDS 600
@@ -14,38 +19,55 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     if (key != 't')
         return ARGP_ERR_UNKNOWN;
-    char *end;
-    double *seconds = state->input;
-    *seconds = strtod(argument, &end);
-    if (end == argument || (*end && strcmp(end, "s") != 0) || !(*seconds > 0 && *seconds <= MAX_SECONDS))
+    double ns, *seconds = state->input;
+    *seconds = quantity_parse_duration(argument, SECOND, &ns) ? ns / SECOND : 0;
+    if (!(*seconds > 0 && *seconds <= MAX_SECONDS))
         argp_error(state, "--timeout takes a number of seconds, not '%s'", argument);
     return 0;
 }
 
+/* Root may wait for the workers of the cache's owner. Any other user's socket only has a worker's name. */
+static uid_t other_user(void)
+{
+    struct stat folder;
+    return geteuid() == 0 && settings.cache_dir && stat(settings.cache_dir, &folder) == 0 ? folder.st_uid
+                                                                                          : geteuid();
+}
+
 /* The kernel lists the workers' sockets, so there is no registry that could go stale. */
-static bool hurry_workers(struct buffer *connections)
+static GHashTable *find_workers(void)
 {
     FILE *sockets = fopen("/proc/net/unix", "re");
     if (!sockets)
-        return false;
+        return NULL;
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     char prefix[WORKER_NAME_SIZE], *line = NULL;
-    struct buffer asked = {0};
     size_t capacity = 0;
     worker_name_prefix(prefix);
     while (getline(&line, &capacity, sockets) > 0) {
-        char *name = strstr(line, prefix);
-        if (!name || span_contains(buffer_span(&asked), name))
-            continue;
-        buffer_printf(&asked, "%s", name);
-        name[strcspn(name, "\n")] = '\0';
-        int fd = worker_ask_named(name, &(struct worker_message){.request = WORKER_FLUSH});
+        const char *name = strstr(line, prefix);
+        if (name)
+            g_hash_table_add(names, g_strndup(name, strcspn(name, "\n")));
+    }
+    free(line);
+    fclose(sockets);
+    return names;
+}
+
+/* Returns how many were too busy to take the request. */
+static size_t hurry_workers(GHashTable *names, uint64_t deadline, struct buffer *connections)
+{
+    size_t busy = 0;
+    uid_t user = other_user();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, names);
+    for (void *name; g_hash_table_iter_next(&each, &name, NULL);) {
+        int fd = worker_ask_named(name, user, WORKER_FLUSH, deadline);
+        busy += fd < 0 && errno == EAGAIN;
         if (fd >= 0)
             buffer_add(connections, &fd, sizeof fd);
     }
-    buffer_free(&asked);
-    free(line);
-    fclose(sockets);
-    return true;
+    return busy;
 }
 
 int command_wait(int argc, char **argv)
@@ -59,10 +81,11 @@ int command_wait(int argc, char **argv)
     double seconds = DEFAULT_SECONDS;
     cli_parse(&argp, argc, argv, &seconds);
     struct buffer connections = {0};
-    if (!hurry_workers(&connections))
+    g_autoptr(GHashTable) names = find_workers();
+    if (!names)
         return cli_fail("cannot look for workers in /proc/net/unix: %m");
-    uint64_t deadline = clock_now() + (uint64_t)(seconds * SECOND);
-    size_t busy = 0;
+    uint64_t start = clock_now(), deadline = start + (uint64_t)(seconds * SECOND);
+    size_t busy = hurry_workers(names, MIN(deadline, start + WORKER_BACKLOG_PATIENCE), &connections);
     for (size_t i = 0; i < connections.size / sizeof(int); i++) {
         int fd = ((int *)connections.data)[i];
         uint64_t now = clock_now();
@@ -70,5 +93,7 @@ int command_wait(int argc, char **argv)
         close(fd);
     }
     buffer_free(&connections);
-    return busy ? cli_fail("%zu still at work after %g s", busy, seconds) : EXIT_SUCCESS;
+    return busy ? cli_fail("%zu still at work after %s", busy,
+                           cli_duration((double)(clock_now() - start)).text)
+                : EXIT_SUCCESS;
 }

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "store/folder.h"
 #include "store/usage.h"
 #include "tools/remote/service.h"
 #include "tools/worker/schedule.h"
@@ -9,15 +10,19 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define TICK_MS 500
+#define SLOT_TICK_MS 50
 #define MAX_WAITING 256
 #define MAX_HELPERS (SERVICE_MAX_LINGERING + 16)
 #define MESSAGE_MAX (3 * PATH_MAX)
@@ -26,12 +31,16 @@ static struct {
     int listener;
     int signals;
     int application;
+    struct sockaddr_un address; /* the listener's */
+    char *directory;            /* the application's when it started us, or NULL */
+    uint64_t next_overflow;     /* when to look into WORKER_OVERFLOW again */
     bool exited;
     bool closed; /* to new requests */
     /* Children for the network and for pruning. */
     unsigned helpers;
     pid_t pruner;
     bool prune_again;
+    bool cache_grew; /* a job came, and with it perhaps a pending entry */
     /* Connections to close when the work is done. */
     int waiting[MAX_WAITING];
     size_t waiting_count;
@@ -45,6 +54,9 @@ pid_t listener_fork(int keep)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    /* Variables may hold relative paths, such as a driver's folders or a certificate. */
+    if (worker.directory && chdir(worker.directory) != 0)
+        log_note("worker: cannot return to %s: %m", worker.directory);
     close(worker.listener);
     close(worker.signals);
     for (size_t i = 0; i < worker.waiting_count; i++) {
@@ -86,6 +98,7 @@ static bool obey(const struct worker_message *message, int client)
     case WORKER_NATIVE:
         if (message->driver)
             schedule_add(message);
+        worker.cache_grew |= message->request == WORKER_LATE_BINARY && !message->number;
         return false;
     case WORKER_PRUNE:
         prune();
@@ -111,14 +124,8 @@ static bool is_trusted(int client)
            (peer.uid == geteuid() || peer.uid == 0);
 }
 
-static bool serve(int client)
+static bool obey_fields(struct span fields, int client)
 {
-    char bytes[MESSAGE_MAX];
-    setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
-    ssize_t size = is_trusted(client) ? recv(client, bytes, sizeof bytes, MSG_WAITALL) : -1;
-    if (size <= 0)
-        return false;
-    struct span fields = span_of(bytes, (size_t)size);
     char *driver = span_copy(fields_find(fields, WORKER_TAG_DRIVER));
     char *directory = span_copy(fields_find(fields, WORKER_TAG_DIRECTORY));
     bool stays = obey(&(struct worker_message){(enum worker_request)fields_number(fields, WORKER_TAG_REQUEST),
@@ -128,6 +135,37 @@ static bool serve(int client)
     free(driver);
     free(directory);
     return stays;
+}
+
+static bool serve(int client)
+{
+    char bytes[MESSAGE_MAX];
+    setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
+    ssize_t size = is_trusted(client) ? recv(client, bytes, sizeof bytes, MSG_WAITALL) : -1;
+    return size > 0 && obey_fields(span_of(bytes, (size_t)size), client);
+}
+
+static void take_overflow_file(const char *path, const char *name, void *context)
+{
+    char relative[PATH_MAX];
+    struct buffer message = {0};
+    if (!span_starts_with(span_of_text(name), worker.address.sun_path + 1))
+        return;
+    if (files_path(relative, WORKER_OVERFLOW "/%s", name) && folder_read(relative, MESSAGE_MAX, &message))
+        obey_fields(buffer_span(&message), -1);
+    unlink(path);
+    buffer_free(&message);
+}
+
+/* Once a tick, and before anyone is told that the work is done. */
+static void take_overflow(void)
+{
+    char path[PATH_MAX];
+    if (!worker.exited && !worker.waiting_count && clock_now() < worker.next_overflow)
+        return;
+    worker.next_overflow = clock_now() + TICK_MS * MILLISECOND;
+    if (folder_path(path, WORKER_OVERFLOW))
+        files_each(path, take_overflow_file, NULL);
 }
 
 /* With too many helpers the rest wait in the backlog. Returns whether there was anyone. */
@@ -182,22 +220,39 @@ static bool has_ended(pid_t application)
            (kill(application, 0) != 0 && errno == ESRCH);
 }
 
+/* A working directory keeps its file system mounted, and a real-time class would let a compile starve the
+ * application. */
+static void leave_the_applications_place(void)
+{
+    worker.directory = getcwd(NULL, 0);
+    if (chdir("/") != 0)
+        log_note("worker: cannot leave the working directory: %m");
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    if (getpriority(PRIO_PROCESS, 0) < 0)
+        setpriority(PRIO_PROCESS, 0, 0);
+}
+
 int listener_run(int listener, pid_t application)
 {
     worker.listener = listener;
     worker.signals = take_over_signals();
     worker.application = (int)syscall(SYS_pidfd_open, application, 0);
+    getsockname(listener, (struct sockaddr *)&worker.address, &(socklen_t){sizeof worker.address - 1});
     service_start();
+    leave_the_applications_place();
     for (;;) {
         accept_clients();
         reap_children();
         worker.exited |= has_ended(application);
         if (worker.exited)
             service_finish();
-        schedule_run(worker.waiting_count > 0, worker.exited);
+        take_overflow();
+        if (worker.cache_grew && usage_is_over_limit())
+            prune();
+        worker.cache_grew = false;
+        bool has_slot = schedule_run(worker.waiting_count > 0, worker.exited);
         if (worker.exited && schedule_is_empty() && !worker.helpers) {
-            /* From here on a request is refused, and starts a new worker; one that slipped in is still ours.
-             */
+            /* From now on a request is refused and starts a new worker, but one may have slipped in. */
             shutdown(listener, SHUT_RD);
             worker.closed = true;
             if (!accept_clients())
@@ -210,6 +265,6 @@ int listener_run(int listener, pid_t application)
             {worker.signals, POLLIN, 0},
             {worker.exited ? -1 : worker.application, POLLIN, 0},
             {worker.helpers < MAX_HELPERS && !worker.closed ? listener : -1, POLLIN, 0}};
-        poll(events, COUNT_OF(events), TICK_MS);
+        poll(events, COUNT_OF(events), has_slot ? TICK_MS : SLOT_TICK_MS);
     }
 }

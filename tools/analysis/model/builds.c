@@ -20,21 +20,23 @@ struct program {
 
 struct builds builds_new(void)
 {
-    return (struct builds){.outcomes = operations_new(), .reasons = operations_new()};
+    return (struct builds){.reasons = operations_new()};
 }
 
 void builds_free(struct builds *builds)
 {
-    operations_free(&builds->outcomes);
     operations_free(&builds->reasons);
     g_free(builds->most_built_key);
 }
 
-static void count(struct operations *operations, const char *name, uint64_t ns)
+static void count_reason(struct operations *reasons, const struct event *event)
 {
-    struct operation *operation = operations_find(operations, name);
+    g_autofree char *name = g_strdup_printf("%s: %s", event->build.outcome, event->build.reason);
+    struct operation *operation = operations_find(reasons, name);
+    operation->outcome = event->outcome;
+    operation->reason = event->reason;
     operation->count++;
-    histogram_add(&operation->host, ns);
+    histogram_add(&operation->host, event->build.host_ns);
 }
 
 static void remember(GHashTable *programs, const struct trace_build *build)
@@ -64,13 +66,11 @@ void builds_add(struct builds *builds, struct build_history *history, const stru
     if (history->times->len >= MOST_TIMES)
         g_array_remove_range(history->times, 0, MOST_TIMES / 2);
     g_array_append_vals(history->times, &(struct build_time){event->begin, event->end}, 1);
-    count(&builds->outcomes, build->outcome, build->host_ns);
-    if (*build->reason) {
-        g_autofree char *name = g_strdup_printf("%s: %s", build->outcome, build->reason);
-        count(&builds->reasons, name, build->host_ns);
-    }
+    builds->outcomes[event->outcome]++;
+    if (*build->reason)
+        count_reason(&builds->reasons, event);
     builds->saved_ns += (double)build->saved_ns;
-    if (strcmp(build->outcome, "error") != 0 && (build->request || *build->key))
+    if (event->outcome != OUTCOME_ERROR && (build->request || *build->key))
         remember(history->programs, build);
 }
 

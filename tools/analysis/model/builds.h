@@ -5,8 +5,9 @@
 #include "tools/analysis/read/event.h"
 
 struct builds {
-    /* By outcome, and by "outcome: reason" for those that have one. */
-    struct operations outcomes;
+    /* The last is for outcomes that this version does not know. */
+    uint64_t outcomes[OUTCOME_COUNT + 1];
+    /* Named "outcome: reason", for the builds that have a reason. */
     struct operations reasons;
     double saved_ns;
     /* Builds of what the process had built before; what the cache saved of them; the programs concerned. */

@@ -3,6 +3,22 @@
 #include <math.h>
 #include <string.h>
 
+const char *document_timing_name(enum timing timing)
+{
+    static const char *const names[] = {
+        [TIMING_NONE] = "none", [TIMING_SAMPLED] = "sampled", [TIMING_FULL] = "full"};
+    return names[timing];
+}
+
+enum timing document_timing(const json_t *report)
+{
+    enum timing timing = TIMING_FULL;
+    while (timing > TIMING_NONE &&
+           strcmp(document_text(report, "device_timing"), document_timing_name(timing)) != 0)
+        timing--;
+    return timing;
+}
+
 json_t *document_integer(double value)
 {
     return json_integer(llround(fmax(-0x1p62, fmin(value, 0x1p62))));

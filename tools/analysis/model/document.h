@@ -7,6 +7,17 @@
 #define DOCUMENT_FORMAT "clshim-report"
 #define DOCUMENT_VERSION 1
 
+/* Which commands have device times. */
+enum timing {
+    TIMING_NONE,
+    TIMING_SAMPLED,
+    TIMING_FULL,
+};
+
+/* The value of the key "device_timing", and the way back. */
+const char *document_timing_name(enum timing timing);
+enum timing document_timing(const json_t *report);
+
 /* Rounded, and held within what JSON's integers can be. */
 json_t *document_integer(double value);
 /* NULL if it is missing or null. */

@@ -14,6 +14,8 @@
 #define SHORTEST_WORTHWHILE_RUN (10.0 * MICROSECOND)
 /* Nor do launching and waiting take much longer. A longer call was waiting for the device. */
 #define LONGEST_OVERHEAD (100.0 * MICROSECOND)
+/* Builds that take less in all did not run a compiler to speak of. */
+#define SHORTEST_COMPILE (10.0 * MILLISECOND)
 
 struct evidence {
     double ns;
@@ -185,6 +187,23 @@ static void find_repeated_build(const struct profile *profile, struct charge *ch
         g_strdup_printf("%" PRIu64 " builds repeat one that the process had already done.", charge->count);
 }
 
+/* A miss is stored and mends itself, and a build from the application's own binary needs no cache. */
+static void find_uncached_build(const struct profile *profile, struct charge *charge)
+{
+    const GPtrArray *reasons = profile->builds.reasons.all;
+    for (guint i = 0; i < reasons->len; i++) {
+        const struct operation *builds = reasons->pdata[i];
+        const struct reason_row *row = reason_row(builds->reason);
+        if (builds->outcome == OUTCOME_BYPASS && builds->reason != REASON_NO_SOURCE &&
+            builds->host.total >= SHORTEST_COMPILE)
+            add(charge, builds->count, builds->host.total, "%" PRIu64 " x %s, taking %s.%s%s%s%s",
+                builds->count, builds->name, cli_duration(builds->host.total).text,
+                *row->explanation ? " " : "", row->explanation, *row->remedy ? " " : "", row->remedy);
+    }
+    charge->message = g_strdup_printf("%" PRIu64 " %s not cached, so each run compiles again.", charge->count,
+                                      charge->count == 1 ? "build is" : "builds are");
+}
+
 static void find_small_transfers(const struct profile *profile, struct charge *charge)
 {
     for (guint i = 0; i < profile->transfers.all->len; i++) {
@@ -232,6 +251,8 @@ static const struct rule {
      "CLSHIM_POOL on."},
     {"repeated-build", find_repeated_build, 2, 0.01, true,
      "Keep the built cl_program, and its context, and create kernels from it when they are needed."},
+    {"uncached-build", find_uncached_build, 1, 0.1, true,
+     "Remove the cause that the evidence names. `clshim explain` gives the details of each build."},
     {"small-transfers", find_small_transfers, 2 * HABIT, 0.05, false,
      "Gather the data and move it in one transfer, pass single values as kernel arguments, or map the buffer "
      "once. Do not block on each transfer."},

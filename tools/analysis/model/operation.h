@@ -1,6 +1,8 @@
-/* The figures of one kernel name, one kind of transfer or one kind of wait, over all processes. */
+/* The figures of one kernel name, one kind of transfer or wait, or one reason of builds, over all processes.
+ */
 #pragma once
 
+#include "base/reasons.h"
 #include "tools/analysis/model/histogram.h"
 
 #include <glib.h>
@@ -37,6 +39,10 @@ struct operation {
     /* Sampling favours a kernel's earliest launches, so only the later ones stand for those not timed. */
     struct sum sampled_device;
     double sampled_delay_ns;
+
+    /* Builds. */
+    enum outcome outcome;
+    enum reason reason;
 
     /* Transfers. */
     double bytes;

@@ -156,7 +156,7 @@ static void count_wait(struct profile *profile, const struct event *event, struc
     struct operation *kind = operations_find(&profile->waits, event->wait.kind);
     kind->count++;
     histogram_add(&kind->host, event->wait.host_ns);
-    if (!queue || strcmp(event->wait.kind, "flush") == 0)
+    if (!queue || event->flush)
         return;
     if (queue->batch.launches)
         stretch(&queue->device->active, event->end, event->end);

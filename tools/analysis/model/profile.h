@@ -3,6 +3,7 @@
 
 #include "tools/analysis/model/activity.h"
 #include "tools/analysis/model/builds.h"
+#include "tools/analysis/model/document.h"
 #include "tools/analysis/model/operation.h"
 #include "tools/analysis/model/spending.h"
 #include "tools/analysis/read/playback.h"
@@ -14,12 +15,6 @@ struct profile_process {
     const char *host;
     int32_t pid;
     struct spending spending;
-};
-
-enum timing {
-    TIMING_NONE,
-    TIMING_SAMPLED,
-    TIMING_FULL,
 };
 
 struct profile {

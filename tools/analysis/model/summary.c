@@ -1,5 +1,6 @@
 #include "tools/analysis/model/summary.h"
 
+#include "store/counters.h"
 #include "tools/analysis/model/document.h"
 #include "tools/analysis/model/findings.h"
 
@@ -103,7 +104,13 @@ static json_t *describe_wait(const struct operation *kind)
 
 static json_t *describe_reason(const struct operation *reason)
 {
-    return describe_calls(reason, "reason", "count");
+    json_t *object = describe_calls(reason, "reason", "count");
+    /* A failed build's reason is only why the cache did not serve it. */
+    const struct reason_row *row =
+        reason_row(reason->outcome == OUTCOME_ERROR ? REASON_NONE : reason->reason);
+    set(object, "explanation", *row->explanation ? text(row->explanation) : json_null());
+    set(object, "remedy", *row->remedy ? text(row->remedy) : json_null());
+    return object;
 }
 
 static json_t *list(const struct operations *operations, json_t *(*describe)(const struct operation *))
@@ -119,18 +126,14 @@ static json_t *list(const struct operations *operations, json_t *(*describe)(con
 
 static json_t *describe_builds(const struct profile *profile)
 {
-    static const char *const keys[][2] = {
-        {"hit", "hits"}, {"miss", "misses"}, {"bypass", "bypasses"}, {"error", "errors"}};
     const struct builds *builds = &profile->builds;
     json_t *object = json_object();
     uint64_t count = 0;
-    for (guint i = 0; i < builds->outcomes.all->len; i++)
-        count += ((const struct operation *)builds->outcomes.all->pdata[i])->count;
+    for (size_t i = 0; i < COUNT_OF(builds->outcomes); i++)
+        count += builds->outcomes[i];
     set_count(object, "count", count);
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const struct operation *outcome = g_hash_table_lookup(builds->outcomes.by_name, keys[i][0]);
-        set_count(object, keys[i][1], outcome ? outcome->count : 0);
-    }
+    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        set_count(object, counters_name((enum counter)outcome), builds->outcomes[outcome]);
     set_count(object, "repeated", builds->repeats.count);
     set_number(object, "total_ns", profile->spending.build_ns);
     set_number(object, "saved_ns", builds->saved_ns);
@@ -238,8 +241,6 @@ static json_t *notes_on(const struct profile *profile, const json_t *kernels)
 
 json_t *summary_of(const struct profile *profile, const char *folder)
 {
-    static const char *const timings[] = {
-        [TIMING_NONE] = "none", [TIMING_SAMPLED] = "sampled", [TIMING_FULL] = "full"};
     json_t *kernels = list(&profile->kernels, describe_kernel);
     json_t *report = json_pack("{s:s, s:i, s:o, s:I}", "format", DOCUMENT_FORMAT, "version", DOCUMENT_VERSION,
                                "trace", text(folder), "start_ns", (json_int_t)profile->begin);
@@ -250,7 +251,7 @@ json_t *summary_of(const struct profile *profile, const char *folder)
     set_count(report, "discarded_packets", profile->totals.ctf.discarded_packets);
     set_count(report, "untimed_commands", profile->totals.untimed_commands);
     set(report, "complete", json_boolean(profile->totals.problems->len == 0));
-    set(report, "device_timing", json_string(timings[profile->timing]));
+    set(report, "device_timing", json_string(document_timing_name(profile->timing)));
     add_spending(report, &profile->spending);
     set_number(report, "first_launch_extra_ns", total(kernels, "first.extra_ns"));
     set(report, "builds", describe_builds(profile));

@@ -170,7 +170,8 @@ static enum decoded lay_out(struct layout *layout, const bt_event_class *class)
 static void read_member(const struct member *member, const bt_field *value, void *place)
 {
     if (member->field->type == TYPE_TEXT) {
-        *(const char **)place = bt_field_string_get_value(value);
+        /* For an empty string, libbabeltrace2 2.0 gives the text that the field held before. */
+        *(const char **)place = bt_field_string_get_length(value) ? bt_field_string_get_value(value) : "";
     } else if (member->field->type == TYPE_TRIPLE) {
         for (uint64_t i = 0; i < 3; i++)
             ((uint64_t *)place)[i] = bt_field_integer_unsigned_get_value(
@@ -216,6 +217,15 @@ static bool is_possible(const struct event *event)
     return call_ns(event) <= uptime;
 }
 
+static void decode_names(struct event *event)
+{
+    if (event->kind == TRACE_EVENT_BUILD) {
+        event->outcome = outcome_named(span_of_text(event->build.outcome));
+        event->reason = reason_named(span_of_text(event->build.reason));
+    }
+    event->flush = event->kind == TRACE_EVENT_WAIT && strcmp(event->wait.kind, "flush") == 0;
+}
+
 enum decoded decoder_read(struct decoder *decoder, const bt_message *message, struct event *event)
 {
     const bt_event *source = bt_message_event_borrow_event_const(message);
@@ -242,5 +252,6 @@ enum decoded decoder_read(struct decoder *decoder, const bt_message *message, st
     if (!is_possible(event))
         return DECODED_IMPOSSIBLE;
     event->begin = event->end - (int64_t)call_ns(event);
+    decode_names(event);
     return DECODED_EVENT;
 }

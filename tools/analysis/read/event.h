@@ -1,6 +1,7 @@
 /* An event as read back from a trace. */
 #pragma once
 
+#include "base/reasons.h"
 #include "trace/events.h"
 
 /* Times are nanoseconds since 1970, by the clock of the host that recorded the event. Strings are never NULL,
@@ -14,6 +15,12 @@ struct event {
     int64_t end;
     /* Add it to a device event's times, which count from the host's boot. */
     int64_t boot;
+    /* What the names in a build stand for: OUTCOME_COUNT and REASON_NONE if this version does not know them.
+     */
+    enum outcome outcome;
+    enum reason reason;
+    /* For a wait: it was clFlush, which does not wait for the device. */
+    bool flush;
     union {
         struct trace_launch launch;
         struct trace_device device;

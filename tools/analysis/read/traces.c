@@ -74,9 +74,9 @@ static void examine(struct search *search, const char *folder, const char *metad
     buffer_free(&content);
 }
 
-static int is_entry(const struct dirent *entry)
+static int is_child(const struct dirent *item)
 {
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    return strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0;
 }
 
 static void search_folder(struct search *search, const char *folder, int level)
@@ -94,19 +94,19 @@ static void search_folder(struct search *search, const char *folder, int level)
     g_autofree char *metadata = g_build_filename(folder, "metadata", NULL);
     if (g_file_test(metadata, G_FILE_TEST_IS_REGULAR))
         examine(search, folder, metadata);
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_entry, versionsort);
+    struct dirent **items;
+    int count = scandir(folder, &items, is_child, versionsort);
     if (count < 0) {
         g_ptr_array_add(problems, g_strdup_printf("cannot read %s: %m", folder));
         return;
     }
     for (int i = 0; i < count; i++) {
-        g_autofree char *path = g_build_filename(folder, entries[i]->d_name, NULL);
-        if (entries[i]->d_type != DT_REG)
+        g_autofree char *path = g_build_filename(folder, items[i]->d_name, NULL);
+        if (items[i]->d_type != DT_REG)
             search_folder(search, path, level + 1);
-        free(entries[i]);
+        free(items[i]);
     }
-    free(entries);
+    free(items);
 }
 
 bool traces_find(struct traces *traces, const char *folder)

@@ -102,7 +102,7 @@ static bool lost_events(const json_t *report)
 static json_t *notes_on(const json_t *before, const json_t *after)
 {
     json_t *notes = json_array();
-    if (strcmp(document_text(before, "device_timing"), document_text(after, "device_timing")) != 0)
+    if (document_timing(before) != document_timing(after))
         json_array_append_new(
             notes, json_string("The traces differ in device timing, which has a cost of its own."));
     if (lost_events(before) || lost_events(after))

@@ -234,6 +234,8 @@ function drawTables() {
                                     ...distribution("host")[1]]]]);
   drawTable(report.builds, "reasons", [["", [["Reason", "reason", String], ["count", "count", count],
                                              ["time", "host.total_ns", duration]]]]);
+  for (const { reason, explanation, remedy } of report.builds.reasons.filter(row => row.explanation))
+    section("reasons").append(html("p", { class: "note" }, ...withCode(`${reason}. ${explanation} ${remedy ?? ""}`)));
   if (processCount < 2) return section("processes").remove();
   drawTable(report, "processes", [["", [
     ["Host", "host", String], ["pid", "pid", String], ["launches", "launches", count],

@@ -31,7 +31,7 @@ static void print_wrapped(const char *label, const char *text)
 
 static const char *sampled_mark(const json_t *report)
 {
-    return strcmp(document_text(report, "device_timing"), "sampled") == 0 ? "~" : "";
+    return document_timing(report) == TIMING_SAMPLED ? "~" : "";
 }
 
 static void print_heading(const json_t *report)
@@ -75,19 +75,27 @@ static void print_overview(const json_t *report)
         printf("         %s x ", document_count(reason, "count").text);
         cli_print_text(span_of_text(document_text(reason, "reason")));
         printf(" (%s)\n", document_duration(reason, "host.total_ns").text);
+        g_autofree char *advice =
+            g_strjoin(" ", document_text(reason, "explanation"), document_text(reason, "remedy"), NULL);
+        if (document_get(reason, "explanation"))
+            print_wrapped("           ", advice);
     }
     printf("Kernels  %s created: %s recycled by the pool, %s never launched\n",
            document_count(report, "pool.created").text, document_count(report, "pool.recycled").text,
            document_count(report, "pool.never_launched").text);
 }
 
-static void add_distribution(struct table *table, const json_t *row, const char *key)
+static void add_distribution(struct table *table, const json_t *figures, bool estimated)
 {
-    const json_t *figures = document_get(row, key);
-    bool estimated = strcmp(key, "host") != 0 && json_is_true(document_get(row, "estimated"));
     table_cell(table, "%s", document_duration(figures, "median_ns").text);
     table_cell(table, "%s", document_duration(figures, "p99_ns").text);
     table_cell(table, "%s%s", estimated ? "~" : "", document_duration(figures, "total_ns").text);
+}
+
+/* Unlike the host's figures, these may come from a sample. */
+static void add_device_distribution(struct table *table, const json_t *row, const char *key)
+{
+    add_distribution(table, document_get(row, key), json_is_true(document_get(row, "estimated")));
 }
 
 #define DISTRIBUTION "\tmedian\tp99\ttotal"
@@ -115,10 +123,10 @@ static void print_kernels(const json_t *kernels, bool timed, size_t most)
         const json_t *kernel = json_array_get(kernels, i);
         table_row(table, document_text(kernel, "name"));
         table_cell(table, "%s", document_count(kernel, "launches").text);
-        add_distribution(table, kernel, "host");
+        add_distribution(table, document_get(kernel, "host"), false);
         if (timed) {
-            add_distribution(table, kernel, "queue_delay");
-            add_distribution(table, kernel, "device");
+            add_device_distribution(table, kernel, "queue_delay");
+            add_device_distribution(table, kernel, "device");
         }
         table_cell(table, "%s", document_duration(kernel, timed ? "first.device_ns" : "first.host_ns").text);
         table_cell(table, "%s", document_duration(kernel, "first.extra_ns").text);
@@ -142,9 +150,9 @@ static void print_transfers(const json_t *transfers, bool timed)
         table_cell(table, "%s", document_count(kind, "count").text);
         table_cell(table, "%s", document_count(kind, "blocking").text);
         table_cell(table, "%s", cli_size((uint64_t)document_number(kind, "bytes")).text);
-        add_distribution(table, kind, "host");
+        add_distribution(table, document_get(kind, "host"), false);
         if (timed)
-            add_distribution(table, kind, "device");
+            add_device_distribution(table, kind, "device");
     }
     table_print(table);
 }
@@ -158,7 +166,7 @@ static void print_waits(const json_t *waits)
         const json_t *kind = json_array_get(waits, i);
         table_row(table, document_text(kind, "kind"));
         table_cell(table, "%s", document_count(kind, "count").text);
-        add_distribution(table, kind, "host");
+        add_distribution(table, document_get(kind, "host"), false);
     }
     table_print(table);
 }
@@ -207,7 +215,7 @@ static void print_findings(const json_t *findings)
 
 void text_print_report(const json_t *report, bool all)
 {
-    bool timed = strcmp(document_text(report, "device_timing"), "none") != 0;
+    bool timed = document_timing(report) != TIMING_NONE;
     size_t most = all ? SIZE_MAX : MOST_ROWS;
     print_heading(report);
     print_overview(report);

@@ -1,0 +1,10 @@
+/* Slots bound how many of one user's workers compile at a time, on one machine and for one cache. A slot is a
+ * lock on one byte of a file, so it is free again however its holder ends. */
+#pragma once
+
+#include <stdbool.h>
+
+/* False if all are taken. Otherwise the slot is held until every copy of `*fd` is closed; that is -1 where
+ * the folder cannot be locked, which must not stop the work. There is a slot for every second processor, or
+ * for each if someone is `waited_for`. */
+bool slot_take(bool waited_for, int *fd);
