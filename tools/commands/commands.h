@@ -25,6 +25,7 @@
     X(warm, "Fleets", "build the recorded recipes for the drivers present") \
     X(export, "Fleets", "write the cache as one file") \
     X(import, "Fleets", "check such a file, and add its entries to the cache") \
+    X(probe, NULL, NULL) \
     X(worker, NULL, NULL)
 /* clang-format on */
 

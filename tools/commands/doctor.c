@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/process.h"
 #include "base/settings.h"
 #include "driver/device.h"
@@ -7,7 +8,9 @@
 #include "tools/commands/describe.h"
 #include "tools/common/cli.h"
 #include "tools/common/opencl.h"
+#include "tools/common/quantity.h"
 #include "tools/remote/check.h"
+#include "tools/selftest/selftest.h"
 #include "trace/daemon.h"
 
 #include <dlfcn.h>
@@ -21,6 +24,8 @@
 
 #define LOW_SPACE ((uint64_t)100 << 20)
 #define LOADER_MAX_SIZE ((size_t)64 << 20)
+#define KEY_SELF_TEST (CLI_KEY_JSON + 1)
+#define MAX_TIMEOUT (86400 * SECOND)
 
 enum verdict {
     OK,
@@ -208,12 +213,8 @@ static void print_text(const json_t *checks)
     }
 }
 
-int command_doctor(int argc, char **argv)
+static int check_set_up(bool json)
 {
-    bool json = cli_parse_json_only(
-        "Check the loader, the drivers, the cache, the remote and LTTng, and name the fix for "
-        "what is wrong.\vThe exit status is 1 if there is a problem; warnings leave it 0.",
-        argc, argv);
     struct findings findings = {json_array(), "shim", OK};
     check_shim(&findings);
     const cl_icd_dispatch *cl = opencl_loader();
@@ -235,4 +236,74 @@ int command_doctor(int argc, char **argv)
         print_text(findings.checks);
     json_decref(findings.checks);
     return findings.worst == PROBLEM ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+struct request {
+    bool self_test;
+    struct selftest_request options;
+};
+
+static void parse_scenario(const char *name, struct argp_state *state, struct selftest_request *options)
+{
+    options->scenario = scenarios_find(name);
+    if (options->scenario)
+        return;
+    g_autoptr(GString) names = g_string_new("");
+    for (const struct scenario *scenario = scenarios; scenario->name; scenario++)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", scenario->name);
+    argp_error(state, "no scenario '%s'; there are %s", name, names->str);
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct request *request = state->input;
+    struct selftest_request *options = &request->options;
+    double ns;
+    switch (key) {
+    case KEY_SELF_TEST:
+        request->self_test = true;
+        return 0;
+    case CLI_KEY_JSON:
+        options->json = true;
+        return 0;
+    case 'd':
+        options->device = argument;
+        return 0;
+    case 's':
+        parse_scenario(argument, state, options);
+        return 0;
+    case 't':
+        if (quantity_parse_duration(argument, SECOND, &ns) && ns >= MILLISECOND && ns <= MAX_TIMEOUT)
+            options->timeout = (uint64_t)ns;
+        else
+            argp_error(state, "--timeout takes a number of seconds, up to a day, not '%s'", argument);
+        return 0;
+    case ARGP_KEY_END:
+        if (!request->self_test && (options->device || options->scenario || options->timeout))
+            argp_error(state, "--device, --scenario and --timeout need --self-test");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+int command_doctor(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"self-test", KEY_SELF_TEST, NULL, 0,
+         "Instead, run short scenarios on each device without and with the shim, and compare them", 0},
+        {"device", 'd', "TEXT", 0, "Self-test only the devices whose name holds this", 0},
+        {"scenario", 's', "NAME", 0, "Run only this scenario of the self-test", 0},
+        {"timeout", 't', "SECONDS", 0, "When a process of the self-test counts as hung", 0},
+        CLI_OPTION_JSON,
+        {0}};
+    static const struct argp argp = {
+        options, parse_option,
+        .doc =
+            "Check the loader, the drivers, the cache, the remote and LTTng, and name the fix for what is "
+            "wrong.\vThe exit status is 1 if there is a problem; warnings leave it 0. With --self-test it is "
+            "1 if the shim made a difference, or nothing could be compared."};
+    struct request request = {0};
+    cli_parse(&argp, argc, argv, &request);
+    return request.self_test ? selftest_run(&request.options) : check_set_up(request.options.json);
 }

@@ -1,0 +1,15 @@
+"""The self-test finds no difference on real drivers, and its warm runs do use the cache and the pool."""
+from machine import on
+from selftesting import SCENARIOS, results
+
+
+@on("pocl", "intel", "rusticl")
+def test_every_scenario_is_the_same(machine, driver):
+    found = results(machine.use(driver))
+    assert {name: found[name]["verdict"] for name in found} == dict.fromkeys(SCENARIOS, "same"), found
+    # PoCL cannot give the binary of a kernel whose name is too long for a file.
+    without_hits = {"failure", "long-name"} if driver == "pocl" else {"failure"}
+    assert {name for name in found if not found[name]["warm"]["hits"]} <= without_hits, found
+    assert found["recycling"]["warm"]["kernels_recycled"] == 2
+    for folder in (machine.home, machine.work, machine.driver_caches):
+        assert not list(folder.iterdir())

@@ -1,0 +1,125 @@
+#include "tools/selftest/runs.h"
+
+#include "base/process.h"
+#include "base/reasons.h"
+#include "tools/common/cli.h"
+#include "tools/selftest/children.h"
+#include "tools/selftest/scratch.h"
+
+#include <glib.h>
+#include <string.h>
+
+#define OUTPUT_TAIL 1000
+
+/* The arguments of this command, run again. */
+#define CLSHIM(...) ((char *const *)(const char *const[]){process_own_path(), __VA_ARGS__, NULL})
+
+const char *runs_kind_name(enum run_kind kind)
+{
+    return kind == RUN_ALONE ? "alone" : kind == RUN_COLD ? "cold" : "warm";
+}
+
+static char *run(char *const argv[], const char *setting, bool errors_too, uint64_t patience)
+{
+    g_auto(GStrv) environment = scratch_environment();
+    if (setting) {
+        g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
+        environment = g_environ_setenv(environment, parts[0], parts[1], true);
+    }
+    return children_run(argv, environment, scratch_path(SCRATCH_OUTPUT), errors_too, patience);
+}
+
+static struct transcript *run_probe(char *const argv[], const char *setting, uint64_t patience)
+{
+    g_autofree char *ending = run(argv, setting, true, patience);
+    return transcript_read(scratch_path(SCRATCH_TRANSCRIPT), ending);
+}
+
+struct transcript *runs_list_devices(uint64_t patience)
+{
+    scratch_empty_home();
+    return run_probe(CLSHIM("probe", scratch_path(SCRATCH_TRANSCRIPT)), NULL, patience);
+}
+
+struct transcript *runs_scenario(const struct run_plan *plan, enum run_kind kind)
+{
+    children_end_all();
+    scratch_empty_home();
+    if (kind == RUN_COLD)
+        scratch_empty_cache();
+    g_autofree char *device = g_strdup_printf("%u", plan->device);
+    char *const *shimmed = CLSHIM("run", "--", process_own_path(), "probe", scratch_path(SCRATCH_TRANSCRIPT),
+                                  device, scratch_path(SCRATCH_HOME), plan->scenario->name);
+    char *const *alone = shimmed + 3;
+    return run_probe(kind == RUN_ALONE ? alone : shimmed, plan->setting, plan->patience);
+}
+
+json_t *runs_last_output(void)
+{
+    g_autofree char *text = NULL;
+    gsize size = 0;
+    if (!g_file_get_contents(scratch_path(SCRATCH_OUTPUT), &text, &size, NULL))
+        return json_string("");
+    size_t skipped = size - MIN(size, OUTPUT_TAIL);
+    return cli_json_text(span_trim(span_of(text + skipped, size - skipped)));
+}
+
+/* NULL if the subcommand failed, which jansson's getters take for empty. */
+static json_t *ask(char *const argv[], const struct run_plan *plan)
+{
+    g_free(run(argv, NULL, false, plan->patience));
+    return json_load_file(scratch_path(SCRATCH_OUTPUT), 0, NULL);
+}
+
+bool runs_settle(const struct run_plan *plan, uint64_t patience)
+{
+    g_autofree char *failure = run(CLSHIM("wait"), NULL, false, patience);
+    json_decref(ask(CLSHIM("stats", "--zero", "--json"), plan));
+    return !failure;
+}
+
+static void add_reason(json_t *reasons, const char *name, const char *explanation)
+{
+    g_autofree char *sentence = g_strdup_printf("%s: %s", name, explanation);
+    for (size_t i = 0; i < json_array_size(reasons); i++) {
+        if (strcmp(json_string_value(json_array_get(reasons, i)), sentence) == 0)
+            return;
+    }
+    json_array_append_new(reasons, cli_json_text(span_of_text(sentence)));
+}
+
+static void explain_misses(json_t *reasons, json_int_t not_hits, const struct run_plan *plan)
+{
+    g_autofree char *last = g_strdup_printf("--last=%lld", not_hits);
+    json_t *answer = ask(CLSHIM("explain", last, "--json"), plan),
+           *builds = json_object_get(answer, "builds");
+    for (size_t i = 0; i < json_array_size(builds); i++) {
+        const char *outcome, *reason, *cause;
+        if (json_unpack(json_array_get(builds, i), "{s:s, s:s, s:[s]}", "outcome", &outcome, "reason",
+                        &reason, "causes", &cause) == 0 &&
+            outcome_named(span_of_text(outcome)) == OUTCOME_MISS)
+            add_reason(reasons, reason, cause);
+    }
+    json_decref(answer);
+}
+
+static json_int_t count_of(const json_t *stats, const char *name)
+{
+    return json_integer_value(json_object_get(stats, name));
+}
+
+json_t *runs_count(const struct run_plan *plan)
+{
+    json_t *stats = ask(CLSHIM("stats", "--json"), plan), *reasons = json_array(), *times;
+    json_int_t misses = count_of(stats, "misses"), bypasses = count_of(stats, "bypasses");
+    const char *name;
+    json_object_foreach (json_object_get(stats, "bypass_reasons"), name, times)
+        add_reason(reasons, name, reason_row(reason_named(span_of_text(name)))->explanation);
+    if (misses)
+        explain_misses(reasons, misses + bypasses + count_of(stats, "errors"), plan);
+    json_t *counts =
+        json_pack("{s:I, s:I, s:I, s:I, s:o}", "hits", count_of(stats, "hits"), "misses", misses, "bypasses",
+                  bypasses, "kernels_recycled", count_of(stats, "kernels_recycled"), "reasons", reasons);
+    json_decref(stats);
+    return counts;
+}

@@ -1,0 +1,124 @@
+#include "tools/selftest/scratch.h"
+
+#include "base/settings.h"
+#include "tools/common/cli.h"
+
+#include <ftw.h>
+#include <glib.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OPEN_FOLDERS 16
+
+/* The variables that say where drivers keep their caches and temporary files, and a folder for each. */
+static const struct {
+    const char *variable;
+    const char *folder;
+} places[] = {
+    {"HOME", SCRATCH_HOME},
+    {"TMPDIR", SCRATCH_HOME "/tmp"},
+    {"XDG_CACHE_HOME", SCRATCH_HOME "/.cache"},
+    {"POCL_CACHE_DIR", SCRATCH_HOME "/pocl"},
+    {"MESA_SHADER_CACHE_DIR", SCRATCH_HOME "/mesa"},
+    {"CUDA_CACHE_PATH", SCRATCH_HOME "/nvidia"},
+    {"NEO_CACHE_DIR", SCRATCH_HOME "/intel"},
+    {"cl_cache_dir", SCRATCH_HOME "/intel"},
+    {"AMD_COMGR_CACHE_DIR", SCRATCH_HOME "/amd"},
+};
+
+static char *root;
+
+bool scratch_open(void)
+{
+    g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    root = g_build_filename(parent, "clshim-self-test-XXXXXX", NULL);
+    if (mkdtemp(root))
+        return true;
+    cli_fail("cannot make a folder in %s: %m; set TMPDIR to one that you can write to", parent);
+    g_clear_pointer(&root, g_free);
+    return false;
+}
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    remove(path);
+    return 0;
+}
+
+static void remove_tree(const char *path)
+{
+    nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+void scratch_close(void)
+{
+    if (root)
+        remove_tree(root);
+    g_clear_pointer(&root, g_free);
+}
+
+const char *scratch_path(const char *name)
+{
+    g_autofree char *path = g_build_filename(root, name, NULL);
+    return g_intern_string(path);
+}
+
+void scratch_empty_cache(void)
+{
+    remove_tree(scratch_path(SCRATCH_CACHE));
+}
+
+void scratch_empty_home(void)
+{
+    remove_tree(scratch_path(SCRATCH_HOME));
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        g_mkdir_with_parents(scratch_path(places[i].folder), 0700);
+}
+
+char **scratch_kept_settings(void)
+{
+    GPtrArray *kept = g_ptr_array_new();
+    if (!settings.native)
+        g_ptr_array_add(kept, g_strdup("CLSHIM_NATIVE=off"));
+    if (!settings.pool)
+        g_ptr_array_add(kept, g_strdup("CLSHIM_POOL=off"));
+    if (settings.cache == CACHE_OFF)
+        g_ptr_array_add(kept, g_strdup("CLSHIM_CACHE=off"));
+    if (settings.key_env)
+        g_ptr_array_add(kept, g_strconcat("CLSHIM_KEY_ENV=", settings.key_env, NULL));
+    g_ptr_array_add(kept, NULL);
+    return (char **)g_ptr_array_free(kept, false);
+}
+
+/* The user's shell may load the shim into everything. Other preloads and layers stay. */
+static char **without_shim(char **environment, const char *variable, const char *separators)
+{
+    g_autoptr(GString) others = g_string_new("");
+    struct span rest = span_of_text(g_environ_getenv(environment, variable));
+    for (struct span item; span_split(&rest, separators, &item);) {
+        g_autofree char *path = g_strndup(item.data, item.size), *name = g_path_get_basename(path);
+        if (!g_str_has_prefix(name, "libclshim.so"))
+            g_string_append_printf(others, "%s%s", others->len ? ":" : "", path);
+    }
+    return others->len ? g_environ_setenv(environment, variable, others->str, true)
+                       : g_environ_unsetenv(environment, variable);
+}
+
+char **scratch_environment(void)
+{
+    GPtrArray *list = g_ptr_array_new();
+    for (char **variable = environ; *variable; variable++) {
+        if (!g_str_has_prefix(*variable, "CLSHIM_"))
+            g_ptr_array_add(list, g_strdup(*variable));
+    }
+    g_auto(GStrv) kept = scratch_kept_settings();
+    for (char **setting = kept; *setting; setting++)
+        g_ptr_array_add(list, g_strdup(*setting));
+    g_ptr_array_add(list, NULL);
+    char **environment = (char **)g_ptr_array_free(list, false);
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        environment = g_environ_setenv(environment, places[i].variable, scratch_path(places[i].folder), true);
+    environment = g_environ_setenv(environment, "CLSHIM_CACHE_DIR", scratch_path(SCRATCH_CACHE), true);
+    return without_shim(without_shim(environment, "LD_PRELOAD", ": "), "OPENCL_LAYERS", ":");
+}
