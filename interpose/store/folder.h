@@ -4,7 +4,11 @@
  * to it. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/files.h"
+
+/* A temporary or lock file this old has lost its process. */
+#define FOLDER_ORPHAN_AGE (3600 * SECOND)
 
 enum folder_state {
     FOLDER_USABLE,

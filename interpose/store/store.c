@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
+#include "store/estimate.h"
 #include "store/folder.h"
-#include "store/usage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -103,10 +103,10 @@ static int64_t size_on_disk(struct name name)
 static bool write_counted(struct name name, struct span entry)
 {
     int64_t replaced = size_on_disk(name);
-    usage_start_if_empty();
+    estimate_start_if_empty();
     if (!folder_write(name.text, entry))
         return false;
-    usage_add((int64_t)entry.size - replaced);
+    estimate_add((int64_t)entry.size - replaced);
     return true;
 }
 
@@ -116,13 +116,13 @@ static bool remove_counted(struct name name)
     int64_t size = size_on_disk(name);
     if (!folder_path(path, name.text) || remove(path) != 0)
         return errno == ENOENT;
-    usage_add(-size);
+    estimate_add(-size);
     return true;
 }
 
 bool store_write(struct span entry)
 {
-    folder_sweep("tmp", USAGE_ORPHAN_AGE);
+    folder_sweep("tmp", FOLDER_ORPHAN_AGE);
     return write_counted(entry_name(entry_key(entry)), entry);
 }
 

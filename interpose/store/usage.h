@@ -1,5 +1,4 @@
-/* The size limit. A running estimate in one small file says when to prune, so that storing never has to
- * list the cache. */
+/* The size limit: whether the cache is over it, and pruning. */
 #pragma once
 
 #include "base/clock.h"
@@ -7,11 +6,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A temporary or lock file this old has lost its process. */
-#define USAGE_ORPHAN_AGE (3600 * SECOND)
-
-void usage_start_if_empty(void);
-void usage_add(int64_t bytes);
 /* Also true when the estimate is lost, since pruning restores it. */
 bool usage_is_over_limit(void);
 

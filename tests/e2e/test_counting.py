@@ -87,6 +87,8 @@ def test_remove_takes_keys_as_typed_and_removes_all_or_nothing(machine):
 def test_list_is_limited_on_a_terminal_or_when_asked(machine):
     machine.shimmed(MANY, 60)
     every = machine.json("list")["entries"]
+    assert {entry["application"] for entry in every} == {"build_many"}
+    assert " build_many " in machine.clshim("list").stdout
     assert len(every) == 60 and len(machine.clshim("list").stdout.splitlines()) == 61
     assert machine.json("list", "--limit", " 2") == {"entries": every[:2], "total": 60}
     assert "and 58 more" in machine.clshim("list", "-n2").stdout

@@ -43,7 +43,8 @@ json_t *describe_briefly(const struct store_item *item, enum reason state, struc
         json_pack("{s:s, s:s, s:o, s:o, s:o}", "step",
                   recipe_step_name(fields_number(manifest, MANIFEST_STEP)), "form", form_of(body), "device",
                   cli_json_text(fields_find(fields_find(manifest, MANIFEST_DEVICE), PAIR_NAME)), "kernels",
-                  kernels, "options", cli_json_text(fields_find(manifest, MANIFEST_OPTIONS))));
+                  kernels, "options",
+                  cli_json_text(fields_find(fields_find(body, RECORD_RECIPE), RECIPE_OPTIONS))));
     struct span application = fields_find(body, RECORD_APPLICATION);
     json_object_set_new(description, "application",
                         application.size ? cli_json_text(application) : json_null());

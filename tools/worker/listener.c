@@ -46,7 +46,8 @@ static struct {
     size_t waiting_count;
 } worker;
 
-pid_t listener_fork(int keep)
+/* fork, for a child that keeps none of the worker's connections but `keep`, and has ordinary signals. */
+static pid_t fork_child(int keep)
 {
     pid_t child = fork();
     if (child != 0)
@@ -68,7 +69,7 @@ pid_t listener_fork(int keep)
 
 static pid_t start_helper(const struct worker_message *message, int client)
 {
-    pid_t child = listener_fork(client);
+    pid_t child = fork_child(client);
     worker.helpers += child > 0;
     if (child != 0)
         return child;
@@ -250,7 +251,7 @@ int listener_run(int listener, pid_t application)
         if (worker.cache_grew && usage_is_over_limit())
             prune();
         worker.cache_grew = false;
-        bool has_slot = schedule_run(worker.waiting_count > 0, worker.exited);
+        bool has_slot = schedule_run(worker.waiting_count > 0, worker.exited, fork_child);
         if (worker.exited && schedule_is_empty() && !worker.helpers) {
             /* From now on a request is refused and starts a new worker, but one may have slipped in. */
             shutdown(listener, SHUT_RD);

@@ -5,5 +5,3 @@
 
 /* Serves until `application` has exited and all work is done. */
 int listener_run(int listener, pid_t application);
-/* fork, for a child that keeps none of the worker's connections but `keep`, and has ordinary signals. */
-pid_t listener_fork(int keep);

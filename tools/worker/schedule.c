@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "tools/common/cli.h"
-#include "tools/worker/listener.h"
 #include "tools/worker/slot.h"
 
 #include <fcntl.h>
@@ -112,7 +111,7 @@ static void run_jobs(void)
     }
 }
 
-bool schedule_run(bool hurry, bool exited)
+bool schedule_run(bool hurry, bool exited, pid_t (*fork_child)(int keep))
 {
     uint64_t now = clock_now();
     bool urgent_are_due = hurry || now - last_news >= QUIET;
@@ -137,7 +136,7 @@ bool schedule_run(bool hurry, bool exited)
     if (begun == MAP_FAILED)
         exit(EXIT_FAILURE);
     *begun = 0;
-    child = listener_fork(-1);
+    child = fork_child(-1);
     if (child == 0) {
         run_jobs();
         _exit(EXIT_SUCCESS);
