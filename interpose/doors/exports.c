@@ -37,11 +37,10 @@ cl_int export_suggest(cl_command_queue queue, cl_kernel kernel, cl_uint work_dim
                       const size_t *global, size_t *local)
 {
     struct door *door = loaders_door_of_caller(__builtin_return_address(0));
-    if (door && !door->slots[DOOR_SUGGEST_SLOT]) {
-        void *real = loaders_find(door, DOOR_SUGGEST);
+    /* A door further in may wrap it too, which does no harm. */
+    if (door && !door->slots[DOOR_SUGGEST_SLOT])
         door->slots[DOOR_SUGGEST_SLOT] =
-            door_role(door) != DOOR_FORWARDS ? extensions_wrap(&door->next, DOOR_SUGGEST, real) : real;
-    }
+            extensions_wrap(&door->next, DOOR_SUGGEST, loaders_find(door, DOOR_SUGGEST));
     suggest *function = door ? door->slots[DOOR_SUGGEST_SLOT] : NULL;
     return function ? function(queue, kernel, work_dim, offset, global, local) : CL_INVALID_OPERATION;
 }

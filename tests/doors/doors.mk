@@ -3,8 +3,8 @@
 DOORS := $(BUILD)/tests/doors
 FIXTURES := tests/doors/fixtures
 DOOR_LIBRARIES := $(addprefix $(DOORS)/,plugin.so libearly.so interposer.so layer.so libfirst.so libsecond.so \
-	old/libOpenCL.so.1 unversioned/libOpenCL.so.1)
-DOOR_PROGRAMS := $(addprefix $(DOORS)/,linked linked-without-versions dlsym host early probe)
+	libnew.so old/libOpenCL.so.1 unversioned/libOpenCL.so.1)
+DOOR_PROGRAMS := $(addprefix $(DOORS)/,linked linked-without-versions dlsym host early probe new-function)
 test-programs: $(DOOR_LIBRARIES) $(DOOR_PROGRAMS)
 
 $(addprefix $(DOORS)/,linked linked-without-versions dlsym): $(FIXTURES)/main.c $(FIXTURES)/job.c
@@ -26,6 +26,10 @@ $(DOORS)/libfirst.so $(DOORS)/libsecond.so: $(FIXTURES)/chain.c
 $(DOORS)/libsecond.so: private EXTRA = -DSECOND
 $(DOORS)/probe: $(FIXTURES)/probe.c $(DOORS)/libfirst.so $(DOORS)/libsecond.so
 $(DOORS)/probe: private EXTRA = -Wl,--no-as-needed -L$(DOORS) -lfirst -lsecond -Wl,-rpath,'$$ORIGIN'
+$(DOORS)/libnew.so: $(FIXTURES)/new_loader.c $(FIXTURES)/new_loader.map
+$(DOORS)/libnew.so: private EXTRA = -Wl,--version-script=$(FIXTURES)/new_loader.map
+$(DOORS)/new-function: $(FIXTURES)/new_function.c $(DOORS)/libnew.so
+$(DOORS)/new-function: private EXTRA = -L$(DOORS) -lnew -lOpenCL -Wl,-rpath,'$$ORIGIN'
 
 $(DOOR_PROGRAMS): $(FIXTURES)/job.h
 	@mkdir -p $(@D)

@@ -98,6 +98,14 @@ def test_a_loader_without_the_newer_functions(machine, way):
     assert "clBuildProgram: found 1" in said and "clLinkProgram: found 0, dlerror 1, by default 0" in said
 
 
+@pytest.mark.parametrize("way", ["symbol", "layer"])
+def test_the_function_of_opencl_3_1_sees_a_recycled_kernel_as_new(machine, way):
+    command = DOORS / "new-function"
+    done = machine.shimmed(command) if way == "symbol" else machine.shimmed(command, SHIM, LD_PRELOAD=None)
+    assert done.stdout == machine.alone(command).stdout == "unset -52, set 0\n" * 2
+    assert machine.stats()["kernels_recycled"] == 1
+
+
 @pytest.mark.parametrize("way", ["linked", "plugin", "dlsym"])
 def test_errno_is_kept(machine, way):
     said = handled_once(machine, *WAYS[way], LD_LIBRARY_PATH=DOORS / "old", JOB_WATCH_ERRNO=1)

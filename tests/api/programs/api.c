@@ -7,9 +7,9 @@
  * Without arguments it lists the scenarios. */
 #include "tests/api/programs/api/scenario.h"
 
-static const struct scenario *const groups[] = {build_scenarios,     link_scenarios,    query_scenarios,
-                                                input_scenarios,     pool_scenarios,    lifetime_scenarios,
-                                                extension_scenarios, checksum_scenarios};
+static const struct scenario *const groups[] = {build_scenarios,     link_scenarios,     query_scenarios,
+                                                input_scenarios,     pool_scenarios,     lifetime_scenarios,
+                                                extension_scenarios, checksum_scenarios, hazard_scenarios};
 
 struct app app;
 char **scenario_arguments;

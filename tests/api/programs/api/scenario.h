@@ -15,7 +15,7 @@ struct scenario {
 
 /* Each ends in a row without a name. */
 extern const struct scenario build_scenarios[], link_scenarios[], query_scenarios[], input_scenarios[],
-    pool_scenarios[], lifetime_scenarios[], extension_scenarios[], checksum_scenarios[];
+    pool_scenarios[], lifetime_scenarios[], extension_scenarios[], checksum_scenarios[], hazard_scenarios[];
 
 extern struct app app;
 /* What follows the scenario's name on the command line; ends in NULL. */
