@@ -10,7 +10,8 @@ FROM_CONDA = ("intel", "pocl7", "openmm", "rusticl25", "intel-gpu", "amd")
 
 
 def in_tree(name, icd, **variables):
-    return {"TEST_TREE": f"{DEPS}/{name}", "OCL_ICD_VENDORS": f"{DEPS}/{name}/etc/OpenCL/vendors/{icd}"} | variables
+    tree = f"{DEPS}/{name}"
+    return {"TEST_TREE": tree, "OCL_ICD_VENDORS": f"{tree}/etc/OpenCL/vendors/{icd}"} | variables
 
 
 DRIVERS = {

@@ -1,7 +1,10 @@
 #include "driver/device.h"
 
-#include <stdatomic.h>
+#include "base/environment.h"
 
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -11,12 +14,16 @@
 #endif
 
 #define MAX_NESTING 8
+/* "OPENCL31", in the first slot of a dispatch table: cl_khr_icd 2.0 lets the driver leave the others empty.
+ */
+#define ICD2_TAG ((uintptr_t)(sizeof(void *) == 8 ? 0x4F50454E434C3331 : 0x434C3331))
 
 struct known_device {
     struct device device;
     struct known_device *next;
     cl_device_id root;
     const void *driver_code;
+    enum quirks_processor processor;
     _Atomic(struct device_driver *) driver;
 };
 
@@ -45,9 +52,17 @@ static const cl_device_info keyed_properties[] = {
     CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,
 };
 
+static struct known_device *find_known(cl_device_id root)
+{
+    struct known_device *device = atomic_load(&known);
+    while (device && device->root != root)
+        device = device->next;
+    return device;
+}
+
 cl_device_id device_root(const cl_icd_dispatch *next, cl_device_id device)
 {
-    for (int depth = 0; depth < MAX_NESTING; depth++) {
+    for (int depth = 0; depth < MAX_NESTING && !find_known(device); depth++) {
         cl_device_id parent = NULL;
         if (next->clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent, NULL) !=
                 CL_SUCCESS ||
@@ -58,20 +73,33 @@ cl_device_id device_root(const cl_icd_dispatch *next, cl_device_id device)
     return device;
 }
 
-static void add_property(const cl_icd_dispatch *next, cl_device_id device, cl_device_info name,
-                         struct buffer *out)
+/* A property that the driver does not know is empty. `value` is a buffer of its own, since Mesa refuses to
+ * write a number to an address that is not aligned. */
+static bool ask(const cl_icd_dispatch *next, cl_device_id device, cl_device_info name, struct buffer *value)
 {
     size_t size = 0;
+    buffer_truncate(value, 0);
+    /* Asking crashes AMD's driver on an offline device, and the other properties imply the answer. */
+    if (name == CL_DEVICE_PROFILE) {
+        buffer_add(value, "FULL_PROFILE", sizeof "FULL_PROFILE");
+        return !value->failed;
+    }
     if (next->clGetDeviceInfo(device, name, 0, NULL, &size) != CL_SUCCESS)
         size = 0;
-    buffer_add(out, &size, sizeof size);
-    char *value = buffer_extend(out, size);
-    if (value && size)
-        out->failed = next->clGetDeviceInfo(device, name, size, value, NULL) != CL_SUCCESS;
+    char *room = buffer_extend(value, size);
+    if (!size)
+        return room && name != CL_DEVICE_NAME;
+    return room && next->clGetDeviceInfo(device, name, size, room, NULL) == CL_SUCCESS;
+}
+
+static void copy_if_it_fits(void *to, size_t room, const struct buffer *value)
+{
+    if (value->size <= room)
+        memcpy(to, value->data, value->size);
 }
 
 /* Virtual machines give one name to processors with different instruction sets. */
-static void add_instruction_set(struct buffer *out)
+static enum quirks_processor add_instruction_set(struct buffer *out, cl_uint floats_in_a_vector)
 {
 #ifdef __x86_64__
     unsigned a = 0, b = 0, c = 0, d = 0;
@@ -87,9 +115,14 @@ static void add_instruction_set(struct buffer *out)
     buffer_add(out, basic, sizeof basic);
     buffer_add(out, extended, sizeof extended);
     buffer_add(out, &a, sizeof a);
+    /* A driver that reports narrower vectors than the processor has was told to compile for another. */
+    if (extended[0] & bit_AVX512F)
+        return floats_in_a_vector == 16 ? QUIRKS_AVX512 : QUIRKS_ANY_PROCESSOR;
+    return extended[0] & bit_AVX2 && floats_in_a_vector == 8 ? QUIRKS_AVX2 : QUIRKS_ANY_PROCESSOR;
 #else
     const unsigned long features[] = {getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
     buffer_add(out, features, sizeof features);
+    return QUIRKS_ANY_PROCESSOR;
 #endif
 }
 
@@ -99,58 +132,80 @@ static const void *find_driver_code(const cl_icd_dispatch *next, cl_platform_id 
     size_t size = 0;
     bool loaded = platform &&
                   next->clGetPlatformInfo(platform, CL_PLATFORM_ICD_SUFFIX_KHR, 0, NULL, &size) == CL_SUCCESS;
-    return (loaded ? *(const cl_icd_dispatch **)device : next)->clGetDeviceInfo;
+    if (!loaded)
+        return next->clGetDeviceInfo;
+    const cl_icd_dispatch *table = *(const cl_icd_dispatch **)device;
+    if ((uintptr_t)table->clGetPlatformIDs != ICD2_TAG)
+        return table->clGetDeviceInfo;
+    Dl_info info;
+    if (dladdr(table, &info))
+        return table;
+    return next->clGetExtensionFunctionAddressForPlatform(platform, "clIcdGetFunctionAddressForPlatformKHR");
 }
 
-static bool describe(const cl_icd_dispatch *next, cl_device_id root, struct known_device *record)
+/* Each property is asked for once, for the key and for the record alike. Returns 0 or an errno. */
+static int describe(const cl_icd_dispatch *next, cl_device_id root, struct known_device *record)
 {
     struct device *device = &record->device;
-    char platform_name[256] = "", version[256] = "";
-    cl_platform_id platform = NULL;
+    struct buffer properties = {0}, value = {0};
     cl_device_type type = 0;
+    cl_uint floats_in_a_vector = 0;
+    size_t count = 0;
+    for (; count < COUNT_OF(keyed_properties) && ask(next, root, keyed_properties[count], &value); count++) {
+        buffer_add(&properties, &value.size, sizeof value.size);
+        buffer_add_span(&properties, buffer_span(&value));
+        switch (keyed_properties[count]) {
+        case CL_DEVICE_NAME:
+            copy_if_it_fits(device->name, sizeof device->name - 1, &value);
+            break;
+        case CL_DRIVER_VERSION:
+            copy_if_it_fits(device->driver_version, sizeof device->driver_version - 1, &value);
+            device->driver_major = (unsigned)strtoul(value.data, NULL, 10);
+            break;
+        case CL_DEVICE_VERSION:
+            device->before_1_2 = strncmp(value.data, "OpenCL 1.2", strlen("OpenCL 1.2")) < 0;
+            break;
+        case CL_DEVICE_TYPE:
+            copy_if_it_fits(&type, sizeof type, &value);
+            break;
+        case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT:
+            copy_if_it_fits(&floats_in_a_vector, sizeof floats_in_a_vector, &value);
+            break;
+        default:
+            break;
+        }
+    }
+
+    char platform_name[256] = "";
+    cl_platform_id platform = NULL;
     if (next->clGetDeviceInfo(root, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL) == CL_SUCCESS)
         next->clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name - 1, platform_name, NULL);
-    next->clGetDeviceInfo(root, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-    next->clGetDeviceInfo(root, CL_DEVICE_NAME, sizeof device->name - 1, device->name, NULL);
-    next->clGetDeviceInfo(root, CL_DRIVER_VERSION, sizeof device->driver_version - 1, device->driver_version,
-                          NULL);
-    next->clGetDeviceInfo(root, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
-    device->before_1_2 = strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) < 0;
-    device->quirks = quirks_for(platform_name);
+    device->quirks = quirks_for_version(platform_name, device->driver_major);
     record->driver_code = find_driver_code(next, platform, root);
-
-    struct buffer properties = {0};
-    for (size_t i = 0; i < COUNT_OF(keyed_properties); i++)
-        add_property(next, root, keyed_properties[i], &properties);
     buffer_add_span(&properties, span_of_text(platform_name));
     if (type & CL_DEVICE_TYPE_CPU)
-        add_instruction_set(&properties);
+        record->processor = add_instruction_set(&properties, floats_in_a_vector);
+    if (device->quirks->processor_variable && environment_get(device->quirks->processor_variable))
+        record->processor = QUIRKS_ANY_PROCESSOR;
     device->properties = digest_of(buffer_span(&properties));
-    bool complete = !properties.failed;
-    buffer_free(&properties);
-    return complete;
-}
 
-static struct known_device *find_known(cl_device_id root)
-{
-    struct known_device *device = atomic_load(&known);
-    while (device && device->root != root)
-        device = device->next;
-    return device;
+    int error = properties.failed || value.failed ? ENOMEM : count < COUNT_OF(keyed_properties) ? EIO : 0;
+    buffer_free(&properties);
+    buffer_free(&value);
+    return error;
 }
 
 const struct device *device_describe(const cl_icd_dispatch *next, cl_device_id handle)
 {
-    struct known_device *device = find_known(handle);
-    if (device)
-        return &device->device;
     cl_device_id root = device_root(next, handle);
-    device = find_known(root);
+    struct known_device *device = find_known(root);
     if (device)
         return &device->device;
     device = calloc(1, sizeof *device);
-    if (!device || !describe(next, root, device)) {
+    int error = device ? describe(next, root, device) : ENOMEM;
+    if (error) {
         free(device);
+        errno = error;
         return NULL;
     }
     device->root = root;
@@ -160,19 +215,26 @@ const struct device *device_describe(const cl_icd_dispatch *next, cl_device_id h
     return &device->device;
 }
 
-/* No lock: identifying takes the dynamic linker's, which a thread that builds in a constructor already holds.
- */
-const struct device_driver *device_driver(const struct device *device, libraries_hasher *hash)
+/* There is no lock: this takes the dynamic linker's, which a thread that builds in a constructor holds. */
+enum reason device_driver(const struct device *device, device_hasher *hash,
+                          const struct device_driver **driver, char detail[DRIVER_DETAIL_SIZE])
 {
     struct known_device *record = (struct known_device *)device;
-    struct device_driver *driver = atomic_load(&record->driver), *none = NULL;
-    if (driver)
-        return driver;
-    driver = calloc(1, sizeof *driver);
-    if (driver &&
-        libraries_identify(record->driver_code, device->quirks, hash, &driver->digest, &driver->path) &&
-        atomic_compare_exchange_strong(&record->driver, &none, driver))
-        return driver;
-    free(driver);
-    return none;
+    *driver = atomic_load(&record->driver);
+    if (*driver)
+        return REASON_NONE;
+    struct device_driver *made = calloc(1, sizeof *made), *none = NULL;
+    if (!made)
+        return REASON_NO_MEMORY;
+    enum reason reason =
+        libraries_list(&made->files, record->driver_code, device->quirks, record->processor, detail);
+    made->path = made->files.driver;
+    if (!reason && !hash(&made->files, &made->digest))
+        reason = errno == ENOMEM ? REASON_NO_MEMORY : REASON_DRIVER_UNREADABLE;
+    if (reason || !atomic_compare_exchange_strong(&record->driver, &none, made)) {
+        libraries_free(&made->files);
+        free(made);
+    }
+    *driver = reason ? NULL : atomic_load(&record->driver);
+    return reason;
 }

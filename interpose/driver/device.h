@@ -8,6 +8,7 @@ struct device {
     const struct quirks *quirks;
     char name[128];
     char driver_version[64];
+    unsigned driver_major; /* the number that its version begins with, or 0 */
     struct digest properties;
     bool before_1_2; /* its driver may have no entry for newer functions */
 };
@@ -15,11 +16,17 @@ struct device {
 struct device_driver {
     struct digest digest;
     const char *path;
+    struct libraries files;
 };
+
+/* Gives the digest of a driver's files. It may remember it, as a compiler can weigh 300 MB. */
+typedef bool device_hasher(const struct libraries *files, struct digest *digest);
 
 /* The device that a sub-device was cut from, or the device itself. */
 cl_device_id device_root(const cl_icd_dispatch *next, cl_device_id device);
-/* Describes a valid device's root. The answer lives for ever; NULL without memory. */
+/* Describes a valid device's root. The answer lives for ever; NULL if the driver does not answer or,
+ * with errno ENOMEM, without memory. */
 const struct device *device_describe(const cl_icd_dispatch *next, cl_device_id device);
-/* Identifies the files of its driver, once. NULL if they cannot be told. */
-const struct device_driver *device_driver(const struct device *device, libraries_hasher *hash);
+/* Identifies the files of its driver, once, or says why they cannot be told. */
+enum reason device_driver(const struct device *device, device_hasher *hash,
+                          const struct device_driver **driver, char detail[DRIVER_DETAIL_SIZE]);

@@ -2,160 +2,228 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "base/process.h"
+#include "driver/linker.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define MAX_LIBRARIES 64
-#define MAX_SEGMENTS 32
+#define MAX_FILES 256
 
 static const char runtime_words[] =
     "libc.so libm.so libdl.so librt.so libpthread.so libstdc++.so libgcc_s.so "
     "ld-linux san.so libclang_rt";
 
-static bool find_build_id(struct span notes, size_t alignment, struct digest *digest)
+struct listing {
+    struct libraries *list;
+    const struct quirks *quirks;
+    struct span folder;  /* the driver's */
+    struct buffer links; /* a struct linker_library for each library in the list */
+    size_t followed;     /* how many of those have had their links added */
+    enum reason reason;  /* the first one stands */
+    char *detail;
+};
+
+static void fail(struct listing *listing, enum reason reason, struct span what, const char *why)
 {
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= notes.size;) {
-        ElfW(Nhdr) note;
-        memcpy(&note, notes.data + at, sizeof note);
-        size_t name = at + sizeof note, value = (name + note.n_namesz + alignment - 1) & -alignment;
-        if (value + note.n_descsz > notes.size)
-            return false;
-        if (note.n_type == NT_GNU_BUILD_ID &&
-            span_equal(span_of(notes.data + name, note.n_namesz), span_of("GNU", 4))) {
-            *digest = digest_of(span_of(notes.data + value, note.n_descsz));
+    if (listing->reason)
+        return;
+    listing->reason = reason;
+    snprintf(listing->detail, DRIVER_DETAIL_SIZE, "%.*s%s", (int)what.size, what.data, why);
+}
+
+/* After an upgrade under a running process, the file is no longer the code that compiles. A time in the
+ * future is a clock that is wrong, not an upgrade. */
+static bool was_replaced(const struct stat *status)
+{
+    uint64_t changed = clock_from_timespec(status->st_ctim);
+    return changed > process_start_time() && changed <= clock_wall();
+}
+
+static void add_file(struct listing *listing, const char *path, struct libraries_file file)
+{
+    struct libraries *list = listing->list;
+    if (was_replaced(&file.status))
+        fail(listing, REASON_DRIVER_UNREADABLE, span_of_text(path), " changed while this process ran");
+    if (list->count == MAX_FILES)
+        fail(listing, REASON_DRIVER_UNREADABLE, span_of_text(path), " is one file too many");
+    file.path = strdup(path);
+    if (file.path)
+        buffer_add(&list->storage, &file, sizeof file);
+    list->files = (struct libraries_file *)list->storage.data;
+    list->count = list->storage.size / sizeof file;
+    if (!file.path || list->storage.failed) {
+        free(file.path);
+        fail(listing, REASON_NO_MEMORY, span_of_text(""), "");
+    }
+}
+
+static bool is_listed(const struct libraries *list, const struct stat *status)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->files[i].status.st_ino == status->st_ino && list->files[i].status.st_dev == status->st_dev)
             return true;
+    }
+    return false;
+}
+
+static void add_library(struct listing *listing, const char *path)
+{
+    struct libraries_file file = {0};
+    int fd = files_open(path, O_RDONLY, 0, &file.status);
+    if (fd < 0) {
+        fail(listing, REASON_DRIVER_UNREADABLE, span_of_text(path), " cannot be read");
+        return;
+    }
+    if (!is_listed(listing->list, &file.status)) {
+        struct linker_library *links = (struct linker_library *)buffer_extend(&listing->links, sizeof *links);
+        if (links && linker_read(fd, path, links)) {
+            file.kind = links->has_build_id ? LIBRARIES_MARKED : LIBRARIES_UNMARKED;
+            file.build_id = links->build_id;
+            add_file(listing, path, file);
+        } else {
+            fail(listing, REASON_NO_MEMORY, span_of_text(""), "");
         }
-        at = (value + note.n_descsz + alignment - 1) & -alignment;
     }
-    return false;
+    close(fd);
 }
 
-static bool read_build_id(int fd, struct digest *digest)
-{
-    ElfW(Ehdr) header;
-    ElfW(Phdr) segments[MAX_SEGMENTS];
-    if (pread(fd, &header, sizeof header, 0) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return false;
-    ssize_t size = pread(fd, segments, sizeof segments, (off_t)header.e_phoff);
-    for (ssize_t i = 0; i < header.e_phnum && i < size / (ssize_t)sizeof *segments; i++) {
-        char notes[512];
-        size_t wanted = segments[i].p_filesz < sizeof notes ? segments[i].p_filesz : sizeof notes;
-        if (segments[i].p_type == PT_NOTE &&
-            pread(fd, notes, wanted, (off_t)segments[i].p_offset) == (ssize_t)wanted &&
-            find_build_id(span_of(notes, wanted), segments[i].p_align == 8 ? 8 : 4, digest))
-            return true;
-    }
-    return false;
-}
-
-static bool add_file(const char *path, libraries_hasher *hash, struct digest *digest)
-{
-    struct stat status;
-    struct digest own;
-    int fd = files_open(path, O_RDONLY, 0, &status);
-    /* After an upgrade under a running process, the file is no longer the code that compiles. A time in the
-     * future is a clock that is wrong, not an upgrade. */
-    uint64_t changed = fd >= 0 ? clock_from_timespec(status.st_ctim) : 0;
-    bool replaced = changed > process_start_time() && changed <= clock_wall();
-    bool known = fd >= 0 && !replaced && (read_build_id(fd, &own) || hash(fd, &status, &own));
-    if (known)
-        *digest = digest_pair(*digest, own);
-    else
-        log_note("driver: %s %s", path, replaced ? "changed while this process ran" : "cannot be read");
-    if (fd >= 0)
-        close(fd);
-    return known;
-}
-
-static bool has_word(const char *name, const char *words)
+static bool has_word(struct span name, const char *words)
 {
     for (struct span rest = span_of_text(words), word; span_split(&rest, " ", &word);) {
-        if (memmem(name, strlen(name), word.data, word.size))
+        if (memmem(name.data, name.size, word.data, word.size))
             return true;
     }
     return false;
 }
 
-static const char *string_table(const struct link_map *library)
+static bool add_by_name(struct listing *listing, const struct linker_library *user, struct span name)
 {
-    const ElfW(Dyn) *item = library->l_ld;
-    while (item->d_tag != DT_STRTAB)
-        item++;
-    /* The dynamic linker relocates this address unless the section is read-only. */
-    return (const char *)(item->d_un.d_ptr + (item->d_un.d_ptr < library->l_addr ? library->l_addr : 0));
+    FILES_PATH(path);
+    char *text = span_copy(name);
+    bool found = text && linker_find(listing->list->driver, user, text, path);
+    free(text);
+    if (found)
+        add_library(listing, path);
+    return found;
 }
 
-static struct link_map *loaded_as(const char *name)
+/* Follows the libraries' own links, so that what else the application has loaded does not matter. */
+static void add_linked(struct listing *listing)
 {
-    struct link_map *library = NULL;
-    void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-    if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &library) != 0)
-        dlerror();
-    if (handle)
-        dlclose(handle);
-    return library;
-}
-
-/* Follows the driver's own links, so that what else the application has loaded does not matter. */
-static bool add_linked(struct link_map *driver, const struct quirks *quirks, libraries_hasher *hash,
-                       struct digest *digest)
-{
-    struct link_map *found[MAX_LIBRARIES] = {driver};
-    size_t count = 1;
-    for (size_t i = 0; i < count; i++) {
-        if (!add_file(found[i]->l_name, hash, digest))
-            return false;
-        for (const ElfW(Dyn) *item = found[i]->l_ld; item->d_tag != DT_NULL; item++) {
-            const char *name = item->d_tag == DT_NEEDED ? string_table(found[i]) + item->d_un.d_val : NULL;
-            if (!name || has_word(name, runtime_words) ||
-                (quirks->compiler_words && !has_word(name, quirks->compiler_words)))
-                continue;
-            struct link_map *library = loaded_as(name);
-            size_t seen = 0;
-            while (seen < count && found[seen] != library)
-                seen++;
-            if (!library || seen == MAX_LIBRARIES)
-                return false;
-            found[seen] = library;
-            count += seen == count;
+    const char *words = listing->quirks->compiler_words;
+    for (; !listing->reason && listing->followed < listing->list->count; listing->followed++) {
+        struct linker_library user = ((struct linker_library *)listing->links.data)[listing->followed];
+        for (struct span rest = buffer_span(&user.needed), name; span_split(&rest, " ", &name);) {
+            if ((!words || has_word(name, words)) && !has_word(name, runtime_words) &&
+                !add_by_name(listing, &user, name))
+                fail(listing, REASON_COMPANION_MISSING, name, "");
         }
     }
-    return true;
 }
 
-static bool add_companions(const char *driver, const struct quirks *quirks, libraries_hasher *hash,
-                           struct digest *digest)
+/* Adds the files that match a pattern in a folder, which is relative to the driver's. */
+static bool add_matching(struct listing *listing, struct span folder, struct span pattern, bool as_libraries)
 {
-    static const char *const places[] = {"%.*s/%.*s", "%.*s/../%.*s"};
-    const char *slash = strrchr(driver, '/');
-    for (struct span rest = span_of_text(quirks->companions), name; slash && span_split(&rest, " ", &name);) {
-        for (size_t i = 0; i < COUNT_OF(places); i++) {
-            FILES_PATH(path);
-            if (!files_path(path, places[i], (int)(slash - driver), driver, (int)name.size, name.data) ||
-                access(path, F_OK) != 0)
-                continue;
-            if (!add_file(path, hash, digest))
-                return false;
-            break;
-        }
+    FILES_PATH(path);
+    const char *slash = memrchr(pattern.data, '/', pattern.size);
+    size_t inner = slash ? (size_t)(slash - pattern.data) + 1 : 0, before = listing->list->count;
+    bool fits = files_path(path, "%.*s/%.*s/%.*s", (int)listing->folder.size, listing->folder.data,
+                           (int)folder.size, folder.data, (int)inner, pattern.data);
+    DIR *names = fits ? opendir(path) : NULL;
+    if (!names)
+        return false;
+    size_t length = strlen(path);
+    pattern = span_of(pattern.data + inner, pattern.size - inner);
+    for (const struct dirent *item; !listing->reason && (item = readdir(names));) {
+        struct libraries_file file = {.kind = LIBRARIES_BUNDLED};
+        if (!quirks_match(pattern, span_of_text(item->d_name)))
+            continue;
+        snprintf(path + length, PATH_MAX - length, "%s", item->d_name);
+        if (as_libraries)
+            add_library(listing, path);
+        else if (fstatat(dirfd(names), item->d_name, &file.status, 0) == 0 && S_ISREG(file.status.st_mode))
+            add_file(listing, path, file);
     }
-    return true;
+    closedir(names);
+    return listing->list->count > before;
 }
 
-bool libraries_identify(const void *address, const struct quirks *quirks, libraries_hasher *hash,
-                        struct digest *digest, const char **path)
+static void add_companions(struct listing *listing)
+{
+    for (struct span rest = span_of_text(listing->quirks->companions), names;
+         span_split(&rest, " ", &names);) {
+        bool found = false;
+        for (struct span others = names, name; span_split(&others, "|", &name);) {
+            /* A name with a wildcard holds the driver's version, and lies beside the driver. */
+            if (!memchr(name.data, '*', name.size))
+                found |= add_by_name(listing, NULL, name);
+            else if (!found)
+                found = add_matching(listing, span_of_text("."), name, true);
+            add_linked(listing);
+        }
+        if (!found)
+            fail(listing, REASON_COMPANION_MISSING, names, "");
+    }
+}
+
+static bool add_bundled(struct listing *listing, struct span pattern)
+{
+    const char *all = listing->quirks->bundle_folders;
+    for (struct span folders = span_of_text(all ? all : "."), folder; span_split(&folders, " ", &folder);) {
+        if (add_matching(listing, folder, pattern, false))
+            return true;
+    }
+    return false;
+}
+
+static void add_bundle(struct listing *listing, enum quirks_processor processor)
+{
+    const struct quirks *quirks = listing->quirks;
+    for (struct span rest = span_of_text(quirks->bundled), pattern; span_split(&rest, " ", &pattern);) {
+        if (!add_bundled(listing, pattern))
+            fail(listing, REASON_COMPANION_MISSING, pattern, "");
+    }
+    struct span own = span_of_text(quirks->built_ins[processor]);
+    struct span all = span_of_text(quirks->built_ins[QUIRKS_ANY_PROCESSOR]);
+    if (all.data && !(own.data && add_bundled(listing, own)) && !add_bundled(listing, all))
+        fail(listing, REASON_COMPANION_MISSING, all, "");
+    if (quirks->plugins)
+        add_matching(listing, span_of_text("."), span_of_text(quirks->plugins), false);
+}
+
+enum reason libraries_list(struct libraries *list, const void *address, const struct quirks *quirks,
+                           enum quirks_processor processor, char detail[DRIVER_DETAIL_SIZE])
 {
     Dl_info info;
     struct link_map *driver;
+    *list = (struct libraries){0};
     if (!dladdr1(address, &info, (void **)&driver, RTLD_DL_LINKMAP))
-        return false;
-    *digest = (struct digest){{0}};
-    *path = driver->l_name;
-    return add_linked(driver, quirks, hash, digest) && add_companions(*path, quirks, hash, digest);
+        return REASON_DRIVER_UNREADABLE;
+    list->driver = driver->l_name;
+    const char *slash = strrchr(list->driver, '/');
+    struct listing listing = {list, quirks, span_of_text("."), .detail = detail};
+    if (slash)
+        listing.folder = span_of(list->driver, (size_t)(slash - list->driver));
+    add_library(&listing, list->driver);
+    add_linked(&listing);
+    add_companions(&listing);
+    add_bundle(&listing, processor);
+    for (size_t at = 0; at < listing.links.size; at += sizeof(struct linker_library))
+        linker_free((struct linker_library *)(listing.links.data + at));
+    buffer_free(&listing.links);
+    return listing.reason;
+}
+
+void libraries_free(struct libraries *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->files[i].path);
+    buffer_free(&list->storage);
 }

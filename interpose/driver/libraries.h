@@ -1,16 +1,38 @@
-/* Tells one installation of a driver from another by its files, since version strings lie. */
+/* Lists the files that make up a driver's compiler, since version strings lie. */
 #pragma once
 
 #include "base/digest.h"
+#include "base/reasons.h"
 #include "driver/quirks.h"
 
 #include <sys/stat.h>
 
-/* Gives the digest of an open file's content. The caller may remember it, as a compiler can weigh 300 MB. */
-typedef bool libraries_hasher(int fd, const struct stat *status, struct digest *digest);
+/* The room for the name of the file or variable behind a reason. */
+#define DRIVER_DETAIL_SIZE 256
 
-/* The digest of the library that holds `address`, its compiler's libraries and its companions: of each one's
- * build ID or, without one, its content. Also gives the library's path, which the dynamic linker owns. False
- * if a file cannot be read, or was replaced after this process began to use OpenCL. */
-bool libraries_identify(const void *address, const struct quirks *quirks, libraries_hasher *hash,
-                        struct digest *digest, const char **path);
+enum libraries_kind {
+    LIBRARIES_MARKED,   /* a library with a build ID */
+    LIBRARIES_UNMARKED, /* one without, whose content must be hashed */
+    LIBRARIES_BUNDLED,  /* a header, built-in functions or settings; these come last, in no order */
+};
+
+struct libraries_file {
+    char *path;
+    enum libraries_kind kind;
+    struct digest build_id;
+    struct stat status;
+};
+
+struct libraries {
+    const char *driver; /* the path of the driver's own library, which the dynamic linker owns */
+    struct libraries_file *files;
+    size_t count;
+    struct buffer storage;
+};
+
+/* Lists the library that holds `address`, its compiler's libraries, and the files that it bundles for such a
+ * processor. Gives a reason and the file's name if one is missing, cannot be read, or was replaced after this
+ * process began to use OpenCL. Free the list either way. */
+enum reason libraries_list(struct libraries *list, const void *address, const struct quirks *quirks,
+                           enum quirks_processor processor, char detail[DRIVER_DETAIL_SIZE]);
+void libraries_free(struct libraries *list);

@@ -1,40 +1,81 @@
 #include "driver/quirks.h"
 
-#include "base/bytes.h"
-
 #include <limits.h>
 
 #define SYSTEM_HEADERS "/usr/local/include:/usr/include"
 #define CLANG_PATHS "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH"
 
+/* Newer drivers also take each of their variables with NEO_ or NEO_OCL_ before it. Their own cache overlooks
+ * an edited header unless the source spells "#include" without a space. */
 #define INTEL_GPU(name)                                                                                      \
     {                                                                                                        \
-        .platform = name, .variables = "IGC_* -NEO_CACHE_* NEO* OverrideDefaultFP64Settings",                \
+        .platform = name,                                                                                    \
+        .opaque_variables = "NEOReadDebugKeys NEO_*ReadDebugKeys IGC_*Override*Path IGC_ShaderOverride",     \
+        .effect_variables = "IGC_*Dump* IGC_Print* IGC_TimeStats*",                                          \
+        .variables = "IGC_ExtraOCLOptions IGC_ExtraOCLInternalOptions IGC_EnableDPEmulation "                \
+                     "NEO_FP64_EMULATION OverrideDefaultFP64Settings EnableLEO ONEAPI_PVC_SEND_WAR_WA "      \
+                     "ZET_ENABLE_PROGRAM_DEBUGGING",                                                         \
+        .harmless_variables = "NEO_CACHE_*", .possible_variables = "IGC_* NEO_*",                            \
         .option_variables = "IGC_ExtraOCLOptions IGC_ExtraOCLInternalOptions",                               \
-        .opaque_variables = "NEOReadDebugKeys", .folders = SYSTEM_HEADERS, .binary_keeps_constants = true,   \
-        .companions = "libigc.so.1 libigc.so.2 libigdfcl.so.1 libigdfcl.so.2",                               \
+        .opaque_file = "/tmp/IntelIGC/debugFlags/Options.txt", .folders = SYSTEM_HEADERS,                    \
+        .companions = "libigc.so.1|libigc.so.2 libigdfcl.so.1|libigdfcl.so.2",                               \
+        .binary_keeps_constants = true, .keeps_device_list = true, .stale_headers_before = UINT_MAX,         \
     }
 
+/* A cl.cfg in the working directory takes the place of the bundled one. */
 #define INTEL_CPU(name)                                                                                      \
     {                                                                                                        \
-        .platform = name, .variables = "-CL_CONFIG_CPU_TBB_NUM_WORKERS CL_CONFIG_*",                         \
-        .folders = SYSTEM_HEADERS, .compiler_words = "clang LLVM", .companions = "cl.cfg",                   \
-        .binary_keeps_constants = true, .link_keeps_language = true, .forgets_pointers = true,               \
+        .platform = name,                                                                                    \
+        .opaque_variables = "CL_CONFIG_REPLACE_IR_* CL_CONFIG_LLVM_OPTIONS OCLBACKEND_PLUGINS",              \
+        .effect_variables = "CL_CONFIG_DUMP_*",                                                              \
+        .variables =                                                                                         \
+            "OPENCL_PROGRAM_COMPILE_OPTIONS CL_CONFIG_USE_VECTORIZER CL_CONFIG_USE_FAST_RELAXED_MATH "       \
+            "CL_CONFIG_USE_VTUNE CL_CONFIG_CPU_TARGET_ARCH CL_CONFIG_CPU_VECTORIZER_MODE "                   \
+            "CL_CONFIG_CPU_FORCE_*_SIZE CL_CONFIG_CPU_EXPENSIVE_MEM_OPT "                                    \
+            "CL_CONFIG_CPU_RT_LOOP_UNROLL_FACTOR DISABLE_INFER_AS ICX_S2O NO_OVERRIDE_CLANG_VERSION",        \
+        .harmless_variables = "CL_CONFIG_CPU_TBB_NUM_WORKERS", .possible_variables = "CL_CONFIG_*",          \
+        .option_variables = "OPENCL_PROGRAM_COMPILE_OPTIONS", .opaque_file = "cl.cfg",                       \
+        .folders = SYSTEM_HEADERS, .compiler_words = "clang LLVM", .bundle_folders = ". ..",                 \
+        .bundled = "cl.cfg clbltfnshared.rtl cllibrary*",                                                    \
+        .built_ins = {"clbltfn??.rtl", "clbltfn?9.rtl", "clbltfnz?.rtl"}, .binary_keeps_constants = true,    \
+        .link_keeps_language = true, .keeps_device_list = true, .forgets_pointers = true,                    \
         .stays_failed = true, .frees_arguments = true, .checks_arguments = true,                             \
     }
+
+/* Its binary is SPIR-V. What comes after that runs on a hit too, so a back end's variables need no key. */
+#define RUSTICL                                                                                              \
+    .platform = "rusticl", .effect_variables = "RUSTICL_DEBUG CLC_DEBUG MESA_SPIRV_DUMP_PATH",               \
+    .variables = "RUSTICL_ENABLE RUSTICL_FEATURES RUSTICL_CL_VERSION RUSTICL_DEVICE_TYPE "                   \
+                 "RUSTICL_MAX_WORK_GROUPS",                                                                  \
+    .possible_variables = "RUSTICL_*", .opaque_file = "opencl-c-base.h", .folders = SYSTEM_HEADERS,          \
+    .compiler_words = "clang LLVM SPIRV", .objects_keep_answers = true, .remembers_builds = true,            \
+    .link_keeps_language = true, .keeps_device_list = true, .stale_headers_before = UINT_MAX,                \
+    .checks_arguments = true
 
 static const struct quirks table[] = {
     {
         .platform = "Portable Computing Language",
-        .variables = "-POCL_CACHE_DIR -POCL_KERNEL_CACHE -POCL_DEBUG* -POCL_TRACING* -POCL_LEAVE_* "
-                     "-POCL_MAX_PTHREAD_COUNT -POCL_PTHREAD_MIN_THREADS -POCL_CPU_MAX_CU_COUNT "
-                     "-POCL_CPU_MIN_CU_COUNT -POCL_MAX_COMPUTE_UNITS -POCL_AFFINITY -POCL_MEMORY_LIMIT "
-                     "-POCL_DEVICES POCL_*",
+        .opaque_variables = "POCL_BITCODE_FINALIZER POCL_BUILDING",
+        .effect_variables = "POCL_LEAVE_* POCL_DEBUG_LLVM_* POCL_VECTORIZER_REMARKS POCL_CUDA_DUMP_*",
+        .variables = "POCL_EXTRA_BUILD_FLAGS POCL_WORK_GROUP_METHOD POCL_WORK_GROUP_SPECIALIZATION "
+                     "POCL_MAX_WORK_GROUP_SIZE POCL_BINARY_SPECIALIZE_WG POCL_KERNELLIB_NAME "
+                     "POCL_LLVM_CPU_NAME POCL_IGNORE_CL_STD POCL_VECTORIZER_*_WIDTH POCL_CUDA_GPU_ARCH "
+                     "POCL_WILOOPS_MAX_UNROLL_COUNT POCL_FULL_REPLICATION_THRESHOLD POCL_CPU_LOCAL_MEM_SIZE",
+        .harmless_variables = "POCL_CACHE_DIR POCL_KERNEL_CACHE POCL_DEBUG POCL_TRACING* POCL_DEVICES "
+                              "POCL_MAX_PTHREAD_COUNT POCL_PTHREAD_MIN_THREADS POCL_CPU_M??_CU_COUNT "
+                              "POCL_MAX_COMPUTE_UNITS POCL_AFFINITY POCL_MEMORY_LIMIT",
+        .possible_variables = "POCL_*",
         .option_variables = "POCL_EXTRA_BUILD_FLAGS",
         .compiler_words = "clang LLVM",
+        .bundle_folders = "../share/pocl ../../share/pocl share/pocl",
+        .bundled = "include/*.h",
+        .built_ins = {"kernel-*.bc", "kernel-*-avx2.bc", "kernel-*-avx512.bc"},
+        .plugins = "pocl/libpocl-devices-*.so",
+        .processor_variable = "POCL_KERNELLIB_NAME",
         .late_binary = true,
         .binary_keeps_constants = true,
         .link_keeps_language = true,
+        .keeps_device_list = true,
         .forgets_pointers = true,
         .objects_keep_answers = true,
         .own_cache_switch = "POCL_KERNEL_CACHE",
@@ -45,9 +86,10 @@ static const struct quirks table[] = {
         .platform = "NVIDIA CUDA",
         .folders = SYSTEM_HEADERS,
         .compiler_words = "nvidia",
-        .companions = "libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1",
+        .companions = "libnvidia-nvvm.so.4|libnvidia-compiler.so.* libnvidia-ptxjitcompiler.so.1",
         .native = true,
         .link_keeps_language = true,
+        .keeps_device_list = true,
         .stale_headers_before = 565,
         .compiles_with_kernels = true,
         .frees_arguments = true,
@@ -57,34 +99,38 @@ static const struct quirks table[] = {
     INTEL_GPU("Intel(R) OpenCL HD Graphics"),
     INTEL_CPU("Intel(R) OpenCL"),
     INTEL_CPU("Intel(R) CPU Runtime"),
-    {
-        .platform = "rusticl",
-        .variables = "RUSTICL_*",
-        .folders = SYSTEM_HEADERS,
-        .compiler_words = "clang LLVM SPIRV",
-        .keeps_kernel_answers = true,
-        .objects_keep_answers = true,
-        .remembers_builds = true,
-        .link_keeps_language = true,
-        .stale_headers_before = UINT_MAX,
-        .checks_arguments = true,
-    },
+    {RUSTICL, .before = 23, .keeps_kernel_answers = true},
+    {RUSTICL},
     {
         .platform = "Clover",
-        .variables = "-CLOVER_DEBUG* CLOVER_*",
+        .effect_variables = "CLOVER_DEBUG*",
+        .variables = "CLOVER_EXTRA_*_OPTIONS CLOVER_*_VERSION_OVERRIDE CLOVER_DEVICE_TYPE",
+        .possible_variables = "CLOVER_*",
         .option_variables = "CLOVER_EXTRA_BUILD_OPTIONS CLOVER_EXTRA_COMPILE_OPTIONS",
         .folders = SYSTEM_HEADERS,
         .compiler_words = "clang LLVM SPIRV",
+        .keeps_device_list = true,
     },
     {
         .platform = "AMD Accelerated Parallel Processing",
-        .variables = "AMD_OCL_* -AMD_COMGR_CACHE* AMD_COMGR_* HSA_OVERRIDE_GFX_VERSION HSA_XNACK",
-        .option_variables = "AMD_OCL_BUILD_OPTIONS AMD_OCL_BUILD_OPTIONS_APPEND",
+        .opaque_variables = "AMD_OCL_SUBST_OBJFILE AMD_OCL_SC_LIB OCL_STUB_PROGRAMS OCL_CODE_CACHE_ENABLE",
+        .effect_variables = "AMD_COMGR_SAVE_* AMD_COMGR_*_LOGS AMD_COMGR_TIME_STATISTICS "
+                            "GPU_DUMP_CODE_OBJECT LLD_REPRODUCE",
+        .variables =
+            "AMD_OCL_*_OPTIONS AMD_OCL_*_OPTIONS_APPEND AMD_COMGR_DRIVER_OPTIONS_APPEND "
+            "AMD_GPU_FORCE_SINGLE_FP_DENORM GPU_ENABLE_WAVE32_MODE GPU_ENABLE_WGP_MODE GPU_ENABLE_LC "
+            "GPU_ENABLE_PAL GPU_FORCE_64BIT_PTR GPU_FORCE_OCL20_32BIT CL_KHR_FP64 OPENCL_VERSION "
+            "HSA_OVERRIDE_GFX_VERSION HSA_XNACK LLVM_PATH",
+        .harmless_variables = "AMD_COMGR_CACHE* AMD_OCL_WAIT_COMMAND",
+        .possible_variables = "AMD_OCL_* AMD_COMGR_*",
+        .option_variables = "AMD_OCL_BUILD_OPTIONS AMD_OCL_BUILD_OPTIONS_APPEND AMD_OCL_LINK_OPTIONS "
+                            "AMD_OCL_LINK_OPTIONS_APPEND AMD_COMGR_DRIVER_OPTIONS_APPEND",
         .folder_variables = CLANG_PATHS,
         .folders = SYSTEM_HEADERS,
-        .companions = "libamd_comgr.so.2 libamd_comgr.so.3",
+        .companions = "libamd_comgr.so.2|libamd_comgr.so.3|libamd_comgr.so.1",
         .shares_arguments = true,
     },
+    /* It may be any of the others under a new name, so all of their variables count for it too. */
     {
         .platform = "",
         .stale_headers_before = UINT_MAX,
@@ -93,12 +139,40 @@ static const struct quirks table[] = {
     },
 };
 
-const struct quirks *quirks_for(const char *platform)
+const struct quirks *quirks_for_version(const char *platform, unsigned version)
 {
     const struct quirks *row = table;
-    while (!span_starts_with(span_of_text(platform), row->platform))
+    while (!span_starts_with(span_of_text(platform), row->platform) ||
+           (row->before && (!version || version >= row->before)))
         row++;
     return row;
+}
+
+const struct quirks *quirks_for(const char *platform)
+{
+    return quirks_for_version(platform, 0);
+}
+
+bool quirks_match(struct span pattern, struct span name)
+{
+    /* After a mismatch, the last "*" takes one more character. */
+    size_t at = 0, used = 0, star = 0, star_end = 0;
+    while (used < name.size || at < pattern.size) {
+        if (at < pattern.size && pattern.data[at] == '*') {
+            star = ++at;
+            star_end = used;
+        } else if (at < pattern.size && used < name.size &&
+                   (pattern.data[at] == '?' || pattern.data[at] == name.data[used])) {
+            at++;
+            used++;
+        } else if (star && star_end < name.size) {
+            at = star;
+            used = ++star_end;
+        } else {
+            return false;
+        }
+    }
+    return true;
 }
 
 const struct quirks *quirks_row(unsigned index)

@@ -1,26 +1,48 @@
 /* What differs between drivers. Lists are separated by spaces. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/bytes.h"
+
+/* Which of a driver's sets of built-in functions a device uses. */
+enum quirks_processor {
+    QUIRKS_ANY_PROCESSOR,
+    QUIRKS_AVX2,
+    QUIRKS_AVX512,
+    QUIRKS_PROCESSOR_COUNT,
+};
 
 struct quirks {
-    /* How the platform's name begins. */
+    /* How the platform's name begins, and for a row that only older drivers have, the first version without.
+     */
     const char *platform;
+    unsigned before;
 
-    /* The variables that steer its compiler. "X*" is a prefix, and "-X" excludes; the first match decides. */
-    const char *variables;
-    /* Those of them that hold build options, and those that hold search paths. */
+    /* Variables, as patterns that begin with three plain characters. The first list that matches decides. */
+    const char *opaque_variables;   /* bring in settings or files that cannot be known: a bypass */
+    const char *effect_variables;   /* ask for a dump or the like, which a hit would not give: a bypass */
+    const char *variables;          /* steer the compiler: in the key and in the entry */
+    const char *harmless_variables; /* exceptions to the next list */
+    const char *possible_variables; /* may steer it, or be someone's password: in the key as a digest */
+    /* The names of those that hold build options, and of those that hold search paths. */
     const char *option_variables;
     const char *folder_variables;
-    /* Those that unlock others, too many to know: the cache is bypassed. */
-    const char *opaque_variables;
+    /* A file of settings that it obeys if there is one: a bypass. */
+    const char *opaque_file;
     /* Where it looks for headers unasked, separated by colons. */
     const char *folders;
 
     /* Words in the names of the linked libraries that make up its compiler. NULL: all but the C runtime. */
     const char *compiler_words;
-    /* Files that it opens later, which lie in its folder or the one above. */
+    /* Libraries that it opens later by name. Of "a|b" it needs either. */
     const char *companions;
+    /* Patterns for the files that its compiler reads, and where they may be from the driver's folder. */
+    const char *bundled;
+    const char *built_ins[QUIRKS_PROCESSOR_COUNT];
+    const char *bundle_folders;
+    /* A variable that may choose any set of built-in functions. */
+    const char *processor_variable;
+    /* A pattern for libraries that it loads from its own folder, if it has any. */
+    const char *plugins;
     /* It unpacks a binary into a folder named inside the binary. When this variable turns its own cache off,
      * releasing one program deletes that folder under every other user of the binary. */
     const char *own_cache_switch;
@@ -38,6 +60,8 @@ struct quirks {
     bool remembers_builds;
     /* A link of objects from binaries is known to answer every query as one of their sources does. */
     bool objects_keep_answers;
+    /* A program that is built for some of its devices is known to go on listing them all. */
+    bool keeps_device_list;
     /* Against the specification, it compiles a program that has kernels. */
     bool compiles_with_kernels;
     /* Its binary is known to hold the specialisation constants that were set. */
@@ -57,7 +81,10 @@ struct quirks {
     bool checks_arguments;
 };
 
-/* Never NULL: an unknown platform gets the cautious row. */
+/* Never NULL: an unknown platform gets the cautious row, and an unknown version (0) the newest. */
+const struct quirks *quirks_for_version(const char *platform, unsigned version);
 const struct quirks *quirks_for(const char *platform);
+/* Whether a name matches a pattern, in which "*" stands for any characters and "?" for one. */
+bool quirks_match(struct span pattern, struct span name);
 /* The rows in turn, then NULL. */
 const struct quirks *quirks_row(unsigned index);

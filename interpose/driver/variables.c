@@ -1,5 +1,6 @@
 #include "driver/variables.h"
 
+#include "base/digest.h"
 #include "base/environment.h"
 #include "base/settings.h"
 
@@ -8,43 +9,69 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The assignments that steer any driver, as variables_list gives them. */
-static struct buffer noted;
+/* How things stood at the first call. */
+static struct {
+    uint64_t environment;
+    struct buffer steering; /* the assignments that steer any driver, as variables_list gives them */
+    uint64_t opaque_files;  /* a bit for each row of quirks */
+} noted;
 
+/* "-X" excludes, and the first match decides. */
 static bool matches(const char *patterns, struct span name)
 {
     struct span rest = span_of_text(patterns), pattern;
     while (span_split(&rest, " ,:;\t\r\n", &pattern)) {
-        bool excludes = *pattern.data == '-', prefix = pattern.data[pattern.size - 1] == '*';
-        pattern = span_of(pattern.data + excludes, pattern.size - excludes - prefix);
-        if (span_equal(pattern, prefix && name.size > pattern.size ? span_of(name.data, pattern.size) : name))
+        bool excludes = *pattern.data == '-';
+        if (quirks_match(span_of(pattern.data + excludes, pattern.size - excludes), name))
             return !excludes;
     }
     return false;
 }
 
-/* Most variables begin like no pattern at all, and this is much quicker than splitting the list. */
-static bool may_match(const char *patterns, struct span name)
+/* Most variables begin like no pattern at all, and finding that out is much quicker than splitting the list.
+ */
+static bool is_listed(const char *patterns, struct span name)
 {
-    return patterns && name.size >= 3 && memmem(patterns, strlen(patterns), name.data, 3);
+    if (!patterns || name.size < 3)
+        return false;
+    const char beginning[] = {name.data[0], name.data[1], name.data[2], '\0'};
+    return strstr(patterns, beginning) && matches(patterns, name);
 }
 
-static bool steers_driver(const struct quirks *quirks, const char *assignment)
+static bool is_off(const char *value)
+{
+    return !*value || strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0;
+}
+
+static enum variables_role role_in_row(const struct quirks *row, struct span name, const char *value)
+{
+    if (is_listed(row->opaque_variables, name))
+        return is_off(value) ? VARIABLES_KEYED : VARIABLES_OPAQUE;
+    if (is_listed(row->effect_variables, name))
+        return is_off(value) ? VARIABLES_HARMLESS : VARIABLES_EFFECT;
+    if (is_listed(row->variables, name))
+        return VARIABLES_KEYED;
+    return is_listed(row->possible_variables, name) && !is_listed(row->harmless_variables, name)
+               ? VARIABLES_DIGESTED
+               : VARIABLES_HARMLESS;
+}
+
+enum variables_role variables_role(const struct quirks *quirks, const char *assignment)
 {
     struct span name = span_of(assignment, strcspn(assignment, "="));
-    return (may_match(quirks->variables, name) && matches(quirks->variables, name)) ||
-           matches(settings.key_env, name);
+    const char *value = assignment[name.size] ? assignment + name.size + 1 : "";
+    bool is_known = quirks && *quirks->platform;
+    enum variables_role role = is_known ? role_in_row(quirks, name, value) : VARIABLES_HARMLESS;
+    for (unsigned row = 0; !is_known && quirks_row(row); row++) {
+        enum variables_role other = role_in_row(quirks_row(row), name, value);
+        role = other > role ? other : role;
+    }
+    return role <= VARIABLES_DIGESTED && matches(settings.key_env, name) ? VARIABLES_KEYED : role;
 }
 
 bool variables_steer(const struct quirks *quirks, const char *assignment)
 {
-    if (quirks)
-        return steers_driver(quirks, assignment);
-    for (unsigned row = 0; quirks_row(row); row++) {
-        if (steers_driver(quirks_row(row), assignment))
-            return true;
-    }
-    return false;
+    return variables_role(quirks, assignment) != VARIABLES_HARMLESS;
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -69,24 +96,54 @@ static void list_present(const struct quirks *quirks, struct buffer *out)
     buffer_free(&found);
 }
 
+static uint64_t digest_environment(void)
+{
+    uint64_t sum = 0;
+    for (char **slot = environ; slot && *slot; slot++)
+        sum += digest_short(*slot, strlen(*slot));
+    return sum;
+}
+
+static bool has_opaque_file(const struct quirks *quirks)
+{
+    return quirks->opaque_file && access(quirks->opaque_file, F_OK) == 0;
+}
+
 void variables_note(void)
 {
-    buffer_free(&noted);
-    list_present(NULL, &noted);
+    noted.environment = digest_environment();
+    buffer_free(&noted.steering);
+    list_present(NULL, &noted.steering);
+    noted.opaque_files = 0;
+    for (unsigned row = 0; quirks_row(row); row++)
+        noted.opaque_files |= (uint64_t)has_opaque_file(quirks_row(row)) << row;
 }
 
 bool variables_list(const struct quirks *quirks, struct buffer *out)
 {
-    struct buffer before = {0};
-    for (size_t at = 0; at < noted.size; at += strlen(noted.data + at) + 1) {
-        if (variables_steer(quirks, noted.data + at))
-            buffer_add(&before, noted.data + at, strlen(noted.data + at) + 1);
+    const struct buffer *all = &noted.steering;
+    for (size_t at = 0; at < all->size; at += strlen(all->data + at) + 1) {
+        if (variables_steer(quirks, all->data + at))
+            buffer_add(out, all->data + at, strlen(all->data + at) + 1);
     }
-    list_present(quirks, out);
-    bool same =
-        !noted.failed && !before.failed && !out->failed && span_equal(buffer_span(&before), buffer_span(out));
-    buffer_free(&before);
+    out->failed |= all->failed;
+    if (digest_environment() == noted.environment)
+        return true;
+    struct buffer now = {0};
+    list_present(quirks, &now);
+    out->failed |= now.failed;
+    bool same = span_equal(buffer_span(&now), buffer_span(out));
+    buffer_free(&now);
     return same;
+}
+
+bool variables_have_opaque_file(const struct quirks *quirks)
+{
+    for (unsigned row = 0; noted.opaque_files >> row; row++) {
+        if (quirks_row(row) == quirks && noted.opaque_files >> row & 1)
+            return true;
+    }
+    return has_opaque_file(quirks);
 }
 
 bool variables_next_value(struct span *names, struct span *value)

@@ -5,12 +5,25 @@
 #include "base/bytes.h"
 #include "driver/quirks.h"
 
+/* What a variable means for the cache, from the least careful to the most. */
+enum variables_role {
+    VARIABLES_HARMLESS,
+    VARIABLES_KEYED,
+    VARIABLES_DIGESTED, /* in the key, and its value is never stored */
+    VARIABLES_EFFECT,
+    VARIABLES_OPAQUE,
+};
+
 /* Call once, before the first call reaches a driver. */
 void variables_note(void);
-/* Whether "NAME=value" steers this driver (with NULL, any), or is named in CLSHIM_KEY_ENV. */
+/* The role of "NAME=value" for this driver (with NULL, for any), and for CLSHIM_KEY_ENV. */
+enum variables_role variables_role(const struct quirks *quirks, const char *assignment);
+/* Whether it is anything but harmless. */
 bool variables_steer(const struct quirks *quirks, const char *assignment);
 /* Appends each such "NAME=value" and a NUL, sorted. False if they are not the ones noted. */
 bool variables_list(const struct quirks *quirks, struct buffer *out);
+/* Whether the driver's opaque file is there, or was when the variables were noted. */
+bool variables_have_opaque_file(const struct quirks *quirks);
 /* Takes the value of the next variable that is set off the front of a list of names. */
 bool variables_next_value(struct span *names, struct span *value);
 /* Whether the driver's own cache has been switched off. */

@@ -1,16 +1,20 @@
 #include "recipe/fingerprint.h"
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/process.h"
 #include "base/settings.h"
 #include "store/entry.h"
 #include "store/folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Part of every key. A file's hash is that of its chunks' hashes, so that threads can share the work. */
@@ -68,30 +72,82 @@ static bool hash_file(int fd, size_t size, struct digest *digest)
     return work.done == work.chunk_count;
 }
 
-bool fingerprint_file(int fd, const struct stat *status, struct digest *digest)
+/* Unlike the modification time, the change time cannot be set back. */
+static struct digest facts_of(const struct stat *status)
 {
-    size_t size = (size_t)status->st_size;
-    if (size < WORTH_REMEMBERING)
-        return hash_file(fd, size, digest);
-    /* Unlike the modification time, the change time cannot be set back. */
-    const uint64_t facts[] = {status->st_ino, size, clock_from_timespec(status->st_mtim),
+    const uint64_t facts[] = {status->st_ino, (uint64_t)status->st_size, clock_from_timespec(status->st_mtim),
                               clock_from_timespec(status->st_ctim)};
-    struct digest file = digest_of(span_of(facts, sizeof facts));
+    return digest_of(span_of(facts, sizeof facts));
+}
+
+/* False too if it is no longer the file that was listed. */
+static bool hash_listed(const struct libraries_file *file, struct digest *digest)
+{
+    struct stat status;
+    errno = 0;
+    int fd = files_open(file->path, O_RDONLY, 0, &status);
+    bool hashed = fd >= 0 && hash_file(fd, (size_t)status.st_size, digest) && fstat(fd, &status) == 0 &&
+                  digest_equal(facts_of(&status), facts_of(&file->status));
+    KEEP_ERRNO;
+    if (!hashed)
+        log_note("driver: %s cannot be read", file->path);
+    if (fd >= 0)
+        close(fd);
+    return hashed;
+}
+
+/* Bundled files go by their names. A folder lists them in any order, so their digests are added up. */
+static void add_part(struct digest *whole, const struct libraries_file *file, struct digest part)
+{
+    if (file->kind == LIBRARIES_BUNDLED)
+        part = digest_pair(digest_of(span_of_text(strrchr(file->path, '/'))), part);
+    for (size_t i = 0; i < sizeof part.bytes; i++)
+        whole->bytes[i] += part.bytes[i];
+}
+
+/* The content of one library, or of all the bundled files, under one note. */
+static bool hash_group(const struct libraries_file *files, size_t count, struct digest *digest)
+{
+    struct digest facts = {{0}};
+    size_t cost = 0;
+    for (size_t i = 0; i < count; i++) {
+        add_part(&facts, &files[i], facts_of(&files[i].status));
+        cost += (size_t)files[i].status.st_size;
+    }
     char name[64];
-    snprintf(name, sizeof name, "drivers/file-%s", digest_text(file).text);
+    snprintf(name, sizeof name, "drivers/file-%s", digest_text(facts).text);
 
     struct buffer note = {0};
-    bool known = folder_read(name, 4096, &note) && entry_check(buffer_span(&note), &file) == REASON_NONE;
-    if (known) {
-        *digest = fields_digest(entry_body(buffer_span(&note)), TAG_DIGEST);
-    } else if (hash_file(fd, size, digest)) {
-        known = true;
-        buffer_truncate(&note, 0);
-        entry_begin(&note);
-        fields_add_digest(&note, TAG_DIGEST, *digest);
-        if (settings.cache != CACHE_READONLY && entry_seal(&note, file))
-            folder_write(name, buffer_span(&note));
-    }
+    bool noteworthy = cost >= WORTH_REMEMBERING;
+    bool noted = noteworthy && folder_read(name, 4096, &note) && !entry_check(buffer_span(&note), &facts);
+    *digest = noted ? fields_digest(entry_body(buffer_span(&note)), TAG_DIGEST) : (struct digest){{0}};
     buffer_free(&note);
-    return known;
+    if (noted)
+        return true;
+    for (size_t i = 0; i < count; i++) {
+        struct digest content;
+        if (!hash_listed(&files[i], &content))
+            return false;
+        add_part(digest, &files[i], content);
+    }
+    entry_begin(&note);
+    fields_add_digest(&note, TAG_DIGEST, *digest);
+    if (noteworthy && settings.cache != CACHE_READONLY && entry_seal(&note, facts))
+        folder_write(name, buffer_span(&note));
+    buffer_free(&note);
+    return true;
+}
+
+bool fingerprint_driver(const struct libraries *list, struct digest *digest)
+{
+    *digest = (struct digest){{0}};
+    for (size_t i = 0, count; i < list->count; i += count) {
+        const struct libraries_file *file = &list->files[i];
+        struct digest own = file->build_id;
+        count = file->kind == LIBRARIES_BUNDLED ? list->count - i : 1;
+        if (file->kind != LIBRARIES_MARKED && !hash_group(file, count, &own))
+            return false;
+        *digest = digest_pair(*digest, own);
+    }
+    return true;
 }

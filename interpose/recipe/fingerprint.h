@@ -1,6 +1,8 @@
-/* The content hash of a driver's file, remembered in the cache folder until the file changes. */
+/* The digest of a driver's files: of each library's build ID or, without one, its content, and of the names
+ * and contents of the bundled files. What took reading is remembered in the cache folder until a file
+ * changes. */
 #pragma once
 
-#include "driver/libraries.h"
+#include "driver/device.h"
 
-libraries_hasher fingerprint_file;
+device_hasher fingerprint_driver;

@@ -66,7 +66,7 @@ enum reason key_compute(struct key *key, const struct recipe *recipe, struct spa
 {
     *key = (struct key){0};
     add_request(&key->manifest, recipe, input_keys);
-    enum reason reason = toolchain_describe(&key->manifest, targets, &key->driver);
+    enum reason reason = toolchain_describe(&key->manifest, targets, &key->driver, key->scan.detail);
     if (!reason)
         reason = add_files(key, recipe, targets->quirks);
     if (!reason && key->manifest.failed)

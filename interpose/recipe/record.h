@@ -37,7 +37,8 @@ enum manifest_tag {
     MANIFEST_DEVICE = 10, /* a pair */
     MANIFEST_DRIVER = 11, /* a pair */
     MANIFEST_VARIABLE = 12,
-    MANIFEST_FILE = 13, /* a pair */
+    MANIFEST_FILE = 13,              /* a pair */
+    MANIFEST_POSSIBLE_VARIABLE = 20, /* a pair */
 };
 
 enum pair_tag {

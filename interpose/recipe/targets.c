@@ -1,5 +1,6 @@
 #include "recipe/targets.h"
 
+#include <errno.h>
 #include <string.h>
 
 static bool is_among(cl_device_id device, cl_uint count, const cl_device_id *devices)
@@ -24,7 +25,7 @@ static enum reason add_device(struct targets *targets, cl_device_id handle)
 {
     const struct device *device = device_describe(targets->next, handle);
     if (!device)
-        return REASON_NO_MEMORY;
+        return errno == ENOMEM ? REASON_NO_MEMORY : REASON_DEVICE_UNREADABLE;
     cl_uint kind = 0;
     while (kind < targets->kind_count &&
            !digest_equal(targets_describe(targets, kind)->properties, device->properties))
@@ -113,6 +114,12 @@ bool targets_leave_out(const struct targets *targets, cl_program program, cl_dev
     return targets->other && targets_kind_of(targets, device) < 0 &&
            (targets->has_sub_device ||
             is_among(device, list_devices(targets->next, NULL, program, all), all));
+}
+
+bool targets_fill_context(const struct targets *targets)
+{
+    cl_device_id all[TARGETS_MAX];
+    return !targets->other && targets->count == list_devices(targets->next, targets->context, NULL, all);
 }
 
 bool targets_equal(const struct targets *a, const struct targets *b)

@@ -31,4 +31,6 @@ int targets_kind_of(const struct targets *targets, cl_device_id device);
 int targets_kind_like(const struct targets *targets, cl_device_id device);
 /* Whether a valid device is one that the program was not built for, however like the others it is. */
 bool targets_leave_out(const struct targets *targets, cl_program program, cl_device_id device);
+/* Whether they are all of the context's devices. */
+bool targets_fill_context(const struct targets *targets);
 bool targets_equal(const struct targets *a, const struct targets *b);

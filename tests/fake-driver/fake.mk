@@ -29,7 +29,14 @@ $(FAKE)/cuda/libcuda.so.1: tests/fake-driver/cuda/cuda.c
 	@mkdir -p $(@D)
 	$(FAKE_LINK) $< -o $@
 
+# Stand-ins for the files without which the shim does not cache the drivers that it poses as.
+FAKE_COMPANIONS := $(patsubst %,$(FAKE)/%,libnvidia-nvvm.so.4 libnvidia-ptxjitcompiler.so.1 libigc.so.2 \
+	libigdfcl.so.2 libamd_comgr.so.3 cl.cfg clbltfnshared.rtl clbltfnz0.rtl cllibrary.rtl \
+	share/pocl/include/_kernel.h share/pocl/kernel-fake.bc)
+$(FAKE_COMPANIONS): $(FAKE)/libfakecc.so
+	install -D $< $@
+
 .PHONY: fake-driver
-fake-driver: $(FAKE)/libfake.so $(FAKE)/cuda/libcuda.so.1 \
+fake-driver: $(FAKE_COMPANIONS) $(FAKE)/libfake.so $(FAKE)/cuda/libcuda.so.1 \
 	$(patsubst %,$(FAKE)/fake-%.so,compiler-2 driver-2 unmarked-1 unmarked-2)
 test-programs: fake-driver

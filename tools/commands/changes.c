@@ -120,6 +120,7 @@ json_t *changes_between(struct span before, struct span after)
     compare_lists(changes, before, after, MANIFEST_FILE, "header");
     compare_lists(changes, before, after, MANIFEST_EMBEDDED, "embedded header");
     compare_lists(changes, before, after, MANIFEST_VARIABLE, "variable");
+    compare_lists(changes, before, after, MANIFEST_POSSIBLE_VARIABLE, "variable");
     if (!json_array_size(changes))
         json_array_append_new(changes,
                               json_string("another part of the key changed, such as the headers' order"));

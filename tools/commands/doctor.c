@@ -104,9 +104,14 @@ static void check_vendor_file(const char *path, const char *name, void *findings
 
 static void check_device(struct findings *findings, const struct device *device)
 {
-    if (!device_driver(device, fingerprint_file))
-        find(findings, PROBLEM, "Make the driver's libraries readable; CLSHIM_LOG=stderr names the one.",
-             "%s: the driver's files cannot be read, so its programs are not cached", device->name);
+    const struct device_driver *driver;
+    char detail[DRIVER_DETAIL_SIZE] = "";
+    enum reason reason =
+        device ? device_driver(device, fingerprint_driver, &driver, detail) : REASON_DEVICE_UNREADABLE;
+    if (reason)
+        find(findings, PROBLEM, *reason_row(reason)->remedy ? reason_row(reason)->remedy : NULL,
+             "%s: its programs are not cached. %s %s", device ? device->name : "a device",
+             reason_row(reason)->explanation, detail);
     else if (!*device->quirks->platform)
         find(findings, WARNING, "If variables steer its compiler, name them in CLSHIM_KEY_ENV.",
              "%s, driver %s: a driver that clshim has no special knowledge of", device->name,
@@ -120,7 +125,7 @@ static void check_drivers(struct findings *findings, const cl_icd_dispatch *cl)
     cl_device_id devices[OPENCL_MAX_DEVICES];
     cl_uint count = opencl_devices(cl, devices);
     for (cl_uint i = 0; i < count; i++)
-        check_device(findings, cli_need_memory((void *)device_describe(cl, devices[i])));
+        check_device(findings, device_describe(cl, devices[i]));
     const char *vendors = getenv("OCL_ICD_VENDORS");
     vendors = vendors && *vendors ? vendors : "/etc/OpenCL/vendors";
     if (!files_each(vendors, check_vendor_file, findings))
