@@ -9,8 +9,7 @@
  * restless            every process computes other values
  * crashing-link       every link aborts
  * first-load-wrong    as wrong-binary, but only in the process that creates the file PLANTED_ONCE
- * hanging-build       every build starts a detached process, creates the file PLANTED_ONCE and never returns
- */
+ * hanging-build       a build starts a detached process, which creates PLANTED_ONCE; both hang */
 #include "driver/opencl.h"
 #include "tests/fake-driver/code.h"
 

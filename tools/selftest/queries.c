@@ -59,19 +59,20 @@ static cl_int call(const struct question *question, struct target target, size_t
     }
 }
 
-/* The size first and then the value, as applications ask. NULL once it has answered with an error. */
-static union answer *fetch(const struct question *question, struct target target, size_t *size)
+/* The size first and then the value, as applications ask. The answer lasts until the next call. It is
+ * NULL after an error, which is then in the transcript. */
+static const union answer *fetch(const struct question *question, struct target target, size_t *size)
 {
-    union answer *answer = g_new0(union answer, 1);
+    static union answer answer;
+    memset(&answer, 0, sizeof answer);
     *size = 0;
     cl_int status = call(question, target, 0, NULL, size);
-    *size = MIN(*size, sizeof *answer - 1);
+    *size = MIN(*size, sizeof answer - 1);
     if (status == CL_SUCCESS && *size)
-        status = call(question, target, *size, answer, NULL);
+        status = call(question, target, *size, &answer, NULL);
     if (status == CL_SUCCESS)
-        return answer;
+        return &answer;
     probe_status(status);
-    g_free(answer);
     return NULL;
 }
 
@@ -82,7 +83,7 @@ static void ask(const struct question *question, struct target target)
     else
         probe_step("%s", question->label);
     size_t size;
-    g_autofree union answer *answer = fetch(question, target, &size);
+    const union answer *answer = fetch(question, target, &size);
     if (!answer)
         return;
     g_autoptr(GString) words = g_string_new("");
@@ -109,7 +110,7 @@ void queries_log(cl_program program, const char *word)
 {
     size_t size;
     probe_step("CL_PROGRAM_BUILD_LOG");
-    g_autofree union answer *log =
+    const union answer *log =
         fetch(QUESTION(BUILD, CL_PROGRAM_BUILD_LOG, TEXT), (struct target){.program = program}, &size);
     if (log)
         probe_answer("%s \"%s\"", strstr(log->text, word) ? "holds" : "lacks", word);

@@ -1,5 +1,4 @@
-/* What the self-test does on a device: one short story for each thing that has gone wrong on a real driver.
- */
+/* What the self-test does on a device: a few calls for each thing that has gone wrong on a real driver. */
 #pragma once
 
 struct scenario {

@@ -165,8 +165,9 @@ static struct trial skip(const struct transcript *alone)
 
 struct trial trial_run(const struct trial_request *request)
 {
-    struct bench bench = {request,
-                          .plan = {request->scenario, request->device, trial_patience(request->timeout)}};
+    struct bench bench = {
+        .request = request,
+        .plan = {request->scenario, request->device, trial_patience(request->timeout), NULL}};
     uint64_t started = clock_now();
     bench.alone[0] = run(&bench, RUN_ALONE, NULL);
     bench.alone_count = 1;
