@@ -9,7 +9,7 @@ demo="$build ocl-icd-opencl-dev pocl-opencl-icd lttng-tools babeltrace2"
 applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpeak"
 bench="$demo $applications redis-server nginx-light mesa-opencl-icd git mmdebstrap"
 test="$bench libcmocka-dev python3-pytest python3-pytest-xdist clang libclang-rt-dev strace piglit
-    openssl chromium openmpi-bin dpkg-dev man-db bash-completion"
+    openssl chromium openmpi-bin dpkg-dev man-db bash-completion hashcat-data"
 lint="$test clang-format clang-tidy flake8"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.

@@ -44,7 +44,8 @@
 
 /* Its binary is SPIR-V. What comes after that runs on a hit too, so a back end's variables need no key. */
 #define RUSTICL                                                                                              \
-    .platform = "rusticl", .effect_variables = "RUSTICL_DEBUG CLC_DEBUG MESA_SPIRV_DUMP_PATH",               \
+    .platform = "rusticl", .quotes_end_words = true,                                                         \
+    .effect_variables = "RUSTICL_DEBUG CLC_DEBUG MESA_SPIRV_DUMP_PATH",                                      \
     .variables = "RUSTICL_ENABLE RUSTICL_FEATURES RUSTICL_CL_VERSION RUSTICL_DEVICE_TYPE "                   \
                  "RUSTICL_MAX_WORK_GROUPS",                                                                  \
     .possible_variables = "RUSTICL_*", .opaque_file = "opencl-c-base.h", .folders = SYSTEM_HEADERS,          \
@@ -66,6 +67,7 @@ static const struct quirks table[] = {
                               "POCL_MAX_COMPUTE_UNITS POCL_AFFINITY POCL_MEMORY_LIMIT",
         .possible_variables = "POCL_*",
         .option_variables = "POCL_EXTRA_BUILD_FLAGS",
+        .source_folders = "POCL_CACHE_DIR XDG_CACHE_HOME/pocl/* HOME/.cache/pocl/* /tmp/pocl/*",
         .compiler_words = "clang LLVM",
         .bundle_folders = "../share/pocl ../../share/pocl share/pocl",
         .bundled = "include/*.h",
@@ -113,6 +115,7 @@ static const struct quirks table[] = {
     },
     {
         .platform = "AMD Accelerated Parallel Processing",
+        .source_folders = "TMPDIR/*/* /tmp/*/*",
         .opaque_variables = "AMD_OCL_SUBST_OBJFILE AMD_OCL_SC_LIB OCL_STUB_PROGRAMS OCL_CODE_CACHE_ENABLE",
         .effect_variables = "AMD_COMGR_SAVE_* AMD_COMGR_*_LOGS AMD_COMGR_TIME_STATISTICS "
                             "GPU_DUMP_CODE_OBJECT LLD_REPRODUCE",
@@ -133,6 +136,7 @@ static const struct quirks table[] = {
     /* It may be any of the others under a new name, so all of their variables count for it too. */
     {
         .platform = "",
+        .quotes_end_words = true,
         .stale_headers_before = UINT_MAX,
         .folder_variables = CLANG_PATHS,
         .folders = SYSTEM_HEADERS,

@@ -30,6 +30,11 @@ struct quirks {
     const char *opaque_file;
     /* Where it looks for headers unasked, separated by colons. */
     const char *folders;
+    /* Where it writes the source for its compiler, which looks for headers there too: the first choice that
+     * starts with a slash or with a variable that is set. A "*" is a folder that the driver makes. */
+    const char *source_folders;
+    /* It starts a new word at each double quote in the options. */
+    bool quotes_end_words;
 
     /* Words in the names of the linked libraries that make up its compiler. NULL: all but the C runtime. */
     const char *compiler_words;

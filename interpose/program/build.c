@@ -158,8 +158,7 @@ static cl_int forward_link(struct request *request, const struct build_call *cal
 /* A header that is gone counts too: the driver's cache may remember it. */
 static bool may_read_headers(const struct request *request)
 {
-    return fields_find(buffer_span(&request->key.manifest), MANIFEST_FILE).data ||
-           span_contains(request->recipe.source, "include");
+    return key_has_files(&request->key) || span_contains(request->recipe.source, "include");
 }
 
 static cl_int compile(struct build *build, struct build_call call, cl_program *handle)
@@ -171,6 +170,8 @@ static cl_int compile(struct build *build, struct build_call call, cl_program *h
         call.options = salted.data;
     if (salted.failed)
         request->reason = REASON_NO_MEMORY;
+    if (reason_row(request->reason)->outcome == OUTCOME_MISS)
+        key_watch(&request->key);
     if (call.notify) {
         call.notify = on_built;
         call.user_data = build;

@@ -162,6 +162,10 @@ static void load(struct request *request, struct memory_entry *entry, cl_program
 void cache_look_up(struct request *request, cl_program source)
 {
     struct memory_entry *entry = request->reason ? NULL : search(request);
+    while (entry && !key_fits(&request->key, memory_body(entry))) {
+        memory_release(entry);
+        entry = search(request);
+    }
     if (!entry)
         return;
     struct span body = memory_body(entry);

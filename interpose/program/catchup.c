@@ -51,7 +51,7 @@ static bool has_same_key(const struct program *program, const struct standin *st
     bool same = program_read_text(program, &text);
     *(program->origin == ORIGIN_IL ? &recipe.il : &recipe.source) = buffer_span(&text);
     same = same && !key_compute(&key, &recipe, span_of(NULL, 0), &standin->targets) &&
-           digest_equal(key.digest, standin->key);
+           key_matches(&key, standin->key);
     key_free(&key);
     buffer_free(&text);
     return same;

@@ -20,8 +20,10 @@ static void add_to_journal(const struct request *request, const struct trace_bui
     fields_add_text(&note, RECORD_OUTCOME, event->outcome);
     fields_add_text(&note, RECORD_REASON, event->reason);
     fields_add_text(&note, RECORD_DETAIL, request->key.scan.detail);
-    if (request->has_key)
+    if (request->has_key) {
         fields_add(&note, RECORD_MANIFEST, buffer_span(&request->key.manifest));
+        fields_add(&note, RECORD_OPTIONS, request->recipe.options);
+    }
     if (entry_seal(&note, request->key.digest))
         journal_add(buffer_span(&note));
     buffer_free(&note);

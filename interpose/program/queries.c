@@ -1,6 +1,7 @@
 #include "program/queries.h"
 
 #include "program/catchup.h"
+#include "recipe/omissions.h"
 #include "recipe/salt.h"
 
 #include <string.h>
@@ -109,6 +110,19 @@ static bool find_index(const struct standin *standin, cl_program handle, cl_devi
     return true;
 }
 
+static cl_int give_restated_log(const struct standin *standin, struct answer answer, size_t size, void *value,
+                                size_t *size_out)
+{
+    KEEP_ERRNO;
+    struct buffer log = {0};
+    omissions_restate_log(answer.value, fields_find(buffer_span(&standin->kept), RECORD_OPTIONS),
+                          standin_recipe(standin).options, &log);
+    answer = (struct answer){log.failed ? CL_OUT_OF_HOST_MEMORY : answer.status, buffer_span(&log)};
+    cl_int status = answers_give(answer, size, value, size_out);
+    buffer_free(&log);
+    return status;
+}
+
 static cl_int ask_build(const cl_icd_dispatch *next, const struct standin *standin, cl_program handle,
                         cl_device_id device, cl_program_build_info name, size_t size, void *value,
                         size_t *size_out)
@@ -117,7 +131,9 @@ static cl_int ask_build(const cl_icd_dispatch *next, const struct standin *stand
     cl_uint index;
     if (standin && name >= CL_PROGRAM_BUILD_STATUS && find_index(standin, handle, device, &index) &&
         answers_find(standin->answers.of_program, name, index, &answer))
-        return answers_give(answer, size, value, size_out);
+        return name == CL_PROGRAM_BUILD_LOG && standin->has_other_options
+                   ? give_restated_log(standin, answer, size, value, size_out)
+                   : answers_give(answer, size, value, size_out);
     return next->clGetProgramBuildInfo(standin && !standin->targets.other ? standin->handle : handle, device,
                                        name, size, value, size_out);
 }

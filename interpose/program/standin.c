@@ -44,6 +44,8 @@ static bool keep_fields(struct standin *standin, struct span body, struct recipe
     size_t opened = fields_open(&standin->kept, RECORD_RECIPE);
     recipe_write(&recipe, &standin->kept);
     fields_close(&standin->kept, opened);
+    if (standin->has_other_options)
+        fields_add(&standin->kept, RECORD_OPTIONS, stored_options);
     fields_add(&standin->kept, RECORD_ANSWERS, fields_find(body, RECORD_ANSWERS));
     return !standin->kept.failed &&
            answers_open(&standin->answers, fields_find(buffer_span(&standin->kept), RECORD_ANSWERS));

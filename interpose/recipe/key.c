@@ -2,6 +2,9 @@
 
 #include "driver/variables.h"
 #include "recipe/toolchain.h"
+#include "scan/watch.h"
+
+#include <string.h>
 
 static void add_request(struct buffer *manifest, const struct recipe *recipe, struct span input_keys)
 {
@@ -22,65 +25,195 @@ static void add_request(struct buffer *manifest, const struct recipe *recipe, st
         fields_add_number(manifest, MANIFEST_SUBSET, 1);
 }
 
-static void add_file(const char *path, struct digest content, void *manifest)
+/* The lists that a scan is given, and those that it fills. */
+struct lists {
+    struct buffer options;
+    struct buffer headers;
+    struct buffer folders;
+    struct buffer source_folder;
+    struct buffer movable;
+    /* As in the manifest, but without regard to which paths lead to one file. Only with movable folders. */
+    struct buffer plain_files;
+    struct buffer *manifest;
+};
+
+static void add_file(const struct scan_file *file, void *context)
 {
-    recipe_add_digest(manifest, MANIFEST_FILE, span_of_text(path), content);
+    struct lists *lists = context;
+    recipe_add_digest(lists->manifest, MANIFEST_FILE, span_of_text(file->path), file->identity);
+    if (lists->movable.size)
+        recipe_add_digest(&lists->plain_files, MANIFEST_FILE, span_of_text(file->path), file->content);
 }
 
-static enum reason add_files(struct key *key, const struct recipe *recipe, const struct quirks *quirks)
+/* Takes the first of the quirk's choices whose variable is set, or that has none. */
+static void find_source_folder(const struct quirks *quirks, struct buffer *out)
 {
-    struct buffer options = {0}, headers = {0}, folders = {0};
+    for (struct span rest = span_of_text(quirks->source_folders), choice; span_split(&rest, " ", &choice);) {
+        struct span name = span_of(choice.data, strcspn(choice.data, "/ ")), value = span_of_text("");
+        struct span below = span_of(choice.data + name.size, choice.size - name.size);
+        if (!name.size || (variables_next_value(&name, &value) && value.size)) {
+            buffer_add_span(out, value);
+            buffer_add_span(out, below);
+            return;
+        }
+    }
+}
+
+static bool fill_lists(struct lists *lists, const struct recipe *recipe, const struct quirks *quirks)
+{
     struct span value;
-    if (recipe->options.size)
-        buffer_add(&options, &recipe->options, sizeof recipe->options);
+    buffer_add(&lists->options, &recipe->options, sizeof recipe->options);
     for (struct span names = span_of_text(quirks->option_variables); variables_next_value(&names, &value);)
-        buffer_add(&options, &value, sizeof value);
+        buffer_add(&lists->options, &value, sizeof value);
     for (struct span names = span_of_text(quirks->folder_variables); variables_next_value(&names, &value);)
-        buffer_printf(&folders, "%.*s:", (int)value.size, value.data);
-    buffer_add_span(&folders, span_of_text(quirks->folders));
+        buffer_printf(&lists->folders, "%.*s:", (int)value.size, value.data);
+    buffer_add_span(&lists->folders, span_of_text(quirks->folders));
+    find_source_folder(quirks, &lists->source_folder);
     FIELDS_EACH (item, recipe->headers) {
         struct scan_header header = {fields_find(item.value, PAIR_NAME), fields_find(item.value, PAIR_VALUE)};
-        buffer_add(&headers, &header, sizeof header);
+        buffer_add(&lists->headers, &header, sizeof header);
     }
-    if (options.failed || headers.failed || folders.failed)
-        key->scan.reason = REASON_NO_MEMORY;
-    else
-        key->scan = scan_includes(&(struct scan_input){
-            .source = recipe->source.data ? recipe->source : span_of_text(""),
-            .options = (const struct span *)options.data,
-            .option_count = options.size / sizeof(struct span),
-            .headers = (const struct scan_header *)headers.data,
-            .header_count = headers.size / sizeof(struct scan_header),
-            .folders = buffer_span(&folders),
-            .found = add_file,
-            .context = &key->manifest,
-        });
-    buffer_free(&options);
-    buffer_free(&headers);
-    buffer_free(&folders);
-    return key->scan.reason;
+    return !lists->options.failed && !lists->headers.failed && !lists->folders.failed &&
+           !lists->source_folder.failed;
+}
+
+static void free_lists(struct lists *lists)
+{
+    struct buffer *all[] = {&lists->options,       &lists->headers, &lists->folders,
+                            &lists->source_folder, &lists->movable, &lists->plain_files};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        buffer_free(all[i]);
+}
+
+/* Only a whole build has omissions. An object's random name is seen by the link, and a link's key must follow
+ * from its recipe alone, without the logs of its inputs. */
+static enum reason scan(struct key *key, struct lists *lists, const struct recipe *recipe,
+                        const struct quirks *quirks)
+{
+    bool is_build = recipe->step == STEP_BUILD && recipe->source.data;
+    struct span source = is_build ? omissions_strip_name(recipe->source) : recipe->source;
+    bool has_name = source.size != recipe->source.size;
+    if (span_contains(source, OMISSIONS_NAME_PREFIX))
+        return REASON_UNIQUE_SOURCE;
+    key->scan = scan_includes(&(struct scan_input){
+        .source = source,
+        .options = (const struct span *)lists->options.data,
+        .option_count = lists->options.size / sizeof(struct span),
+        .quotes_end_words = quirks->quotes_end_words,
+        .headers = (const struct scan_header *)lists->headers.data,
+        .header_count = lists->headers.size / sizeof(struct scan_header),
+        .folders = buffer_span(&lists->folders),
+        .source_folder = buffer_span(&lists->source_folder),
+        .found = add_file,
+        .context = lists,
+        .tried = &key->tried,
+        .movable = is_build ? &lists->movable : NULL,
+        .prefix = has_name ? OMISSIONS_NAME_PREFIX : NULL,
+    });
+    if (key->scan.reason)
+        return key->scan.reason;
+    if (has_name && (key->scan.may_use_prefix || key->scan.debug))
+        return REASON_UNIQUE_SOURCE;
+    if (has_name)
+        omissions_add_name(&key->omissions, recipe->source);
+    if (lists->movable.size)
+        omissions_add_folders(&key->omissions, recipe->options, buffer_span(&lists->movable),
+                              buffer_span(&lists->plain_files), key->scan.lookups);
+    return lists->plain_files.failed ? REASON_NO_MEMORY : REASON_NONE;
+}
+
+/* Without memory for the manifest the digest is still the literal one's, which is right for any build. */
+static void omit(struct key *key, unsigned bits)
+{
+    key->omissions.bits = bits;
+    buffer_truncate(&key->manifest, 0);
+    omissions_write_manifest(&key->omissions, &key->manifest);
+    if (key->manifest.failed) {
+        buffer_free(&key->manifest);
+        key->manifest = key->omissions.literal;
+        key->omissions.literal = (struct buffer){0};
+        omissions_free(&key->omissions);
+    }
+    key->digest = digest_of(buffer_span(&key->manifest));
 }
 
 enum reason key_compute(struct key *key, const struct recipe *recipe, struct span input_keys,
                         const struct targets *targets)
 {
     *key = (struct key){0};
+    struct lists lists = {.manifest = &key->manifest};
     add_request(&key->manifest, recipe, input_keys);
     enum reason reason = toolchain_describe(&key->manifest, targets, &key->driver, key->scan.detail);
     if (!reason)
-        reason = add_files(key, recipe, targets->quirks);
+        reason = fill_lists(&lists, recipe, targets->quirks) ? scan(key, &lists, recipe, targets->quirks)
+                                                             : REASON_NO_MEMORY;
+    free_lists(&lists);
     if (!reason && key->manifest.failed)
         reason = REASON_NO_MEMORY;
-    key->digest = digest_of(buffer_span(&key->manifest));
-    return reason;
+    if (reason || !key->omissions.bits) {
+        omissions_free(&key->omissions);
+        key->digest = digest_of(buffer_span(&key->manifest));
+        return reason;
+    }
+    key->omissions.literal = key->manifest;
+    key->manifest = (struct buffer){0};
+    omit(key, key->omissions.bits);
+    return REASON_NONE;
+}
+
+void key_add_input(struct key *key, const struct key *input)
+{
+    uint64_t stamps[] = {key->scan.stamp, input->scan.stamp};
+    key->scan.stamp = digest_short(stamps, sizeof stamps);
+    buffer_add_span(&key->tried, buffer_span(&input->tried));
+    key->tried.failed |= input->tried.failed;
+}
+
+bool key_has_files(const struct key *key)
+{
+    return fields_find(buffer_span(&key->manifest), MANIFEST_FILE).data != NULL;
+}
+
+struct span key_literal(const struct key *key)
+{
+    return buffer_span(key->omissions.literal.size ? &key->omissions.literal : &key->manifest);
+}
+
+bool key_fits(struct key *key, struct span body)
+{
+    unsigned shown = key->omissions.bits ? omissions_shown_by(&key->omissions, body) : 0;
+    if (shown)
+        omit(key, key->omissions.bits & ~shown);
+    return !shown;
+}
+
+bool key_matches(struct key *key, struct digest wanted)
+{
+    /* Each subset of the omissions in turn, the empty one last. */
+    for (unsigned all = key->omissions.bits; key->omissions.bits && !digest_equal(key->digest, wanted);)
+        omit(key, (key->omissions.bits - 1) & all);
+    return digest_equal(key->digest, wanted);
+}
+
+void key_watch(struct key *key)
+{
+    if (key->tried.size && !key->watch)
+        key->watch = watch_start(buffer_span(&key->tried));
+    key->watch_failed = key->tried.failed || (key->tried.size && !key->watch);
+}
+
+bool key_undisturbed(const struct key *key)
+{
+    return !key->watch_failed && (!key->watch || watch_is_quiet(key->watch));
 }
 
 bool key_still_holds(const struct key *key, const struct recipe *recipe, const struct targets *targets)
 {
     struct key now;
+    /* The watch is asked last, so that it also covers the time of the second scan. */
     bool same =
         !key_compute(&now, recipe, fields_find(buffer_span(&key->manifest), MANIFEST_INPUTS), targets) &&
-        digest_equal(now.digest, key->digest) && now.scan.stamp == key->scan.stamp;
+        key_matches(&now, key->digest) && now.scan.stamp == key->scan.stamp && key_undisturbed(key);
     key_free(&now);
     return same;
 }
@@ -88,4 +221,8 @@ bool key_still_holds(const struct key *key, const struct recipe *recipe, const s
 void key_free(struct key *key)
 {
     buffer_free(&key->manifest);
+    buffer_free(&key->tried);
+    omissions_free(&key->omissions);
+    watch_end(key->watch);
+    key->watch = NULL;
 }

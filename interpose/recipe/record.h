@@ -21,6 +21,7 @@ enum record_tag {
     RECORD_OUTCOME = 20,
     RECORD_REASON = 21,
     RECORD_DETAIL = 22,
+    RECORD_OPTIONS = 24, /* as the application gave them */
 };
 
 /* Everything that the result depends on. The key is the digest of these bytes. */
@@ -38,6 +39,7 @@ enum manifest_tag {
     MANIFEST_DRIVER = 11, /* a pair */
     MANIFEST_VARIABLE = 12,
     MANIFEST_FILE = 13,              /* a pair */
+    MANIFEST_LOOKUPS = 14,           /* see recipe/omissions.h */
     MANIFEST_POSSIBLE_VARIABLE = 20, /* a pair */
 };
 

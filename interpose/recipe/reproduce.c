@@ -83,6 +83,7 @@ static enum reason key_at_depth(struct key *key, const struct recipe *recipe, co
                                 int depth)
 {
     struct buffer input_keys = {0};
+    struct key inputs = {0};
     enum reason reason = REASON_NONE;
     *key = (struct key){0};
     FIELDS_EACH (item, recipe->inputs) {
@@ -90,6 +91,7 @@ static enum reason key_at_depth(struct key *key, const struct recipe *recipe, co
         bool readable = depth < RECIPE_MAX_DEPTH && recipe_read(item.value, &input);
         reason = readable ? key_at_depth(key, &input, targets, depth + 1) : REASON_BAD_RECIPE;
         buffer_add(&input_keys, &key->digest, sizeof key->digest);
+        key_add_input(&inputs, key);
         key_free(key);
         if (reason)
             break;
@@ -97,6 +99,8 @@ static enum reason key_at_depth(struct key *key, const struct recipe *recipe, co
     if (!reason)
         reason = input_keys.failed ? REASON_NO_MEMORY
                                    : key_compute(key, recipe, buffer_span(&input_keys), targets);
+    key_add_input(key, &inputs);
+    key_free(&inputs);
     buffer_free(&input_keys);
     return reason;
 }

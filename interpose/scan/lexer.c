@@ -30,6 +30,11 @@ static bool is_word(int c)
     return members[(unsigned char)c];
 }
 
+bool lexer_is_word(char c)
+{
+    return is_word(c);
+}
+
 /* What the trigraph at `at` stands for, or 0. */
 static char trigraph_at(const char *at, const char *end)
 {
@@ -122,10 +127,12 @@ static void skip_dull(struct lexer *lexer)
         marks underscores = (marks)(here == '_') & ~(letters_in(before) | letters_in(after));
         marks singles = (marks)((here == '"') | (here == '\'') | (here == '#') | (here == '\\') |
                                 (here == '/') | (here == '%') | ((here == '.') & ((after | 0x20) == 'i')));
-        if (stop_at_mark(underscores | singles | ((marks)((here == '\n') | (here == '\r')) & lines), &at))
+        marks assembly = (marks)((before == 'a') & (here == 's') & (after == 'm'));
+        if (stop_at_mark(
+                underscores | singles | assembly | ((marks)((here == '\n') | (here == '\r')) & lines), &at))
             break;
     }
-    while (at > lexer->at && is_word(at[0]) && is_word(at[-1]))
+    while (at > lexer->at && (is_word(at[0]) || at[0] == '\\') && is_word(at[-1]))
         at--;
     lexer->at = at;
 }
@@ -195,7 +202,7 @@ static void skip_raw_string(struct lexer *lexer)
 {
     char closer[RAW_DELIMITER_LIMIT + 2] = ")";
     size_t size = 1;
-    while (size <= RAW_DELIMITER_LIMIT && lexer->at<lexer->end && * lexer->at> ' ' && *lexer->at <= '~' &&
+    while (size <= RAW_DELIMITER_LIMIT && lexer->at != lexer->end && *lexer->at > ' ' && *lexer->at <= '~' &&
            !strchr("()\\$@`", *lexer->at))
         closer[size++] = *lexer->at++;
     closer[size++] = '"';
@@ -215,12 +222,12 @@ static enum token_kind read_word(struct lexer *lexer, int c, struct token *token
     size_t size = 0;
     const char *at, *next = lexer->at;
     do {
-        if (size < sizeof token->text)
+        if (size < sizeof token->text - 1)
             token->text[size++] = (char)c;
         at = next;
     } while (is_word(c = take(lexer, &next)));
     lexer->at = at;
-    token->text[size < sizeof token->text ? size : 0] = '\0';
+    token->text[size] = '\0';
     if (c != '"' || !(lexer->dialect & LEXER_CXX) || !is_raw_prefix(token->text))
         return TOKEN_WORD;
     token->text[0] = '\0';

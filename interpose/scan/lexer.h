@@ -17,12 +17,14 @@ enum token_kind {
     TOKEN_OTHER,
 };
 
+#define TOKEN_TEXT_SIZE 32
+
 struct token {
     enum token_kind kind;
     /* As it stands in the text, with any splices. */
     struct span raw;
-    /* A word without splices, or a punctuator. Empty for other tokens, and for a word that does not fit. */
-    char text[20];
+    /* A punctuator, or as much of a word as fits, without splices. Empty for other tokens. */
+    char text[TOKEN_TEXT_SIZE];
 };
 
 /* Copy one to look ahead. */
@@ -41,10 +43,12 @@ struct lexer {
 
 struct lexer lexer_open(struct span text, unsigned dialect);
 bool lexer_has_trigraphs(struct span text);
+/* Whether a character can be part of a word. */
+bool lexer_is_word(char c);
 
 void lexer_next(struct lexer *lexer, struct token *token);
 /* The same, but many times faster, because it may pass over dull tokens. Strings, # and ##, a dot before an
- * "i", the word "_" and words that start with "__" are never dull. */
+ * "i", the words "_" and "asm", and words that start with "__" are never dull. */
 void lexer_next_notable(struct lexer *lexer, struct token *token);
 
 /* Whether a # could be the first token of its line. It errs towards yes. */

@@ -1,5 +1,7 @@
 #include "scan/options.h"
 
+#include "scan/lexer.h"
+
 #include <string.h>
 
 enum meaning {
@@ -80,30 +82,45 @@ static const char *const unknown_prefixes[] = {
     "-working-directory",
 };
 
-/* The characters that group or escape, for each way of splitting. The last is the shell's. */
-static const char *const splittings[] = {"", "\"", "\"\\", "\"'\\"};
+/* The ways of splitting, by the characters that group or escape. */
+static const struct splitting {
+    const char *special;
+    /* Only a space separates words, and so does each quote. */
+    bool quotes_end_words;
+} splittings[] = {{"", false}, {"\"", false}, {"\"\\", false}, {"\"'\\", false}, {"\"", true}};
+
+/* The shell's way. The others may cut a quoted name into pieces that need not exist. */
+#define USUAL_SPLITTING (&splittings[3])
 
 struct words {
     struct span rest;
-    const char *special;
+    const struct splitting *way;
     struct buffer word;
+    struct options *options;
+    struct notes *notes;
+    struct buffer *movable;
 };
 
-static bool is_separator(char c)
+static bool is_separator(const struct words *words, char c)
 {
-    return c == ' ' || (c >= '\t' && c <= '\r') || c == '\0';
+    return c == ' ' || c == '\0' || (c >= '\t' && c <= '\r' && !words->way->quotes_end_words);
 }
 
 static bool next_word(struct words *words, struct span *word)
 {
     const char *at = words->rest.data, *end = at + words->rest.size;
-    while (at < end && is_separator(*at))
-        at++;
+    bool cuts = words->way->quotes_end_words;
+    while (at < end && (is_separator(words, *at) || (cuts && end - at > 1 && at[0] == '"' && at[1] == '"')))
+        at += *at == '"' ? 2 : 1;
     if (at == end)
         return false;
     char *out = words->word.data;
-    for (char quote = 0; at < end && *at && (quote || !is_separator(*at)); at++) {
-        bool special = (*at == '"' || *at == '\'' || *at == '\\') && strchr(words->special, *at);
+    for (char quote = 0; at < end && *at && (quote || !is_separator(words, *at)); at++) {
+        bool special = (*at == '"' || *at == '\'' || *at == '\\') && strchr(words->way->special, *at);
+        if (special && cuts && out > words->word.data) {
+            at += quote != 0;
+            break;
+        }
         if (special && *at == '\\' && quote != '\'' && end - at > 1 && at[1])
             *out++ = *++at;
         else if (special && *at != '\\' && (!quote || quote == *at))
@@ -143,61 +160,123 @@ static struct span without_equals(struct span value)
     return span_starts_with(value, "=") ? span_of(value.data + 1, value.size - 1) : value;
 }
 
-static void apply(struct scan_notes *notes, enum meaning meaning, struct span value, unsigned use,
-                  struct scan_options *options)
+static void add_definition(struct options *options, enum definition_kind kind, struct span text)
 {
+    const char *equals = kind == DEFINITION_TAIL ? NULL : memchr(text.data, '=', text.size);
+    size_t name_size = equals ? (size_t)(equals - text.data) : text.size;
+    buffer_add(&options->definitions, &(char){(char)kind}, 1);
+    buffer_add(&options->definitions, "x ", kind == DEFINITION_TAIL ? 2 : 0);
+    buffer_add(&options->definitions, text.data, name_size);
+    buffer_add(&options->definitions, " ", 1);
+    add_text(&options->definitions,
+             equals ? span_of(equals + 1, text.size - name_size - 1) : span_of_text("1"));
+}
+
+/* Whether an option is known to put no header's path into the code. */
+static bool ignores_paths(struct span word)
+{
+    static const char *const prefixes[] = {"-D", "-U", "-I", "-O", "-W", "-cl-"};
+    if (span_starts_with(word, "-cl-") && (span_contains(word, "debug") || span_contains(word, "line-info")))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (span_starts_with(word, prefixes[i]))
+            return true;
+    }
+    return span_is(word, "-w");
+}
+
+/* Drivers search the whole of the options for their own, and some hand them to a shell. */
+static bool is_plain_absolute_path(struct span path)
+{
+    for (size_t i = 0; i < path.size; i++) {
+        if (!lexer_is_word(path.data[i]) && !strchr("/.-+@", path.data[i]) &&
+            (unsigned char)path.data[i] < 0x80)
+            return false;
+    }
+    return span_starts_with(path, "/") && !span_contains(path, "$") && !span_contains(path, "-cl-") &&
+           !span_contains(path, "-create-library");
+}
+
+static void apply(struct words *words, struct rule rule, struct span value)
+{
+    struct options *options = words->options;
+    bool usual = words->way == USUAL_SPLITTING;
     const char *slash = memrchr(value.data, '/', value.size);
-    if (meaning == MEANS_FOLDER) {
+    if (rule.meaning == MEANS_FOLDER) {
         /* A leading "=" joins a long option to its value, or stands for the system root, or for itself. */
         add_text(&options->folders, value);
-        add_text(&options->folders, without_equals(value));
-    } else if (meaning == MEANS_SOURCE_PATH && slash) {
+        if (span_starts_with(value, "="))
+            add_text(&options->folders, without_equals(value));
+        /* Only options without quotes have movable folders, so the value stands in the text as it is. */
+        if (words->movable && strcmp(rule.prefix, "-I") == 0 && is_plain_absolute_path(value))
+            buffer_add(words->movable, &(struct span){words->rest.data - value.size, value.size},
+                       sizeof value);
+    } else if (rule.meaning == MEANS_SOURCE_PATH && slash) {
         add_text(&options->folders, span_of(value.data, (size_t)(slash + 1 - value.data)));
-    } else if (meaning == MEANS_FORCED_INCLUDE) {
-        scan_add_name(notes, value, SCAN_AS_SOURCE);
-        scan_add_name(notes, without_equals(value), use);
-    } else if (meaning == MEANS_DEFINITION) {
-        add_text(&options->definitions, without_equals(value));
-    } else if (meaning == MEANS_LANGUAGE) {
-        notes->cxx |= span_contains(value, "++");
+    } else if (rule.meaning == MEANS_FORCED_INCLUDE) {
+        notes_add_name(words->notes, value, USE_AS_SOURCE);
+        notes_add_name(words->notes, without_equals(value), USE_AS_SOURCE | (usual ? USE_ALWAYS : 0));
+    } else if (rule.meaning == MEANS_DEFINITION) {
+        add_definition(options, usual ? DEFINITION_CERTAIN : DEFINITION_POSSIBLE, without_equals(value));
+    } else if (rule.meaning == MEANS_LANGUAGE) {
+        words->notes->cxx |= span_contains(value, "++");
     }
 }
 
-static void read_words(struct scan_notes *notes, struct words *words, unsigned use,
-                       struct scan_options *options)
+static void read_words(struct words *words)
 {
     for (struct span word; next_word(words, &word);) {
         struct rule rule = rule_for(word);
+        words->notes->sees_paths |= !ignores_paths(word);
+        words->notes->result.debug |= span_starts_with(word, "-g");
         if (rule.meaning == MEANS_UNKNOWN) {
-            scan_refuse(notes, REASON_UNKNOWN_OPTION, word);
+            notes_refuse(words->notes, REASON_UNKNOWN_OPTION, word);
         } else if (!rule.prefix) {
-            /* To a driver that does not split here, this is more of the definition before it. */
-            buffer_add(&options->definitions, "x ", 2);
-            add_text(&options->definitions, word);
+            add_definition(words->options, DEFINITION_TAIL, word);
         } else {
             struct span value = span_of(word.data + strlen(rule.prefix), word.size - strlen(rule.prefix));
             if (value.size || next_word(words, &value))
-                apply(notes, rule.meaning, value, use, options);
+                apply(words, rule, value);
         }
     }
 }
 
-void scan_read_options(struct scan_notes *notes, struct span text, struct scan_options *options)
+static bool all_ways_agree(const struct options *options, struct span text)
 {
-    struct words words = {0};
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (c == '"' || c == '\'' || c == '\\' || (options->quotes_end_words && c >= '\t' && c <= '\r'))
+            return false;
+    }
+    return true;
+}
+
+void options_read(struct options *options, struct notes *notes, struct span text, struct buffer *movable)
+{
     if (!text.size)
         return;
+    bool all_agree = all_ways_agree(options, text);
+    struct words words = {.options = options, .notes = notes, .movable = all_agree ? movable : NULL};
     if (!buffer_extend(&words.word, text.size)) {
-        scan_refuse(notes, REASON_NO_MEMORY, span_of_text(""));
+        notes_refuse(notes, REASON_NO_MEMORY, span_of_text(""));
         return;
     }
-    bool all_agree = !span_contains(text, "\"") && !span_contains(text, "'") && !span_contains(text, "\\");
-    size_t last = COUNT_OF(splittings) - 1;
-    for (size_t i = all_agree ? last : 0; i <= last; i++) {
+    for (words.way = splittings; words.way < splittings + COUNT_OF(splittings); words.way++) {
         words.rest = text;
-        words.special = splittings[i];
-        /* The cruder ways cut a quoted name into pieces that need not exist. */
-        read_words(notes, &words, SCAN_AS_SOURCE | (i == last ? SCAN_ALWAYS : 0), options);
+        if (all_agree ? words.way == USUAL_SPLITTING
+                      : options->quotes_end_words || !words.way->quotes_end_words)
+            read_words(&words);
     }
     buffer_free(&words.word);
+}
+
+bool options_failed(const struct options *options)
+{
+    return options->folders.failed || options->definitions.failed;
+}
+
+void options_free(struct options *options)
+{
+    buffer_free(&options->folders);
+    buffer_free(&options->definitions);
 }

@@ -3,13 +3,26 @@
  * Drivers split options into words in different ways, so the result is the union of all of those ways. */
 #pragma once
 
-#include "scan/text.h"
+#include "scan/notes.h"
 
-/* Both are lists of texts that each end in a NUL. They may hold a text twice. */
-struct scan_options {
+enum definition_kind {
+    DEFINITION_CERTAIN = 1, /* as a shell splits the options */
+    DEFINITION_POSSIBLE,    /* as they are split in another way */
+    DEFINITION_TAIL,        /* a stray word, which to some driver may be more of the definition before it */
+};
+
+/* Zero-initialised to none. Both lists may hold a text twice. */
+struct options {
+    /* As in struct scan_input. */
+    bool quotes_end_words;
+    /* Texts that each end in a NUL. */
     struct buffer folders;
+    /* For each: a byte of `enum definition_kind`, the definition as #define would have it, and a NUL. */
     struct buffer definitions;
 };
 
-/* Appends to `options`. Forced includes, the language and any reason go to `notes`. */
-void scan_read_options(struct scan_notes *notes, struct span text, struct scan_options *options);
+/* Appends to `options`, and to `movable` (see struct scan_input) unless that is NULL. Forced includes, the
+ * language and any reason go to `notes`. */
+void options_read(struct options *options, struct notes *notes, struct span text, struct buffer *movable);
+bool options_failed(const struct options *options);
+void options_free(struct options *options);

@@ -1,21 +1,12 @@
 #include "scan/text.h"
 
-#include "scan/lexer.h"
+#include "scan/assembly.h"
+#include "scan/words.h"
 
-#include <stdio.h>
 #include <string.h>
 
-/* The macros whose value does not come from the text. Those with an operand look for a file. */
-static const struct builtin {
-    const char *name;
-    bool has_operand;
-} builtins[] = {
-    {"__DATE__", false},     {"__TIME__", false},          {"__TIMESTAMP__", false},
-    {"__has_include", true}, {"__has_include_next", true}, {"__has_embed", true},
-};
-
 struct reader {
-    struct scan_notes *notes;
+    struct notes *notes;
     struct lexer lexer;
     struct token token;
     /* Where the present directive starts. */
@@ -23,23 +14,6 @@ struct reader {
     /* The number of open #if blocks. */
     size_t depth;
 };
-
-void scan_refuse(struct scan_notes *notes, enum reason reason, struct span detail)
-{
-    struct scan_result *result = &notes->result;
-    if (result->reason)
-        return;
-    result->reason = reason;
-    for (size_t i = 0; i < detail.size && i + 1 < sizeof result->detail; i++)
-        result->detail[i] = (unsigned char)detail.data[i] < ' ' ? ' ' : detail.data[i];
-}
-
-void scan_add_name(struct scan_notes *notes, struct span name, unsigned use)
-{
-    buffer_add(&notes->names, &(char){(char)use}, 1);
-    buffer_add(&notes->names, name.data, strnlen(name.data, name.size));
-    buffer_add(&notes->names, "", 1);
-}
 
 /* For a constant, this compiles to a comparison or two. There are a dozen for each directive. */
 static inline __attribute__((always_inline)) bool is(const struct reader *reader, const char *text)
@@ -58,7 +32,7 @@ static void refuse_line(struct reader *reader, enum reason reason)
     struct lexer line = reader->lexer;
     lexer_skip_line(&line);
     const char *start = line.in_directive ? reader->line : reader->token.raw.data;
-    scan_refuse(reader->notes, reason, span_of(start, (size_t)(line.at - start)));
+    notes_refuse(reader->notes, reason, span_of(start, (size_t)(line.at - start)));
 }
 
 static const char *directive_end(struct lexer lexer)
@@ -104,12 +78,22 @@ static void read_name(struct reader *reader, unsigned use)
     lexer_spell(&active, span_of(reader->token.raw.data, (size_t)(active.at - reader->token.raw.data)),
                 &name);
     if (name.failed)
-        scan_refuse(reader->notes, REASON_NO_MEMORY, span_of_text(""));
+        notes_refuse(reader->notes, REASON_NO_MEMORY, span_of_text(""));
     else if (name.data[0] != '"' && name.data[0] != '<')
         refuse_line(reader, REASON_UNCLEAR_SOURCE);
     else
-        scan_add_name(reader->notes, span_of(name.data + 1, name.size - 2), use);
+        notes_add_name(reader->notes, span_of(name.data + 1, name.size - 2), use);
     buffer_free(&name);
+}
+
+/* False if a macro gives the name: then the rest of the line is still to be read. */
+static bool read_include(struct reader *reader, unsigned use)
+{
+    struct reader ahead = *reader;
+    if (next(&ahead) && ahead.token.kind == TOKEN_WORD)
+        return false;
+    read_name(reader, use);
+    return true;
 }
 
 static bool follows_word(const struct reader *reader, const char *word)
@@ -126,6 +110,8 @@ static void note_string(struct reader *reader)
     struct buffer *strings = &reader->notes->strings;
     size_t kept = strings->size;
     lexer_spell(&reader->lexer, reader->token.raw, strings);
+    if (!strings->failed)
+        assembly_note_string(reader->notes, span_of(strings->data + kept, strings->size - kept));
     for (size_t i = kept; i < strings->size; i++) {
         if (strings->data[i] != '"' && (unsigned char)strings->data[i] > ' ')
             strings->data[kept++] = strings->data[i];
@@ -137,15 +123,15 @@ static void note_string(struct reader *reader)
 }
 
 /* Strings can hold assembly, and the operand of _Pragma. Blanks and quotes are gone by now. */
-static void check_strings(struct scan_notes *notes)
+static void check_strings(struct notes *notes)
 {
     struct span strings = buffer_span(&notes->strings);
     for (size_t i = 0; i < strings.size; i++)
         notes->strings.data[i] |= strings.data[i] >= 'A' && strings.data[i] <= 'Z' ? 0x20 : 0;
     if (span_contains(strings, ".incbin") || span_contains(strings, ".include\\"))
-        scan_refuse(notes, REASON_ASSEMBLER_INCLUDE, span_of_text(".incbin or .include"));
+        notes_refuse(notes, REASON_ASSEMBLER_INCLUDE, span_of_text(".incbin or .include"));
     if (span_contains(strings, "gccdependency") || span_contains(strings, "clangdependency"))
-        scan_refuse(notes, REASON_MACRO_INCLUDE, span_of_text("_Pragma(\"GCC dependency\")"));
+        notes_refuse(notes, REASON_MACRO_INCLUDE, span_of_text("_Pragma(\"GCC dependency\")"));
     buffer_truncate(&notes->strings, 0);
 }
 
@@ -161,15 +147,12 @@ static bool note_token(struct reader *reader)
         struct reader ahead = *reader;
         if (next(&ahead) && (is(&ahead, "incbin") || is(&ahead, "INCBIN")))
             refuse_line(reader, REASON_ASSEMBLER_INCLUDE);
-    } else if (text[0] == '_' && (!text[1] || (text[1] == '_' && strchr("DTh", text[2])))) {
-        for (const struct builtin *builtin = builtins; builtin < builtins + COUNT_OF(builtins); builtin++) {
-            if (!is(reader, builtin->name))
-                reader->notes->has_first_piece |= span_starts_with(span_of_text(builtin->name), text);
-            else if (builtin->has_operand)
-                return true;
-            else
-                scan_refuse(reader->notes, REASON_TIME_MACRO, span_of_text(text));
-        }
+    } else if (reader->token.kind == TOKEN_HASH) {
+        reader->notes->stringifies = true;
+    } else if (is(reader, "asm") || is(reader, "__asm") || is(reader, "__asm__")) {
+        assembly_note_keyword(reader->notes, reader->lexer);
+    } else if (text[0] == '_') {
+        return words_note(reader->notes, text);
     }
     return false;
 }
@@ -235,24 +218,28 @@ static void read_pragma(struct reader *reader)
 
 static void read_directive(struct reader *reader)
 {
-    unsigned always = reader->depth ? 0 : SCAN_ALWAYS;
+    unsigned always = reader->depth ? 0 : USE_ALWAYS;
     reader->line = reader->token.raw.data;
     reader->lexer.in_directive = true;
     next(reader);
+    const char *operand = reader->lexer.at;
+    bool defines = is(reader, "define");
+    /* The list that the rest of the line goes to, if it is needed later. */
+    struct buffer *kept = defines ? &reader->notes->definitions : NULL;
     bool condition = is(reader, "if") || is(reader, "elif");
     if (is(reader, "if") || is(reader, "ifdef") || is(reader, "ifndef"))
         reader->depth++;
     else if (is(reader, "endif") && reader->depth)
         reader->depth--;
 
-    if (is(reader, "define") || is(reader, "undef") || is(reader, "ifdef") || is(reader, "ifndef") ||
+    if (defines || is(reader, "undef") || is(reader, "ifdef") || is(reader, "ifndef") ||
         is(reader, "elifdef") || is(reader, "elifndef"))
         skip_macro_name(reader);
     else if (is(reader, "pragma"))
         read_pragma(reader);
     else if (is(reader, "include") || is(reader, "include_next") || is(reader, "import") ||
              is(reader, "__include_macros"))
-        read_name(reader, SCAN_AS_SOURCE | always);
+        kept = read_include(reader, USE_AS_SOURCE | always) ? NULL : &reader->notes->macro_includes;
     else if (is(reader, "embed"))
         read_name(reader, always);
     else if (is(reader, "error") || is(reader, "warning"))
@@ -260,6 +247,10 @@ static void read_directive(struct reader *reader)
     else if (note_token(reader))
         refuse_line(reader, REASON_MACRO_INCLUDE);
     read_rest(reader, condition);
+    struct line line = {
+        {operand, (size_t)(reader->lexer.at - operand)}, reader->lexer.dialect, defines || always};
+    if (kept)
+        buffer_add(kept, &line, sizeof line);
     reader->lexer.in_directive = false;
 }
 
@@ -284,15 +275,10 @@ static void read_definition(struct reader *reader)
     read_operators(reader, false);
 }
 
-/* The features that a text may be lexed with or without: which, depends on the compiler and its options. */
-static unsigned possible_dialects(const struct scan_notes *notes, struct span text)
+static void read_each_way(struct notes *notes, struct span text, void (*read)(struct reader *reader))
 {
-    return (notes->cxx ? LEXER_CXX : 0) | (lexer_has_trigraphs(text) ? LEXER_TRIGRAPHS : 0);
-}
-
-static void read_each_way(struct scan_notes *notes, struct span text, void (*read)(struct reader *reader))
-{
-    unsigned possible = possible_dialects(notes, text);
+    unsigned possible = notes_dialects(notes, text);
+    buffer_add(&notes->texts, &text, sizeof text);
     for (unsigned dialect = 0; dialect <= possible; dialect++) {
         if (dialect & ~possible)
             continue;
@@ -300,57 +286,17 @@ static void read_each_way(struct scan_notes *notes, struct span text, void (*rea
         read(&reader);
         check_strings(notes);
         if (reader.lexer.unclear)
-            scan_refuse(notes, REASON_UNCLEAR_SOURCE,
-                        span_of_text("the end of a comment or of a raw string"));
+            notes_refuse(notes, REASON_UNCLEAR_SOURCE,
+                         span_of_text("the end of a comment or of a raw string"));
     }
 }
 
-void scan_text(struct scan_notes *notes, struct span text)
+void text_read_source(struct notes *notes, struct span text)
 {
     read_each_way(notes, text, read_source);
 }
 
-void scan_definition(struct scan_notes *notes, struct span text)
+void text_read_definition(struct notes *notes, struct span text)
 {
     read_each_way(notes, text, read_definition);
-}
-
-/* For each built-in and each place in its name: a bit for each place that one word leads to from there. */
-typedef uint32_t pieces[COUNT_OF(builtins)][sizeof((struct token *)NULL)->text];
-
-static void collect_pieces(struct lexer lexer, pieces found)
-{
-    struct token token;
-    for (lexer_next(&lexer, &token); token.kind != TOKEN_END; lexer_next(&lexer, &token)) {
-        size_t size = token.kind == TOKEN_WORD ? strlen(token.text) : 0;
-        for (size_t i = 0; size && i < COUNT_OF(builtins); i++) {
-            const char *name = builtins[i].name;
-            for (const char *at = name; size < strlen(name) && (at = strstr(at, token.text)); at++)
-                found[i][at - name] |= UINT32_C(1) << ((size_t)(at - name) + size);
-        }
-    }
-}
-
-void scan_pasting(struct scan_notes *notes, const struct span *texts, size_t count)
-{
-    if (!notes->pastes || !notes->has_first_piece || notes->result.reason)
-        return;
-    pieces found = {0};
-    for (size_t i = 0; i < count; i++) {
-        unsigned possible = possible_dialects(notes, texts[i]);
-        for (unsigned dialect = 0; dialect <= possible; dialect++)
-            collect_pieces(lexer_open(texts[i], dialect & possible), found);
-    }
-    for (size_t i = 0; i < COUNT_OF(builtins); i++) {
-        size_t size = strlen(builtins[i].name);
-        uint32_t reached = 1;
-        for (size_t place = 0; place < size; place++)
-            reached |= reached >> place & 1 ? found[i][place] : 0;
-        if (reached >> size & 1) {
-            char detail[64];
-            snprintf(detail, sizeof detail, "## could make %s", builtins[i].name);
-            scan_refuse(notes, builtins[i].has_operand ? REASON_MACRO_INCLUDE : REASON_TIME_MACRO,
-                        span_of_text(detail));
-        }
-    }
 }

@@ -75,4 +75,4 @@ def test_the_shim_exports_only_what_it_interposes(machine):
     assert "clBuildProgram@OPENCL_1.0" in opencl
     assert {name.split("@")[0] for name in symbols if name not in opencl} == {
         "clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "clDeinitLayer",
-        "dlsym", "close", "close_range", "closefrom", "__asan_default_options"}
+        "dlsym", "close", "close_range", "closefrom", "chdir", "fchdir", "__asan_default_options"}

@@ -54,10 +54,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     return 0;
 }
 
-static void note(const char *path, struct digest content, void *context)
+static void note(const struct scan_file *file, void *context)
 {
     struct digest *all = context;
-    *all = digest_pair(*all, digest_pair(digest_of(span_of_text(path)), content));
+    *all = digest_pair(*all, digest_pair(digest_of(span_of_text(file->path)), file->identity));
 }
 
 /* A copy without a NUL after it, so that the sanitizer sees any read past its end. */
@@ -74,12 +74,17 @@ static struct span take_part(struct span *rest)
 
 static enum reason scan(struct scan_input input, size_t failing_allocation, struct digest *all)
 {
+    struct buffer tried = {0}, movable = {0};
+    input.tried = &tried;
+    input.movable = &movable;
     input.found = note;
     input.context = all;
     countdown = failing_allocation;
     scanning = true;
     struct scan_result result = scan_includes(&input);
     scanning = false;
+    buffer_free(&tried);
+    buffer_free(&movable);
     REQUIRE(memchr(result.detail, '\0', sizeof result.detail));
     return result.reason;
 }
@@ -87,7 +92,8 @@ static enum reason scan(struct scan_input input, size_t failing_allocation, stru
 static bool is_notable(const struct token *token)
 {
     return token->kind == TOKEN_STRING || token->kind == TOKEN_HASH || token->kind == TOKEN_PASTE ||
-           strcmp(token->text, "_") == 0 || strncmp(token->text, "__", 2) == 0;
+           strcmp(token->text, "_") == 0 || strcmp(token->text, "asm") == 0 ||
+           strncmp(token->text, "__", 2) == 0;
 }
 
 static void check_fast_lexer(struct span text, bool in_directive)
@@ -114,6 +120,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct scan_input input = {.source = source,
                                .options = &options,
                                .option_count = 1,
+                               .quotes_end_words = size % 2,
+                               .source_folder = span_of_text(TREE "/*"),
+                               .prefix = "a_prefix",
                                .headers = &header,
                                .header_count = 1,
                                .folders = span_of_text(TREE ":" TREE "/d")};
@@ -123,7 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* Short of memory, a scan gives a reason or the same list. */
     struct digest whole = {{0}}, starved = {{0}};
     enum reason reason = scan(input, 0, &whole);
-    if (!scan(input, 1 + digest_short(data, size) % 24, &starved))
+    if (!scan(input, 1 + digest_short(data, size) % 96, &starved))
         REQUIRE(!reason && digest_equal(whole, starved));
 
     free((void *)source.data);

@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-static void print_path(const char *path, struct digest content, void *context)
+static void print_path(const struct scan_file *file, void *context)
 {
-    puts(path);
+    puts(file->path);
 }
 
 int main(int argc, char **argv)

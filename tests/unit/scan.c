@@ -19,6 +19,13 @@
         literal, sizeof(literal) - 1                                                                         \
     }
 #define PADDING "int padding_that_is_longer_than_a_block_of_the_fast_path;\n"
+/* Sanitizers need more. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__clang__) ||                   \
+    !defined(__x86_64__)
+#define SMALL_STACK (PTHREAD_STACK_MIN + 65536)
+#else
+#define SMALL_STACK 16384
+#endif
 
 struct example {
     struct span source;
@@ -44,11 +51,11 @@ static void put(const char *path, const char *text)
     fclose(file);
 }
 
-static void note(const char *path, struct digest content, void *context)
+static void note(const struct scan_file *file, void *context)
 {
     struct listing *outcome = context;
-    buffer_printf(&outcome->paths, "%s ", path);
-    outcome->contents = digest_pair(outcome->contents, content);
+    buffer_printf(&outcome->paths, "%s ", file->path);
+    outcome->contents = digest_pair(outcome->contents, file->identity);
 }
 
 /* Without `expected`, any list will do, but no reason. */
@@ -172,7 +179,6 @@ static void names_what_it_cannot_prove(void **state)
         {TEXT("__asm__(\".inc\" \"BIN \\\"a.h\\\"\");"), "!assembler-include", NULL},
         {TEXT("__asm__(\".include \\\"a.h\\\"\");"), "!assembler-include", NULL},
         {TEXT("ASM(.incbin \"a.h\")"), "!assembler-include", NULL},
-        {TEXT("__constant int pyopencl_defeat_cache_1f = 0;"), "!unique-source", NULL},
         {TEXT("#if A\n#endif\n#include <no.h>"), "!header-not-found", NULL},
         {TEXT("#if A\n#include <broken.h>\n#endif\n#include <broken.h>"), "!header-not-found", NULL},
         {TEXT("#include <inc>"), "!header-not-found", NULL},
@@ -180,6 +186,156 @@ static void names_what_it_cannot_prove(void **state)
     };
     check(examples, COUNT_OF(examples));
     assert_string_equal(expect_source("#include NAME\nx", "!macro-include").result.detail, "#include NAME");
+}
+
+#define QUOTE "#define TEXT(x) #x\n#define QUOTE(x) TEXT(x)\n"
+#define JOIN "#define GLUE(a, b) a##b\n#define JOIN(a, b) GLUE(a, b)\n"
+
+static void follows_names_that_macros_make(void **state)
+{
+    static const struct example examples[] = {
+        {TEXT("#include NAME"), "a.h ", "-DNAME=\\\"a.h\\\""},
+        {TEXT("#include NAME"), "a.h ", "-DNAME=\"a.h\""},
+        {TEXT("#include NAME // x"), "a.h ", "-D NAME=<a.h>"},
+        {TEXT("#include Q(DIR/c.h)"), "two words/c.h ", "-D DIR=\"two words\" -D T(x)=#x -D Q(x)=T(x)"},
+        {TEXT(QUOTE "#define D in\\\nc\n#include QUOTE( D/a.h )"), "inc/a.h ", NULL},
+        {TEXT(QUOTE JOIN "#include QUOTE(JOIN(i, nc)/GLUE(, a).h)"), "inc/a.h ", NULL},
+        {TEXT("#define _STR(x) #x\n#define a b\n#include _STR(a.h)"), "a.h ", NULL},
+        /* Each definition counts, and so does having none. */
+        {TEXT("#if A\n#define N <a.h>\n#else\n#define N <inc/a.h>\n#endif\n#include N"), "inc/a.h a.h ",
+         NULL},
+        {TEXT(QUOTE "#include QUOTE(inc/b.h)\n#define b a"), "inc/a.h inc/b.h a.h ", NULL},
+        {TEXT("#define N <renames.h>\n#include N\n#include N"), "renames.h inc/a.h ", NULL},
+        {TEXT("#define N \"a.h\"\n#include <inc/by_macro.h>"), "inc/by_macro.h inc/a.h a.h ", NULL},
+        {TEXT("#define N <dated.h>\n#include N"), "!time-macro", NULL},
+        {TEXT("#define N <broken.h>\n#include N"), "!header-not-found", NULL},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
+static void refuses_names_that_it_cannot_expand(void **state)
+{
+    static const struct span sources[] = {
+        TEXT("#if A\n#define N <no.h>\n#include N\n#endif"),
+        TEXT(QUOTE JOIN "#ifndef __OPENCL_VERSION__\n#define __OPENCL_VERSION__\n#endif\n"
+                        "#include QUOTE(JOIN(a, __OPENCL_VERSION__).h)"),
+        TEXT(QUOTE "#if A\n#define N a\n#else\n#define N VENDORS_OWN\n#endif\n#include QUOTE(N.h)"),
+        TEXT("#define N <a.h>\n#define N __FILE__\n#include N"),
+        TEXT("#define N <a.h>\n#define a a\n#include N"),
+        TEXT("#define N(...) <a.h>\n#include N()"),
+        TEXT("#define N(x) <a.h>\n#include N(1, 2)"),
+        TEXT("#define N(x) <a.h>\n#include N(1"),
+        TEXT("#define N <a.h\n#include N"),
+        TEXT("#define N <a.h>\n#define N <\xc3\xa9.h>\n#include N"),
+        TEXT("#define I(x) x\n#include I(I(I(I(I(I(<a.h>))))))"),
+        TEXT("#define D(x) x x x x x x x x x x x x x x x x x x x x x x x x\n#include D(D(D(D(D(\"a.h\")))))"),
+    };
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        check(&(struct example){sources[i], "!macro-include", NULL}, 1);
+}
+
+static void finds_assembler_directives_that_are_put_together(void **state)
+{
+    static const struct span refused[] = {
+        TEXT("#define END \"bin \\\"a.h\\\"\"\n#define START \".inc\"\nint x; __asm__(START END);"),
+        TEXT("#define DOT \"\\n.\"\nx; __asm(DOT NAME);"),
+        TEXT(QUOTE "#define NAME incbin\nx; asm volatile(QUOTE(.NAME \"a.h\"));"),
+        TEXT(QUOTE "#define ASM as\\\nm\nASM(QUOTE(.include \"a.h\"));"),
+        TEXT("x; asm(\"\\x2einc\\142in \\\"a.h\\\"\");"),
+        TEXT("x; asm(\".include\\t\\\"a.h\\\"\");"),
+        TEXT("x; asm(\".irp x,bin; .INC\\\\x \\\"a.h\\\"; .endr\");"),
+    };
+    static const struct span harmless[] = {
+        TEXT("printf(\".\"); printf(\".inc\"); s.include = 1;"),
+        TEXT("asm(\"{.reg .u32 t; .if 1\"); printf(\"done. %.3f...\");"),
+        TEXT("#define OP(t) asm(\"add.\" #t \" %0;\" : \"=r\"(v.x))\nS s = {.a = .5f, .b = f(1).y};"),
+    };
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        check(&(struct example){refused[i], "!assembler-include", NULL}, 1);
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        check(&(struct example){harmless[i], "", NULL}, 1);
+}
+
+static void looks_beside_the_drivers_copy_of_the_source(void **state)
+{
+    struct scan_input input = {.source = TEXT("#if A\n#include \"b.h\"\n#endif"),
+                               .source_folder = TEXT("inc")};
+    expect(input, "inc/b.h inc/a.h a.h ");
+    input.source_folder = span_of_text("inc/*");
+    expect(input, "");
+    input.source = span_of_text("#if A\n#include \"../c.h\"\n#endif");
+    input.source_folder = span_of_text("it's/*");
+    expect(input, "it's/c.h ");
+    struct scan_header header = {TEXT("lib/one.h"), TEXT("#include \"../../c.h\"")};
+    expect((struct scan_input){.headers = &header, .header_count = 1, .source_folder = TEXT("it's")},
+           "it's/c.h ");
+}
+
+static void splits_options_at_quotes_where_the_driver_does(void **state)
+{
+    static const struct span spellings[] = {TEXT("-I\"two words\"-DX"), TEXT("-DX\"\"-I\"two words\"")};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        struct scan_input input = {
+            .source = TEXT("#include <c.h>"), .options = &spellings[i], .option_count = 1};
+        expect(input, "!header-not-found");
+        input.quotes_end_words = true;
+        expect(input, "two words/c.h ");
+    }
+}
+
+static size_t count_movable(const char *source, const char *options)
+{
+    struct buffer movable = {0};
+    struct span text = span_of_text(options);
+    expect(
+        (struct scan_input){
+            .source = span_of_text(source), .options = &text, .option_count = 1, .movable = &movable},
+        NULL);
+    size_t count = movable.size / sizeof text;
+    buffer_free(&movable);
+    return count;
+}
+
+static void folders_can_move_only_if_the_code_cannot_see_them(void **state)
+{
+    static const char *const sources[] = {"x = __FILE__;",
+                                          "x = __builtin_FILE();",
+                                          JOIN "GLUE(__FI, LE__)",
+                                          JOIN "GLUE(__builtin_, FILE)()",
+                                          "x = __builtin_source_location();",
+                                          "x = __PRETTY_FUNCTION__;"};
+    static const char *const options[] = {"-I/a -g",
+                                          "-I/a -gline-tables-only",
+                                          "-I/a -cl-nv-line-info",
+                                          "-I/a -s k.cl",
+                                          "-I/a -fsanitize=null",
+                                          "-I/a -DF=__FILE__",
+                                          "-I\"/a\"",
+                                          "-I/a-cl-opt-disable",
+                                          "-I/$HOME",
+                                          "-Ia",
+                                          "-D -I/a",
+                                          "-isystem /a"};
+    assert_int_equal(
+        count_movable(JOIN "__builtin_expect(FILE, 0)", "-I/a -I /b -Ic -DP=/a -cl-mad-enable -w"), 2);
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        assert_int_equal(count_movable(sources[i], "-I/a"), 0);
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        assert_int_equal(count_movable("", options[i]), 0);
+}
+
+static bool may_use_prefix(const char *source)
+{
+    return expect((struct scan_input){.source = span_of_text(source), .prefix = "my_name_"}, NULL)
+        .result.may_use_prefix;
+}
+
+static void notices_each_way_to_a_name_with_a_prefix(void **state)
+{
+    assert_true(may_use_prefix("int my_na\\\nme_that_is_much_longer_than_a_tokens_text;"));
+    assert_true(may_use_prefix("JOIN(my_, name_1)"));
+    assert_true(may_use_prefix("int x asm(\"my_name_1\");"));
+    assert_false(may_use_prefix("int my, name, my_name;"));
 }
 
 static void follows_each_way_that_a_search_path_arises(void **state)
@@ -272,7 +428,9 @@ static void a_link_differs_from_a_copy(void **state)
 static void *scan_chain(void *reason)
 {
     struct listing outcome = {0};
-    struct scan_input input = {.source = TEXT("#include <chain/0>"), .found = note, .context = &outcome};
+    struct scan_input input = {.source = TEXT("#define I(x) x\n#include I(I(I(I(I(<chain/0>)))))"),
+                               .found = note,
+                               .context = &outcome};
     *(const char **)reason = reason_row(scan_includes(&input).reason)->name;
     buffer_free(&outcome.paths);
     return NULL;
@@ -284,7 +442,7 @@ static const char *scan_chain_on_a_small_stack(void)
     pthread_t thread;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    assert_int_equal(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN + 16384), 0);
+    assert_int_equal(pthread_attr_setstacksize(&attributes, SMALL_STACK), 0);
     assert_int_equal(pthread_create(&thread, &attributes, scan_chain, &reason), 0);
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
@@ -296,12 +454,12 @@ static void stops_at_its_limits(void **state)
     for (int i = 0; i <= 4096; i++) {
         char path[32], text[32];
         snprintf(path, sizeof path, "chain/%d", i);
-        snprintf(text, sizeof text, "#include \"%d\"", i + 1);
+        snprintf(text, sizeof text, i % 2 ? "#include \"%d\"" : "#include I(\"%d\")", i + 1);
         put(path, text);
     }
     assert_string_equal(scan_chain_on_a_small_stack(), "too-many-headers");
     put("chain/4095", "");
-    assert_null(scan_chain_on_a_small_stack());
+    assert_string_equal(scan_chain_on_a_small_stack(), "");
 
     put("huge.h", "");
     assert_int_equal(truncate("huge.h", (64 << 20) + 1), 0);
@@ -315,6 +473,8 @@ static int make_tree(void **state)
     put("a.h", "");
     put("dated.h", "__DATE__");
     put("broken.h", "#include <no.h>");
+    put("renames.h", "#undef N\n#define N \"inc/a.h\"");
+    put("inc/by_macro.h", "#include N");
     put("inc/a.h", "");
     put("inc/b.h", "#include \"a.h\"");
     put("inc/loop.h", "#include \"../inc/loop.h\"");
@@ -339,6 +499,13 @@ int main(void)
         cmocka_unit_test(finds_every_spelling_of_a_directive),
         cmocka_unit_test(ignores_what_only_looks_like_trouble),
         cmocka_unit_test(names_what_it_cannot_prove),
+        cmocka_unit_test(follows_names_that_macros_make),
+        cmocka_unit_test(refuses_names_that_it_cannot_expand),
+        cmocka_unit_test(finds_assembler_directives_that_are_put_together),
+        cmocka_unit_test(looks_beside_the_drivers_copy_of_the_source),
+        cmocka_unit_test(splits_options_at_quotes_where_the_driver_does),
+        cmocka_unit_test(folders_can_move_only_if_the_code_cannot_see_them),
+        cmocka_unit_test(notices_each_way_to_a_name_with_a_prefix),
         cmocka_unit_test(follows_each_way_that_a_search_path_arises),
         cmocka_unit_test(refuses_options_that_touch_other_files),
         cmocka_unit_test(embedded_headers_satisfy_names_and_are_read),

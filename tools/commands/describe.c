@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "recipe/answers.h"
+#include "recipe/omissions.h"
 #include "tools/common/cli.h"
 
 #include <stdio.h>
@@ -27,6 +28,27 @@ static const char *form_of(struct span body)
     return fields_find(body, RECORD_NATIVE).data ? "native" : "binary";
 }
 
+/* As the application gave them. The manifest's may have placeholders for folders. */
+static struct span options_of(struct span body)
+{
+    struct span recipe = fields_find(body, RECORD_RECIPE);
+    return recipe.data ? fields_find(recipe, RECIPE_OPTIONS) : fields_find(body, RECORD_OPTIONS);
+}
+
+json_t *describe_with_folders(json_t *texts, struct span body)
+{
+    struct span keyed_options = fields_find(fields_find(body, RECORD_MANIFEST), MANIFEST_OPTIONS);
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        const json_t *text = json_array_get(texts, i);
+        struct buffer spelled = {0};
+        omissions_spell(span_of(json_string_value(text), json_string_length(text)), keyed_options,
+                        options_of(body), &spelled);
+        json_array_set_new(texts, i, cli_json_text(buffer_span(&spelled)));
+        buffer_free(&spelled);
+    }
+    return texts;
+}
+
 json_t *describe_briefly(const struct store_item *item, enum reason state, struct span entry)
 {
     json_t *description = json_pack("{s:s, s:s, s:I, s:I}", "key", digest_text(item->key).text, "state",
@@ -43,8 +65,7 @@ json_t *describe_briefly(const struct store_item *item, enum reason state, struc
         json_pack("{s:s, s:s, s:o, s:o, s:o}", "step",
                   recipe_step_name(fields_number(manifest, MANIFEST_STEP)), "form", form_of(body), "device",
                   cli_json_text(fields_find(fields_find(manifest, MANIFEST_DEVICE), PAIR_NAME)), "kernels",
-                  kernels, "options",
-                  cli_json_text(fields_find(fields_find(body, RECORD_RECIPE), RECIPE_OPTIONS))));
+                  kernels, "options", cli_json_text(options_of(body))));
     struct span application = fields_find(body, RECORD_APPLICATION);
     json_object_set_new(description, "application",
                         application.size ? cli_json_text(application) : json_null());
@@ -91,7 +112,7 @@ void describe_fully(json_t *description, struct span entry)
         {"driver", cli_json_text(fields_find(driver, PAIR_NAME))},
         {"driver_digest", json_string(digest_text(fields_digest(driver, PAIR_VALUE)).text)},
         {"variables", list_of(manifest, MANIFEST_VARIABLE, false)},
-        {"headers", list_of(manifest, MANIFEST_FILE, true)},
+        {"headers", describe_with_folders(list_of(manifest, MANIFEST_FILE, true), body)},
         {"embedded_headers", list_of(manifest, MANIFEST_EMBEDDED, true)},
         {"inputs", input_keys(manifest)},
         {"binary_bytes", number(fields_find(body, RECORD_BINARY).size)},

@@ -113,7 +113,8 @@ static json_t *find_causes(const struct note *note, struct history *history)
         return json_pack(
             "[s]", "built before, but the entry was evicted or removed, or the worker had not finished it");
     if (note->reason == REASON_ABSENT)
-        return history_changes(history, note->sealed) ?: json_pack("[s]", "first build of this source");
+        return describe_with_folders(history_changes(history, note->sealed), entry_body(note->sealed))
+                   ?: json_pack("[s]", "first build of this source");
     struct span detail = field_of(note, RECORD_DETAIL);
     struct buffer text = {0};
     /* A reason of another version has only its name. */

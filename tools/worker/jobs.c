@@ -78,7 +78,7 @@ static bool add_late_binary(struct buffer *entry, struct span body, const struct
 bool jobs_key_holds(struct key *key, struct digest wanted, const struct recipe *recipe,
                     const struct targets *targets)
 {
-    return !reproduce_key(key, recipe, targets) && digest_equal(key->digest, wanted);
+    return !reproduce_key(key, recipe, targets) && key_matches(key, wanted);
 }
 
 static const char *rebuild(const struct job *job, struct site *site, struct span body, struct span shapes)
@@ -98,12 +98,15 @@ static const char *rebuild(const struct job *job, struct site *site, struct span
         fields_add(&entry, RECORD_SHAPES, job->settled ? shapes : fields_find(body, RECORD_SHAPES));
 
     const char *failure = NULL;
-    if (!jobs_key_holds(&before, job->key, &recipe, targets))
+    bool holds = jobs_key_holds(&before, job->key, &recipe, targets);
+    key_watch(&before);
+    if (!holds)
         failure = "its inputs have changed";
     else if (!add_late_binary(&entry, body, &recipe, job->key, targets) ||
              !compose_prove(&entry, &recipe, &before, targets))
         failure = "the build failed";
-    else if (!jobs_key_holds(&after, job->key, &recipe, targets) || after.scan.stamp != before.scan.stamp)
+    else if (!jobs_key_holds(&after, job->key, &recipe, targets) || after.scan.stamp != before.scan.stamp ||
+             !key_undisturbed(&before))
         failure = "its inputs changed during the build";
     else
         jobs_store(&entry, job->key);

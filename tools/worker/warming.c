@@ -51,7 +51,8 @@ static const char *build_and_store(const struct recipe *recipe, const struct key
     if (!compose_start(&entry, program, recipe, key, targets, clock_now() - started, application) ||
         !binaries_take(&entry, program, targets) || !compose_prove(&entry, recipe, key, targets))
         failure = "the driver gave no usable binary";
-    else if (!jobs_key_holds(&after, key->digest, recipe, targets) || after.scan.stamp != key->scan.stamp)
+    else if (!jobs_key_holds(&after, key->digest, recipe, targets) || after.scan.stamp != key->scan.stamp ||
+             !key_undisturbed(key))
         failure = "its inputs changed during the build";
     if (variables_own_cache_is_off(targets->quirks))
         fields_add_number(&entry, RECORD_EARLY, 1);
@@ -77,8 +78,14 @@ static void warm_for(const struct recipe *recipe, const struct targets *targets,
     const char *failure = reason ? reason_row(reason)->name : NULL;
     bool present =
         !failure && settings.cache != CACHE_REFRESH && store_search(key.digest, &entry) == REASON_NONE;
-    if (!failure && !present)
+    while (present && !key_fits(&key, entry_body(buffer_span(&entry)))) {
+        buffer_free(&entry);
+        present = store_search(key.digest, &entry) == REASON_NONE;
+    }
+    if (!failure && !present) {
+        key_watch(&key);
         failure = build_and_store(recipe, &key, targets, application);
+    }
     ++*(failure ? &result->failed : present ? &result->present : &result->built);
     if (failure)
         snprintf(result->why, sizeof result->why, "%.60s: %s %.50s", targets_describe(targets, 0)->name,

@@ -1,0 +1,100 @@
+/* A directive starts with a dot, and however its name is put together, that dot stands somewhere in a text:
+ * in a string, or as a token that # turns into one. So we look for a dot whose name is left open. */
+#include "scan/assembly.h"
+
+#include <string.h>
+
+enum sign {
+    HAS_ASSEMBLY = 1,
+    HAS_MACRO_IN_ASSEMBLY = 2, /* its code is not only string literals */
+    HAS_OPEN_DIRECTIVE = 4,
+};
+
+static bool is(const struct token *token, const char *text)
+{
+    return strcmp(token->text, text) == 0;
+}
+
+void assembly_note_keyword(struct notes *notes, struct lexer after)
+{
+    struct token token;
+    do
+        lexer_next(&after, &token);
+    while (token.kind == TOKEN_WORD);
+    bool plain = is(&token, "(");
+    do
+        lexer_next(&after, &token);
+    while (token.kind == TOKEN_STRING);
+    plain &= is(&token, ":") || is(&token, ")");
+    notes->assembly_signs |= HAS_ASSEMBLY | (plain ? 0 : HAS_MACRO_IN_ASSEMBLY);
+}
+
+static unsigned digit_value(char c)
+{
+    return c >= '0' && c <= '9' ? c - '0' : (unsigned)((c | 0x20) - 'a') < 6 ? (c | 0x20) - 'a' + 10 : 16;
+}
+
+/* Takes a character off a literal, resolves its escape, and makes a letter small. The end is a NUL. */
+static char take(const char **at, const char *end)
+{
+    unsigned c = *at < end ? (unsigned char)*(*at)++ : 0;
+    if (c == '\\' && *at < end) {
+        bool hex = **at == 'x';
+        *at += hex;
+        const char *start = *at;
+        for (c = 0; *at < end && digit_value(**at) < (hex ? 16 : 8) && (hex || *at < start + 3); ++*at)
+            c = c * (hex ? 16 : 8) + digit_value(**at);
+        if (*at == start && !hex)
+            c = *(*at)++ == '\\' ? '\\' : ' ';
+    }
+    return (char)(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
+}
+
+/* Whether the literal goes on with the name, or with a part of it and then leaves the rest to another
+ * literal, to an operand or to one of the assembler's own macros. */
+static bool could_go_on_with(const char *name, const char *at, const char *end)
+{
+    char c = take(&at, end);
+    for (; *name && c == *name; name++)
+        c = take(&at, end);
+    return *name ? strchr("\\%${|})", c) != NULL : !lexer_is_word(c);
+}
+
+void assembly_note_string(struct notes *notes, struct span literal)
+{
+    const char *at = literal.data + 1, *end = literal.data + literal.size - 1;
+    for (char previous = ' ', c; at < end; previous = c) {
+        c = take(&at, end);
+        if (c == '.' && previous != '.' && !lexer_is_word(previous) &&
+            (could_go_on_with("incbin", at, end) || could_go_on_with("include", at, end)))
+            notes->assembly_signs |= HAS_OPEN_DIRECTIVE;
+    }
+}
+
+/* Looks for a dot that is not that of a member, a number, an ellipsis or a designator. */
+static void find_loose_dot(struct lexer *lexer, void *signs)
+{
+    struct token token;
+    for (lexer_next(lexer, &token); token.kind != TOKEN_END; lexer_next(lexer, &token)) {
+        const char *dot = token.raw.data;
+        if (token.text[0] != '.' ||
+            (dot > lexer->start && (lexer_is_word(dot[-1]) || strchr(")].", dot[-1]))) ||
+            (lexer->at < lexer->end && (*lexer->at == '.' || digit_value(*lexer->at) < 10)))
+            continue;
+        struct lexer ahead = *lexer;
+        lexer_next(&ahead, &token);
+        if (token.kind == TOKEN_WORD)
+            lexer_next(&ahead, &token);
+        if (!is(&token, "="))
+            *(unsigned *)signs |= HAS_OPEN_DIRECTIVE;
+    }
+}
+
+void assembly_check(struct notes *notes)
+{
+    if (notes->assembly_signs & HAS_MACRO_IN_ASSEMBLY && notes->stringifies)
+        notes_read_again(notes, find_loose_dot, &notes->assembly_signs);
+    if (notes->assembly_signs & HAS_ASSEMBLY && notes->assembly_signs & HAS_OPEN_DIRECTIVE)
+        notes_refuse(notes, REASON_ASSEMBLER_INCLUDE,
+                     span_of_text("a directive could be .incbin or .include"));
+}

@@ -1,0 +1,64 @@
+/* What a scan is given, and what it gives back. */
+#pragma once
+
+#include "base/digest.h"
+#include "base/reasons.h"
+
+/* A header that is given as a text, not as a file. */
+struct scan_header {
+    struct span name;
+    struct span text;
+};
+
+/* Borrowed for the time of the call that is told of it. */
+struct scan_file {
+    const char *path;
+    struct digest content;
+    /* `content`, mixed with the earlier path if the same file was met before under another. Two paths to one
+     * file are not the same as two copies: think of #pragma once. */
+    struct digest identity;
+};
+
+struct scan_input {
+    struct span source;
+    /* The application's options first, then those that the driver takes from variables. */
+    const struct span *options;
+    size_t option_count;
+    /* The driver starts a new word at each double quote in them. */
+    bool quotes_end_words;
+    const struct scan_header *headers;
+    size_t header_count;
+    /* Folders that the driver searches unasked, separated by colons. "." is always searched. */
+    struct span folders;
+    /* The folder where the driver writes the source for its compiler, or absent. A last component of "*", or
+     * several, stands for a folder that the driver makes and that holds nothing of the user's. */
+    struct span source_folder;
+    /* Told of each file, once for each spelling, in an order that depends only on the inputs. */
+    void (*found)(const struct scan_file *file, void *context);
+    void *context;
+
+    /* The rest is optional. */
+
+    /* Gets each path that was tried and a NUL, for watch_start. */
+    struct buffer *tried;
+    /* Gets a `struct span` for each absolute -I folder in the application's options, unless the compiled code
+     * could show where those folders are. */
+    struct buffer *movable;
+    /* Under 32 characters. See `may_use_prefix`. */
+    const char *prefix;
+};
+
+struct scan_result {
+    /* REASON_NONE if the list is complete. */
+    enum reason reason;
+    /* For people: the file, option or macro behind the reason. */
+    char detail[256];
+    /* Changes whenever a listed file is written, even if its content is put back. */
+    uint64_t stamp;
+    /* If there are movable folders: which look-up led to which file and content, without any path. */
+    struct digest lookups;
+    /* A text holds or could paste a name that starts with the prefix. */
+    bool may_use_prefix;
+    /* The options ask for debug information. */
+    bool debug;
+};

@@ -1,0 +1,143 @@
+#include "scan/search.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FOLDER_LIMIT 4096
+#define LOOKUP_LIMIT ((size_t)1 << 20)
+
+static struct span present(struct span text)
+{
+    return text.data ? text : span_of_text("");
+}
+
+static struct span without_first(struct span text, size_t size)
+{
+    return span_of(text.data + size, text.size - size);
+}
+
+static struct span without_leading_dot(struct span path)
+{
+    while (span_starts_with(path, "./") && !span_starts_with(path, ".//"))
+        path = without_first(path, 2);
+    return span_is(path, ".") ? span_of_text("") : path;
+}
+
+void search_add_folder(struct search *search, struct span folder)
+{
+    folder = without_leading_dot(folder);
+    size_t known = search->folder_names.count;
+    /* Kept look-ups are numbered, and their numbers must not depend on which paths are spelled alike. */
+    if (!search->keeps_lookups && table_add(&search->folder_names, folder, 0) &&
+        search->folder_names.count == known)
+        return;
+    if (search->folders.size / sizeof folder < FOLDER_LIMIT)
+        buffer_add(&search->folders, &folder, sizeof folder);
+    else
+        notes_refuse(search->tree.notes, REASON_TOO_MANY_HEADERS, folder);
+}
+
+void search_enqueue(struct search *search, struct unit *unit, unsigned use)
+{
+    if (use & USE_AS_SOURCE && use & ~unit->use) {
+        unit->use |= use;
+        buffer_add(&search->queue, &unit, sizeof(struct unit *));
+    }
+}
+
+void search_add_embedded(struct search *search)
+{
+    const struct scan_input *input = search->tree.input;
+    search->embedded = input->header_count ? calloc(input->header_count, sizeof *search->embedded) : NULL;
+    search->failed |= input->header_count && !search->embedded;
+    for (size_t i = 0; search->embedded && i < input->header_count; i++) {
+        struct unit *unit = &search->embedded[i];
+        unit->path = without_leading_dot(present(input->headers[i].name));
+        unit->text = present(input->headers[i].text);
+        struct unit **same_name = table_add(&search->embedded_names, unit->path, sizeof(struct unit *));
+        if (same_name) {
+            unit->next = *same_name;
+            *same_name = unit;
+        }
+        search_enqueue(search, unit, USE_AS_SOURCE);
+    }
+}
+
+static bool look_in(struct search *search, struct span folder, struct span name, unsigned use,
+                    bool watch_absence)
+{
+    if (++search->lookup_count > LOOKUP_LIMIT)
+        notes_refuse(search->tree.notes, REASON_TOO_MANY_HEADERS, name);
+    if (folder.size + name.size >= PATH_MAX || search->tree.notes->result.reason)
+        return false;
+    buffer_truncate(&search->path, 0);
+    buffer_add_span(&search->path, folder);
+    buffer_add(&search->path, "/", folder.size && folder.data[folder.size - 1] != '/');
+    buffer_add_span(&search->path, name);
+    if (search->path.failed)
+        return false;
+    struct unit **embedded = table_find(&search->embedded_names, buffer_span(&search->path));
+    for (struct unit *unit = embedded ? *embedded : NULL; unit; unit = unit->next)
+        search_enqueue(search, unit, use);
+    struct unit *unit = tree_unit_at(&search->tree, buffer_span(&search->path), watch_absence);
+    if (unit)
+        search_enqueue(search, unit, use);
+    if (unit && search->keeps_lookups) {
+        uint32_t numbers[] = {(uint32_t)search->lookup_count, unit->number, unit->file_number};
+        buffer_add(&search->lookups, numbers, sizeof numbers);
+        buffer_add(&search->lookups, &unit->content, sizeof unit->content);
+    }
+    return embedded || unit;
+}
+
+/* The compiler also looks beside the driver's copy of the source, and among its copies of embedded headers,
+ * which lie deeper by a number of folders that we do not know. ".." leads out of both. The driver writes
+ * there all the time, so those folders are not watched. */
+static void look_beside_source(struct search *search, struct span name, unsigned use)
+{
+    struct span folder = search->tree.input->source_folder;
+    size_t depth = 0;
+    for (; folder.size > 2 && memcmp(folder.data + folder.size - 2, "/*", 2) == 0; folder.size -= 2)
+        depth++;
+    for (size_t climbed = 0;; climbed++) {
+        if (climbed == depth || (climbed > depth && search->embedded))
+            look_in(search, folder, name, use, false);
+        if (!span_starts_with(name, "../"))
+            return;
+        name = without_leading_dot(without_first(name, 3));
+    }
+}
+
+bool search_for(struct search *search, const struct unit *from, struct span name, unsigned use)
+{
+    if (span_starts_with(name, "/"))
+        return look_in(search, span_of_text(""), name, use, true);
+    name = without_leading_dot(name);
+    bool found = look_in(search, tree_folder_of(from->path), name, use, true);
+    const struct span *folders = (const struct span *)search->folders.data;
+    for (size_t i = 0; i < search->folders.size / sizeof *folders; i++)
+        found |= look_in(search, folders[i], name, use, true);
+    if (search->tree.input->source_folder.size && (!from->number || search->embedded))
+        look_beside_source(search, name, use & USE_AS_SOURCE);
+    return found;
+}
+
+bool search_failed(const struct search *search)
+{
+    return search->failed || search->folders.failed || search->folder_names.failed ||
+           search->embedded_names.failed || search->queue.failed || search->lookups.failed ||
+           search->path.failed || tree_failed(&search->tree);
+}
+
+void search_free(struct search *search)
+{
+    tree_free(&search->tree);
+    buffer_free(&search->folders);
+    table_free(&search->folder_names);
+    table_free(&search->embedded_names);
+    free(search->embedded);
+    buffer_free(&search->queue);
+    buffer_free(&search->lookups);
+    buffer_free(&search->path);
+}

@@ -1,0 +1,32 @@
+/* Looks for a header's name in every place where a compiler might, and queues the texts that it finds. */
+#pragma once
+
+#include "scan/tree.h"
+
+/* Set the first two members of `tree`, and zero the rest. */
+struct search {
+    struct tree tree;
+    struct buffer folders; /* of struct span */
+    struct table folder_names;
+    struct table embedded_names;
+    struct unit *embedded; /* an array */
+    /* Of struct unit pointers: the texts to read. */
+    struct buffer queue;
+    /* Whether to keep in `lookups` which look-up found which file. */
+    bool keeps_lookups;
+    struct buffer lookups;
+    size_t lookup_count;
+    struct buffer path;
+    bool failed;
+};
+
+/* The folder must outlive the search. */
+void search_add_folder(struct search *search, struct span folder);
+/* Queues each embedded header of the input, named or not, since drivers resolve their names differently. */
+void search_add_embedded(struct search *search);
+/* A unit is queued again only if it turns out to be included outside every #if. */
+void search_enqueue(struct search *search, struct unit *unit, unsigned use);
+/* Whether a name that stands in `from` was found. */
+bool search_for(struct search *search, const struct unit *from, struct span name, unsigned use);
+bool search_failed(const struct search *search);
+void search_free(struct search *search);

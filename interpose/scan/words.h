@@ -1,0 +1,9 @@
+/* The built-in words whose value does not come from the text, and whether ## could make one. */
+#pragma once
+
+#include "scan/notes.h"
+
+/* Takes note of a word that starts with an underscore. True if it is an operator that looks for a file. */
+bool words_note(struct notes *notes, const char *word);
+/* Call once every text has been read. `prefix` is that of struct scan_input. */
+void words_check_pasting(struct notes *notes, const char *prefix);

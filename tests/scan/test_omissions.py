@@ -1,0 +1,119 @@
+"""PyOpenCL's random name and the place of an -I folder are left out of a key, unless they can be noticed."""
+import random
+
+import pytest
+
+import fake
+from header_builds import APP, KERNEL, build, result, write
+from machine import on
+
+SOURCE = "#include <v.h>\n" + KERNEL
+LINE = "\n\n__constant int pyopencl_defeat_cache_{} = 0;"
+PLAIN = "#define VALUE 4\n" + KERNEL
+
+
+def digits(seed):
+    return f"{random.Random(seed).getrandbits(128):032x}"
+
+
+def copies(machine, text, *names):
+    return [write(machine.root / name, "v.h", text) for name in names]
+
+
+@on("pocl", "intel", "rusticl")
+def test_another_name_in_another_folder_is_a_hit(machine, driver):
+    first, second = copies(machine.use(driver), "#define VALUE 1\n", "one", "other/copy")
+    assert result(machine, SOURCE + LINE.format(digits(1)), f"-I {first}") == (1, "miss")
+    (first / "v.h").write_text("#define VALUE 2\n")
+    machine.empty_driver_caches()
+    source, options = SOURCE + LINE.format(digits(2)), f"-I {second}"
+    hit = build(machine, source, options)
+    assert (hit.value, hit.outcome) == (1, "hit")
+    alone = machine.alone(APP, source, options).stdout.split("\f")
+    assert [hit.options, hit.source, hit.log] == alone[1:4]
+    assert result(machine, source, f"-I {first}") == (2, "miss")
+
+
+@pytest.mark.parametrize("source, options", [
+    (PLAIN + LINE + "\n", ""), (PLAIN + "int x;" + LINE[1:], ""), (PLAIN + LINE.replace("0", "1"), ""),
+    (PLAIN + LINE.replace("{}", "0{}"), ""), (PLAIN + LINE + LINE, ""), (PLAIN + LINE, "-g"),
+    (PLAIN + LINE, "-Dpyopencl_defeat_cache_0=x"), (SOURCE + LINE, "-I."),
+    ("#define N pyopencl_ ## defeat_cache_\n" + PLAIN + LINE, "")], ids=range(9))
+def test_a_name_in_another_form_or_within_reach_is_not_cached(machine, source, options):
+    machine.use("pocl") if options == "-g" else fake.use(machine)
+    write(machine.work, "v.h", f"#define VALUE 4\n#define pyopencl_defeat_cache_{digits(1)} x\n")
+    assert result(machine, source.replace("{}", digits(2)), options)[1] == "unique-source"
+
+
+def test_a_log_that_shows_the_name_is_not_shared(machine):
+    source = '#pragma clang diagnostic warning "-Wmissing-variable-declarations"\n' + PLAIN + LINE
+    for seed in (1, 2):
+        built = build(machine, source.replace("{}", digits(seed)))
+        assert digits(seed) in built.log and built.outcome == "miss"
+
+
+@on("pocl", "intel")
+def test_a_log_that_names_the_folder_is_not_shared(machine, driver):
+    folders = copies(machine.use(driver), "#warning here\n#define VALUE 1\n", "one", "two")
+    for seed, (folder, expected) in enumerate(zip(folders * 2, ["miss", "miss", "hit", "hit"])):
+        built = build(machine, SOURCE + LINE.format(digits(seed)), f"-I{folder}")
+        assert [each for each in folders if f"{each}/v.h" in built.log] == [folder]
+        assert built.outcome == expected
+
+
+@pytest.mark.parametrize("value", ["sizeof __FILE__", "sizeof GLUE(__FI, LE__)"])
+def test_code_that_sees_the_path(machine, value):
+    header = f"#define GLUE(a, b) a##b\nconstant int VALUE = {value};\n"
+    for folder in copies(machine.use("intel"), header, "short", "much-longer"):
+        assert result(machine, SOURCE, f"-I{folder}") == (len(f"{folder}/v.h") + 1, "miss")
+
+
+@pytest.mark.parametrize("options", ["-I{0} -g", "-I{0} -DPATH={0}"])
+def test_options_that_show_the_path(machine, options):
+    for folder in copies(machine.use("intel"), "#define VALUE 1\n", "one", "two"):
+        assert result(machine, SOURCE, options.format(folder))[1] == "miss"
+
+
+def test_pragma_once_tells_a_link_from_a_copy(machine):
+    header = "#pragma once\n#ifdef VALUE\n#undef VALUE\n#define VALUE 2\n#else\n#define VALUE 1\n#endif\n"
+    copied, linked = copies(machine.use("intel"), header, "copied", "linked")
+    write(copied, "w.h", header)
+    (linked / "w.h").hardlink_to(linked / "v.h")
+    source = "#include <w.h>\n" + SOURCE
+    assert result(machine, source, f"-I{copied}") == (2, "miss")
+    assert result(machine, source, f"-I{linked}") == (1, "miss")
+
+
+def test_the_place_in_the_search_counts(machine):
+    one, again = copies(fake.use(machine), "#define VALUE 1\n", "one", "again")
+    two, = copies(machine, "#define VALUE 2\n", "two")
+    orders = [(one, two), (two, one), (again, two)]
+    results = [result(machine, SOURCE, "-I{} -I{}".format(*order)) for order in orders]
+    assert [outcome for _, outcome in results] == ["miss", "miss", "hit"]
+
+
+def test_a_header_that_is_also_named_by_its_whole_path(machine):
+    first, second = copies(machine.use("intel"), "", "one", "two")
+    source = (f'#include <v.h>\n#if __has_include("{first}/v.h")\n'
+              "#define VALUE 1\n#else\n#define VALUE 2\n#endif\n")
+    assert result(machine, source + KERNEL, f"-I{first}") == (1, "miss")
+    (first / "v.h").unlink()
+    assert result(machine, source + KERNEL, f"-I{second}") == (2, "miss")
+
+
+def test_commands_name_the_real_folder(machine):
+    first, second = copies(fake.use(machine), "#define VALUE 1\n", "one", "two")
+    build(machine, SOURCE, f"-I {first}")
+    shown = machine.json("show", machine.entries()[0].name)
+    assert (shown["options"], shown["headers"]) == (f"-I {first}", [f"{first}/v.h"])
+    write(second, "v.h", "#define VALUE 2\n")
+    build(machine, SOURCE, f"-I {second}")
+    assert machine.json("explain")["builds"][-1]["causes"] == [f"header {second}/v.h changed"]
+
+
+def test_warm_builds_from_the_recipe_for_any_folder(machine):
+    first, second = copies(fake.use(machine), "#define VALUE 1\n", "one", "two")
+    build(machine, SOURCE + LINE.format(digits(1)), f"-I{first}")
+    fake.use(machine, driver_version="2.0").clshim("warm")
+    machine.stats()
+    assert result(machine, SOURCE + LINE.format(digits(2)), f"-I{second}")[1] == "hit"
