@@ -1,4 +1,4 @@
-"""Real programs, as {name: (argv, variables)}, with their own caches off.
+"""Real programs, as {name: (argv, variables)}. Their own caches are on, so give each run a new home.
 
 Each prints the same output on every run, except clpeak, which prints what it measures."""
 from drivers import BUILD, DEPS, ROOT
@@ -12,8 +12,7 @@ APPLICATIONS = {
                 "-filter_hw_device", "device", "-f", "lavfi", "-i", "testsrc=size=320x240:rate=10:duration=1",
                 "-vf", f"{FILTERS},format=yuv420p", "-f", "framemd5", "-"], {}),
     "clpeak": (["clpeak", "--kernel-latency"], {}),
-    "pyopencl": (["/usr/bin/python3", f"{PROGRAMS}/pyopencl_arrays.py"], {"PYOPENCL_NO_CACHE": "1"}),
-    "opencv": (["/usr/bin/python3", f"{PROGRAMS}/opencv_filters.py"],
-               {"OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_OPENCL_CACHE_ENABLE": "0"}),
+    "pyopencl": (["/usr/bin/python3", f"{PROGRAMS}/pyopencl_arrays.py"], {}),
+    "opencv": (["/usr/bin/python3", f"{PROGRAMS}/opencv_filters.py"], {"OPENCV_OPENCL_DEVICE": ":CPU:"}),
     "openmm": ([f"{DEPS}/openmm/bin/python", f"{PROGRAMS}/openmm_dynamics.py"], {}),
 }

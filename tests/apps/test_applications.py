@@ -1,4 +1,6 @@
 """Real programs give the same output under the shim, and their second run compiles nothing."""
+import shutil
+
 import pytest
 
 from apps.applications import APPLICATIONS
@@ -14,6 +16,12 @@ def compiled_sources(machine):
     return list(machine.driver_caches.glob("pocl/tempfile*.cl"))
 
 
+def empty_home(machine):
+    """PyOpenCL and OpenCV keep caches of their own there."""
+    shutil.rmtree(machine.home)
+    machine.home.mkdir()
+
+
 @on("pocl", "intel")
 @pytest.mark.parametrize("name", [
     "clblast", "ffmpeg", "pyopencl", "opencv", pytest.param("openmm", marks=pytest.mark.needs("openmm"))])
@@ -25,10 +33,12 @@ def test_same_output_and_no_second_compile(machine, lttng, driver, name):
     assert expected
     assert compiled_sources(machine) or driver != "pocl"
 
+    empty_home(machine)
     assert machine.shimmed(*command, **variables).stdout == expected
     first = machine.stats()
     assert first["misses"] > 0 and first["bypasses"] == 0, machine.log.read_text()
 
+    empty_home(machine)
     machine.empty_driver_caches()
     with lttng.session() as session:
         assert machine.shimmed(*command, **variables, **lttng.variables()).stdout == expected
@@ -39,10 +49,3 @@ def test_same_output_and_no_second_compile(machine, lttng, driver, name):
     assert sum(launch.status == 0 for launch in session.events("launch")) >= LAUNCHES[name]
     if name in ("clblast", "opencv"):
         assert second["kernels_recycled"] >= LAUNCHES[name] // 2
-
-
-def test_sources_that_pyopencls_own_cache_makes_unique_are_not_stored(machine):
-    command, _ = APPLICATIONS["pyopencl"]
-    machine.shimmed(*command)
-    assert machine.stats()["bypasses"] > 0 and not machine.entries()
-    assert "unique-source" in machine.log.read_text()

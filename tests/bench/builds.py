@@ -143,15 +143,20 @@ def crowded(rig: Rig) -> list[Row]:
 def application(name: str, rig: Rig) -> list[Row]:
     """a real program as a whole process, in a third as many rounds"""
     command, variables = APPLICATIONS[name]
-    rig.shimmed(command, variables)
-    rig.alone(command, variables)
-    rig.hit(command, variables)
+
+    def new_home() -> dict[str, object]:
+        """The program's own cache is in its home."""
+        return {**variables, "HOME": rig.empty("cold-home")}
+
+    rig.shimmed(command, new_home())
+    rig.alone(command, new_home())
+    rig.hit(command, new_home())
     samples = rig.interleave({
-        "alone, empty": lambda: rig.alone(command, variables | rig.cold_driver()),
-        "miss": lambda: rig.miss(command, variables),
-        "hit, empty": lambda: rig.hit(command, variables | rig.cold_driver()),
-        "alone, warm": lambda: rig.alone(command, variables),
-        "hit, warm": lambda: rig.hit(command, variables),
+        "alone, empty": lambda: rig.alone(command, new_home() | rig.cold_driver()),
+        "miss": lambda: rig.miss(command, new_home()),
+        "hit, empty": lambda: rig.hit(command, new_home() | rig.cold_driver()),
+        "alone, warm": lambda: rig.alone(command, new_home()),
+        "hit, warm": lambda: rig.hit(command, new_home()),
     }, rounds=(rig.runs + 2) // 3)
     seconds = {variant: samples.median(variant, "process_ms") / 1e3 for variant in samples.runs}
     return [Row("first run", seconds["miss"], "s", {"alone": seconds["alone, empty"]}, "cost", FIRST_RUN,
