@@ -65,6 +65,7 @@ def workers_at_normal_priority(home):
 class Machine:
     def __init__(self, root):
         self.root = root
+        self.shim, self.command = SHIM, CLSHIM
         self.home = root / "home"
         self.work = root / "work"
         self.cache = root / "cache"
@@ -99,7 +100,7 @@ class Machine:
     def wait(self, **variables):
         """Has the workers finish, so that the cache is complete. Give it the variables of the run."""
         with workers_at_normal_priority(self.home):
-            done = self.alone(CLSHIM, "wait", status=None, **(variables | NO_SHIM))
+            done = self.alone(self.command, "wait", status=None, **(variables | NO_SHIM))
         # Some tests have a cache folder that cannot be used, which is status 1.
         assert done.returncode in (0, 1), done.stderr
 
@@ -111,11 +112,11 @@ class Machine:
 
     def shimmed(self, *command, wait=True, **options):
         """Runs a command under the shim. With wait=False its worker may still be busy afterwards."""
-        return (self.waited if wait else self.alone)(*command, **({"LD_PRELOAD": SHIM} | options))
+        return (self.waited if wait else self.alone)(*command, **({"LD_PRELOAD": self.shim} | options))
 
     def clshim(self, *arguments, wait=True, **options):
-        runs_an_application = arguments[:1] in (("run",), ("trace",))
-        return (self.waited if wait and runs_an_application else self.alone)(CLSHIM, *arguments, **options)
+        run = self.waited if wait and arguments[:1] in (("run",), ("trace",)) else self.alone
+        return run(self.command, *arguments, **options)
 
     def json(self, *arguments, **options):
         return json.loads(self.clshim(*arguments, "--json", **options).stdout)
