@@ -52,17 +52,21 @@ def test_a_fault_gets_its_finding_and_its_mended_twin_does_not(warm, daemon, dri
 
 @pytest.mark.parametrize("mode", ["device", "sampled", "host"])
 def test_pocl_compiling_at_the_first_launch_is_found_until_the_cache_has_it(machine, daemon, mode):
-    assert findings(machine, daemon, "first-launch", mode=mode) == ["first-launch"]
+    finding, = trace(machine, daemon, program("habits"), "first-launch", mode=mode)[0]["findings"]
+    assert finding["id"] == "first-launch"
+    # A finding needs a tenth of the run. In a run of this length the compile would still be one, and a first
+    # launch that a busy machine holds up for less than two thirds of that time is not.
+    idle_ms = 6 * finding["at_stake_ns"] // 10**6
     machine.empty_driver_caches()
-    assert any(findings(machine, daemon, "first-launch", mode=mode) == [] for _ in range(5))
+    report, _, _ = trace(machine, daemon, program("habits"), "first-launch", mode=mode, TEST_IDLE_MS=idle_ms)
+    assert report["launches"] == 20 and report["findings"] == []
 
 
 @on("pocl", "intel")
 def test_a_healthy_program_gets_no_finding(warm, daemon, driver):
-    warm.use(driver).shimmed(program("habits"), "healthy")
+    warm.use(driver).shimmed(program("habits"), "first-launch")
     for mode in "device", "sampled", "host":
-        # A loaded machine can hold up a first launch for as long as a compiler would, but not every time.
-        assert any(findings(warm, daemon, "healthy", mode=mode) == [] for _ in range(5))
+        assert findings(warm, daemon, "healthy", mode=mode) == []
 
 
 @on("pocl", "intel")
@@ -94,10 +98,12 @@ def test_the_report_of_a_real_program_agrees_with_babeltrace(machine, daemon, na
     assert {row["name"]: row["launches"] for row in kernels} == Counter(one.kernel
                                                                         for one in launches.values())
     assert {row["name"]: row["host"]["total_ns"] for row in kernels if row["host"]} == host
-    assert all(row["device"]["total_ns"] == device[row["name"]]
-               for row in kernels if row["device"] and not row["estimated"])
+    timed = {row["name"]: row["device"]["total_ns"]
+             for row in kernels if row["device"] and not row["estimated"]}
+    assert timed and timed.items() <= device.items()
     assert report["builds"]["count"] == sum(event.event == "build" for event in events)
-    assert expected in [None] + [finding["id"] for finding in report["findings"]]
+    if expected:
+        assert expected in [finding["id"] for finding in report["findings"]]
     assert re.search(f"^{kernels[0]['name']}\\b", machine.clshim("report", session.folder).stdout, re.M)
     timeline = json.loads(machine.clshim("timeline", session.folder, "-o", "-").stdout)["traceEvents"]
     assert sum(event["ph"] == "f" for event in timeline) == sum(event.event == "device" for event in events)

@@ -2,7 +2,7 @@
 from transcripts import EVERY_DRIVER, assert_all_hits, cases, compare
 
 
-@cases(("pocl pocl7 intel", "svm"), ("pocl intel nvidia", "exec_info"), ("pocl7 intel", "usm"),
+@cases(("pocl intel nvidia", "exec_info"), ("pocl7 intel", "usm"),
        ("pocl", "command_buffers"), ("pocl7 intel", "command_buffers", "harsh"),
        ("intel", "suggested_local_size"))
 def test_recycled(machine, driver, words):
@@ -11,9 +11,13 @@ def test_recycled(machine, driver, words):
     assert stats["kernels_recycled"] > 0
 
 
-@cases(("nvidia", "svm"))
-def test_not_recycled_where_a_pointer_cannot_be_taken_back(machine, driver, words):
-    assert_all_hits(machine, compare(machine.use(driver), words))
+@cases(("pocl pocl7 intel nvidia", "svm"))
+def test_a_kernel_that_took_a_pointer_is_recycled_only_if_it_can_take_a_buffer_again(machine, driver, words):
+    """Six kernels are created in turn, and the first, third and fifth take a pointer. On NVIDIA those cannot
+    be used again, so only the third and the fifth come from the pool."""
+    stats = compare(machine.use(driver), words)
+    assert_all_hits(machine, stats)
+    assert stats["kernels_recycled"] == (2 if driver == "nvidia" else 5)
 
 
 @cases((EVERY_DRIVER, "extension_addresses"))

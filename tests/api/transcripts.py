@@ -1,13 +1,10 @@
-"""Runs a scenario of programs/api.c alone and under the shim, and compares all that it printed.
-
-With CLSHIM_TEST_NVIDIA=1 the tests that suit an NVIDIA GPU run on it, and no others.
-"""
+"""Runs a scenario of programs/api.c alone and under the shim, and compares all that it printed."""
 import difflib
 import re
 
 import pytest
 
-from drivers import DRIVERS, FROM_CONDA
+from drivers import FROM_CONDA
 from machine import program
 
 API = program("api")
@@ -21,8 +18,7 @@ def cases(*rows):
     return pytest.mark.parametrize("driver, words", [
         pytest.param(driver, words, id="-".join([*words, driver]),
                      marks=[pytest.mark.needs(driver)] if driver in FROM_CONDA else [])
-        for drivers, *words in rows for driver in drivers.split()
-        if (driver == "nvidia") == ("nvidia" in DRIVERS)])
+        for drivers, *words in rows for driver in drivers.split()])
 
 
 def transcript(done):

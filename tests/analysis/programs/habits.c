@@ -3,6 +3,8 @@
  * "own-times" instead prints the device time of each of its launches, from its own events. */
 #include "tests/e2e/programs/app.h"
 
+#include <time.h>
+
 #define EIGHT(p) int p##0, int p##1, int p##2, int p##3, int p##4, int p##5, int p##6, int p##7
 #define TEXT(...) #__VA_ARGS__
 #define EXPANDED(...) TEXT(__VA_ARGS__)
@@ -10,6 +12,7 @@
 #define ITEMS 4096
 /* Long enough to be worth a launch on any processor. */
 #define LONG_RUN 1000
+#define HEALTHY_SECONDS 1.5
 
 static const char source[] =
     "kernel void work(global uint *data, int rounds) {\n"
@@ -49,9 +52,28 @@ static void launch_many(int rounds, size_t items, int launches, bool wait)
     CHECK(clReleaseKernel(kernel));
 }
 
+static double seconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
 static void healthy(bool mended)
 {
-    launch_many(LONG_RUN, ITEMS, 60, false);
+    /* A busy machine may hold up a first launch as a compiler would. That must be a small part of the run,
+     * so run for some time, and for longer the less of the processor we get. */
+    cl_kernel kernel = worker(5 * LONG_RUN);
+    double until = seconds(CLOCK_MONOTONIC) + HEALTHY_SECONDS;
+    double until_used = seconds(CLOCK_PROCESS_CPUTIME_ID) + HEALTHY_SECONDS;
+    for (int launches = 0; launches < 60 || seconds(CLOCK_MONOTONIC) < until ||
+                           seconds(CLOCK_PROCESS_CPUTIME_ID) < until_used;) {
+        do
+            launch(kernel, ITEMS, NULL);
+        while (++launches % 20);
+        CHECK(clFinish(app.queue));
+    }
+    CHECK(clReleaseKernel(kernel));
 }
 
 static void launch_bound(bool mended)
@@ -64,10 +86,13 @@ static void sync_after_every_launch(bool mended)
     launch_many(1, 1, 1000, !mended);
 }
 
-/* Only warm caches mend this one. */
+/* Only warm caches mend this one. TEST_IDLE_MS makes the run longer. */
 static void first_launch(bool mended)
 {
+    const char *idle = getenv("TEST_IDLE_MS");
+    long ms = idle ? strtol(idle, NULL, 10) : 0;
     launch_many(1, ITEMS, 20, true);
+    nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000}, NULL);
 }
 
 static void unchanged_arguments(bool mended)
