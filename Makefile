@@ -1,9 +1,9 @@
 # make          libclshim.so, libclshim-trace.so and clshim, in build/
 # make demo     a first and a second run with their times, and a few trace lines
-# make test     the test suite
+# make test     the tests to run before each commit; make test-all runs the others
 # make bench    the benchmarks
 # make install  under PREFIX (/usr/local) and DESTDIR
-# demo, test and bench first install the packages that they lack, and say which.
+# demo, test, test-all and bench first install the packages that they lack, and say which.
 
 VERSION := 0.1.0
 BUILD := build

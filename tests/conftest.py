@@ -2,9 +2,10 @@ import os
 
 import pytest
 
-from drivers import DEPS
+from drivers import DEPS, DRIVERS
 from lttng_daemon import Daemon, hide_roots_daemon
 from machine import Machine
+from suites import driver_of, is_quick
 
 
 @pytest.fixture
@@ -23,6 +24,21 @@ def lttng():
         daemon.close()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--suite", choices=["quick", "rest"], help="the tests of `make test`, or the others")
+
+
+def pytest_collection_modifyitems(config, items):
+    suite = config.getoption("suite")
+    items[:] = [item for item in items if not suite or is_quick(item) == (suite == "quick")]
+    for item in items:
+        driver = driver_of(item)
+        if driver == "nvidia" and "nvidia" not in DRIVERS:
+            item.add_marker(pytest.mark.skip(reason="needs an NVIDIA GPU, and CLSHIM_TEST_NVIDIA=1"))
+        elif driver not in (None, "nvidia") and "nvidia" in DRIVERS:
+            item.add_marker(pytest.mark.skip(reason="CLSHIM_TEST_NVIDIA=1 leaves the other drivers out"))
+
+
 def pytest_configure():
     hide_roots_daemon()
 
@@ -32,7 +48,7 @@ def pytest_runtest_setup(item):
         folder = DEPS / marker.args[0]
         if not folder.is_dir():
             stop = pytest.fail if os.environ.get("CI") else pytest.skip
-            stop(f"{folder} is missing: install micromamba, then run `make test` again")
+            stop(f"{folder} is missing: see what `tests/setup.sh test` says")
 
 
 def pytest_unconfigure(config):

@@ -1,15 +1,17 @@
 #!/bin/sh
-# Installs what `make demo`, `make test`, `make bench` or the linters lack on Debian or Ubuntu, and says what.
-# Usage: tests/setup.sh build|demo|test|bench|lint
+# Installs what a target lacks on Debian or Ubuntu, and says what. `make test` is quick, `make test-all` test.
+# Usage: tests/setup.sh build|demo|quick|test|bench|lint
 set -eu
 
 build="gcc make libc6-dev pkg-config opencl-c-headers libxxhash-dev liblttng-ust-dev libbabeltrace2-dev
     libglib2.0-dev libjansson-dev libzstd-dev libhiredis-dev libcurl4-openssl-dev libsodium-dev"
 demo="$build ocl-icd-opencl-dev pocl-opencl-icd lttng-tools babeltrace2"
+quick="$demo mesa-opencl-icd redis-server nginx-light openssl strace libcmocka-dev python3-pytest
+    python3-pytest-xdist"
 applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpeak"
 bench="$demo $applications redis-server nginx-light mesa-opencl-icd git mmdebstrap"
-test="$bench libcmocka-dev python3-pytest python3-pytest-xdist clang libclang-rt-dev strace piglit
-    openssl chromium openmpi-bin dpkg-dev man-db bash-completion hashcat-data"
+test="$quick $bench clang libclang-rt-dev piglit
+    chromium openmpi-bin dpkg-dev man-db bash-completion hashcat-data"
 lint="$test clang-format clang-tidy flake8"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.
@@ -76,9 +78,10 @@ case ${1-} in
 build) packages=$build ;;
 demo) packages=$demo ;;
 bench) packages=$bench ;;
+quick) packages=$quick ;;
 test) packages=$test ;;
 lint) packages=$lint ;;
-*) echo "usage: $0 build|demo|test|bench|lint" >&2 && exit 2 ;;
+*) echo "usage: $0 build|demo|quick|test|bench|lint" >&2 && exit 2 ;;
 esac
 
 if command -v apt-get >/dev/null; then

@@ -3,6 +3,7 @@
 
 PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
+TEST_JOBS ?= $(shell nproc)
 
 APPLICATION_SOURCES := $(wildcard tests/*/programs/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
@@ -22,14 +23,23 @@ $(UNITS): $(BUILD)/tests/unit/%: tests/unit/%.c $(BUILD)/units.a $(BUILD)/core.a
 	$(COMPILE) $(LDFLAGS) $(filter %.c %.a,$^) -Wl,--as-needed $(TOOL_LIBRARIES) -lcmocka \
 		-ldl -lm -o $@
 
-.PHONY: test-programs test lint format
-# Other .mk files add their own prerequisites.
-test-programs: all $(APPLICATIONS) $(UNITS)
+.PHONY: test-programs test test-all lint format
+# Other .mk files add their own prerequisites. QUICK=1 leaves out what needs more than `make test` installs.
+test-programs: all $(filter-out $(if $(QUICK),%/clblast),$(APPLICATIONS)) $(UNITS)
 
+# loadgroup hands out one test at a time, so no process is left with a run of slow ones.
+PYTEST = CLSHIM_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -n $(TEST_JOBS) --dist loadgroup
+
+# tests/suites.py says which tests each of these two runs.
 test:
+	@tests/setup.sh quick
+	@$(MAKE) --no-print-directory -s -j$(TEST_JOBS) QUICK=1 test-programs
+	$(PYTEST) tests --suite quick $(PYTEST_FLAGS)
+
+test-all:
 	@tests/setup.sh test
-	@$(MAKE) --no-print-directory -s -j$(shell nproc) test-programs
-	CLSHIM_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests $(PYTEST_FLAGS)
+	@$(MAKE) --no-print-directory -s -j$(TEST_JOBS) test-programs released
+	$(PYTEST) tests --suite rest $(PYTEST_FLAGS)
 
 C_FILES = $(shell find interpose trace tools tests -name '*.[ch]')
 

@@ -70,7 +70,8 @@ def test_python_ctypes(machine):
     handled_once(machine, sys.executable, "-c", f"import ctypes; ctypes.CDLL({str(PLUGIN)!r}).job_run()")
 
 
-@pytest.fixture(scope="module", params=["as built", "-O0"])
+@pytest.fixture(scope="module", params=[
+    "as built", pytest.param("-O0", marks=[pytest.mark.slow, pytest.mark.xdist_group("unoptimised")])])
 def shim_file(request, tmp_path_factory):
     """Without optimisation there are no tail calls, and a function sees another return address."""
     if request.param == "as built":

@@ -56,6 +56,7 @@ def test_opencl_layers_is_whole_afterwards_and_does_not_grow(machine, driver, wa
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("way", ["-lOpenCL", "-DVIA_DLSYM"])
+@pytest.mark.slow
 def test_an_application_built_with_address_sanitizer(machine, compiler, way):
     sources = [ROOT / "tests/doors/fixtures" / name for name in ("main.c", "job.c")]
     machine.alone(compiler, "-fsanitize=address", "-D_GNU_SOURCE", f"-I{ROOT}", *sources, way,
@@ -65,6 +66,7 @@ def test_an_application_built_with_address_sanitizer(machine, compiler, way):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.slow
 def test_address_sanitizer_still_finds_faults(machine, compiler):
     source = "#include <stdlib.h>\nint main(void) { char *p = malloc(1); free(p); return *p; }"
     machine.alone(compiler, "-fsanitize=address", "-w", "-xc", "-", "-o", "faulty", input=source)

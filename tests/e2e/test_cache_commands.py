@@ -113,6 +113,7 @@ def test_clear_leaves_files_that_are_not_ours(machine):
     assert not machine.entries() and all(path.exists() for path in theirs)
 
 
+@pytest.mark.slow
 def test_explain_names_what_changed(machine):
     header = machine.work / "inc/a.h"
     header.parent.mkdir()
@@ -154,6 +155,7 @@ def test_doctor_names_problems_and_fixes(machine):
 
 
 @on("pocl", "intel")
+@pytest.mark.slow
 def test_warm_makes_the_first_run_on_a_new_driver_a_hit(machine, driver):
     (machine.work / "v.h").write_text("#define FROM_HEADER 7\n")
     same = {"source": '#include "v.h"\n' + SOURCE, "options": "-I."}

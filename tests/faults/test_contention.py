@@ -85,6 +85,7 @@ def corrupt(machine, choose):
     return False
 
 
+@pytest.mark.slow
 def test_32_processes_on_a_small_cache_with_200_kills_and_200_corruptions(machine):
     fake.use(machine, compile_us=2000)
     machine.env |= {"CLSHIM_CACHE_MAX_SIZE": "32K", "CLSHIM_LOG": ""}

@@ -16,6 +16,7 @@ def growth(machine, what, count):
 # The smallest allocation, leaked in each of 8,000 rounds, would be 256 KiB.
 @pytest.mark.parametrize("what, count, counter", [
     ("kernels", 1_000_000, "kernels_recycled"), ("programs", 10_000, "hits"), ("contexts", 10_000, "hits")])
+@pytest.mark.slow
 def test_memory_is_flat(machine, what, count, counter):
     fake.use(machine)
     for _ in ("cold", "warm"):

@@ -17,7 +17,7 @@ $(BUILD)/fuzz/scan: FUZZ_LINK = -Wl,--wrap=stat,--wrap=calloc,--wrap=realloc
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/obj/tests/fuzz/%.o $(BUILD)/fuzz/core.a
 	$(FUZZ_CC) $(FUZZ_FLAGS) $(FUZZ_LINK) $^ -o $@
 
-test-programs: $(FUZZERS)
+test-programs: $(if $(QUICK),,$(FUZZERS))
 
 .PHONY: fuzz
 fuzz: $(FUZZERS)

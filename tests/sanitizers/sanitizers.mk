@@ -1,10 +1,11 @@
 # make sanitize  all tests that can run under the address, undefined-behaviour and thread sanitizers.
-# `make test` runs the quicker part of them. test_sanitizers.py builds $(BUILD)/asan and $(BUILD)/tsan.
+# `make test-all` runs the quicker part of them. test_sanitizers.py builds $(BUILD)/asan and $(BUILD)/tsan.
 
 .PHONY: sanitize sanitize-quick-programs
 sanitize:
 	@tests/setup.sh test
-	CLSHIM_BUILD=$(abspath $(BUILD)) CLSHIM_TEST_SANITIZE=all $(PYTHON) -B -m pytest tests/sanitizers $(PYTEST_FLAGS)
+	CLSHIM_BUILD=$(abspath $(BUILD)) CLSHIM_TEST_SANITIZE=all CLSHIM_TEST_JOBS=$(TEST_JOBS) \
+		$(PYTHON) -B -m pytest tests/sanitizers $(PYTEST_FLAGS)
 
 sanitize-quick-programs: all fake-driver $(BUILD)/tests/model \
 	$(patsubst tests/faults/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/faults/programs/*.c)) \

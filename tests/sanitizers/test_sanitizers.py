@@ -13,6 +13,8 @@ from drivers import BUILD, ROOT
 from lttng_daemon import unprivileged_folder
 
 EVERYTHING = os.environ.get("CLSHIM_TEST_SANITIZE") == "all"
+# `make sanitize` takes the runs in turn, since two share a build, and spreads each over the processors.
+JOBS = os.environ.get("CLSHIM_TEST_JOBS", "0")
 SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
 
 QUICK = ["unit", "faults/test_model.py", "faults/test_driver_faults.py",
@@ -70,6 +72,7 @@ def test_clean_under(tmp_path, reports, folder, tests):
     if tests is ON_REAL_DRIVERS:
         address += f":detect_leaks=0:suppressions={reports}/suppressions"
     failure = run(sys.executable, "-B", "-m", "pytest", f"--basetemp={tmp_path}/t", "--tb=short",
+                  "-n", JOBS, "--dist", "loadgroup",
                   *(f"tests/{name}" for name in tests), "-k", f"not ({' or '.join(LEFT_OUT)})",
                   CLSHIM_BUILD=str(build), CLSHIM_TEST_SEEDS="30" if EVERYTHING else "6",
                   ASAN_OPTIONS=address, UBSAN_OPTIONS=f"{log}:print_stacktrace=1",

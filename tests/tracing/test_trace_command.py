@@ -9,13 +9,12 @@ import signal
 import socket
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from drivers import BUILD, DRIVERS
 from lttng_daemon import UNPRIVILEGED, read_events, unprivileged_folder, wait_until
-from machine import INHERITED, program
+from machine import INHERITED, processes_with, program, workers_at_normal_priority
 
 APP = "./trace_launches"
 
@@ -23,13 +22,13 @@ APP = "./trace_launches"
 class User:
     """Has a copy of clshim, since the build may be in a folder that only root can enter."""
 
-    def __init__(self):
+    def __init__(self, pocl_cache):
         self.home = unprivileged_folder()
         for name in ("clshim", "libclshim.so", "libclshim-trace.so", program("trace_launches")):
             shutil.copy(BUILD / name, self.home)
         self.env = INHERITED | DRIVERS["pocl"] | {
             "PATH": f"{self.home}:{os.environ['PATH']}", "HOME": str(self.home), "TMPDIR": str(self.home),
-            "CLSHIM_CACHE": "off", "LTTNG_UST_REGISTER_TIMEOUT": "60000"}
+            "POCL_CACHE_DIR": str(pocl_cache), "LTTNG_UST_REGISTER_TIMEOUT": "60000"}
 
     def start(self, *command, variables={}, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -52,21 +51,25 @@ class User:
 
     def processes(self):
         """All that this user's commands started, known by their home."""
-        found = []
-        for entry in Path("/proc").glob("[0-9]*/environ"):
-            with contextlib.suppress(OSError):
-                if f"\0TMPDIR={self.home}\0".encode() in b"\0" + entry.read_bytes():
-                    found.append(int(entry.parent.name))
-        return found
+        return [int(process.name) for process in processes_with(f"TMPDIR={self.home}")]
 
     def wait_until_all_is_gone(self):
-        wait_until(lambda: not self.processes(), "no process is left")
+        with workers_at_normal_priority(self.home):
+            wait_until(lambda: not self.processes(), "no process is left")
         assert not list(self.home.glob("clshim-*/recorder"))
 
 
+@pytest.fixture(scope="module")
+def pocl_cache():
+    """Shared, so that each kernel is compiled once."""
+    folder = unprivileged_folder()
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 @pytest.fixture
-def user():
-    user = User()
+def user(pocl_cache):
+    user = User(pocl_cache)
     yield user
     for pid in user.processes():
         with contextlib.suppress(ProcessLookupError):
@@ -88,7 +91,8 @@ def test_as_root(user):
     """In a mount namespace, so that this root has no daemon and disturbs none."""
     script = f"mount -t tmpfs tmpfs /var/run && clshim trace -o t -- {APP} k 5 && ! lttng --no-sessiond list"
     unshare = ["unshare", "--mount"] + (["--map-root-user"] if os.getuid() else [])
-    user.run(*unshare, "sh", "-c", script, **{name: None for name in UNPRIVILEGED})
+    user.run(*unshare, "sh", "-c", script, variables={"POCL_CACHE_DIR": user.home / "roots-pocl"},
+             **{name: None for name in UNPRIVILEGED})
     assert user.launches("t") == {"k": 5}
     user.wait_until_all_is_gone()
 
