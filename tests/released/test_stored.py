@@ -11,6 +11,8 @@ from servers import Nginx, Redis, make_key_file
 
 # The drivers on which a key of the last release could give a wrong result, and has changed for that reason.
 CORRECTED_KEYS = {
+    "pocl": "the key left out its bundled headers and built-in functions",
+    "intel": "the key left out its built-in functions",
 }
 KERNEL = "kernel void k(global int *out) { out[0] = VALUE; }\n"
 
