@@ -4,3 +4,7 @@ test-programs: $(BUILD)/tests/libno-gpu.so
 $(BUILD)/tests/libno-gpu.so: tests/gpuless/no_gpu.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CFLAGS) -shared -fPIC $< -ldl -o $@
+
+OBSERVER := $(call objects,tests/api/programs/api/observe.c)
+$(BUILD)/tests/gpuless: $(OBSERVER)
+$(BUILD)/tests/gpuless: private APPLICATION_LIBRARIES = $(OBSERVER)

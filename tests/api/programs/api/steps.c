@@ -51,6 +51,8 @@ cl_int step_read(cl_command_queue queue, cl_mem buffer, size_t index)
 cl_int step_run_kernel(cl_command_queue queue, cl_kernel kernel)
 {
     cl_context context;
+    if (!queue)
+        return CL_INVALID_COMMAND_QUEUE;
     CHECK(clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL));
     cl_mem out = step_output(context);
     CHECK(step_set_buffer(kernel, 0, out));
