@@ -16,8 +16,9 @@ lint="$test clang-format clang-tidy flake8"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.
 conda="intel:intel-opencl-rt pocl7:pocl=7.1 openmm:openmm"
-# Drivers that are unpacked beside the system, as FOLDER:RELEASE:PACKAGE. tests/enter.sh runs a command on one.
-trees="rusticl25:trixie:mesa-opencl-icd amd:trixie:rocm-opencl-icd intel-gpu:bookworm:intel-opencl-icd"
+# Drivers that are unpacked beside the system, as FOLDER:RELEASE:PACKAGES. tests/enter.sh runs a command on one.
+trees="rusticl25:trixie:mesa-opencl-icd amd:trixie:rocm-opencl-icd,libclang-common-17-dev
+    intel-gpu:bookworm:intel-opencl-icd"
 deps=${CLSHIM_TEST_DEPS:-/opt/clshim-test}
 
 as_root() {

@@ -215,6 +215,18 @@ const struct device *device_describe(const cl_icd_dispatch *next, cl_device_id h
     return &device->device;
 }
 
+enum reason device_list_files(const struct device *device, struct libraries *files,
+                              char detail[DRIVER_DETAIL_SIZE])
+{
+    const struct known_device *record = (const struct known_device *)device;
+    return libraries_list(files, record->driver_code, device->quirks, record->processor, detail);
+}
+
+bool device_is_identified(const struct device *device)
+{
+    return atomic_load(&((struct known_device *)device)->driver) != NULL;
+}
+
 /* There is no lock: this takes the dynamic linker's, which a thread that builds in a constructor holds. */
 enum reason device_driver(const struct device *device, device_hasher *hash,
                           const struct device_driver **driver, char detail[DRIVER_DETAIL_SIZE])
@@ -226,8 +238,7 @@ enum reason device_driver(const struct device *device, device_hasher *hash,
     struct device_driver *made = calloc(1, sizeof *made), *none = NULL;
     if (!made)
         return REASON_NO_MEMORY;
-    enum reason reason =
-        libraries_list(&made->files, record->driver_code, device->quirks, record->processor, detail);
+    enum reason reason = device_list_files(device, &made->files, detail);
     made->path = made->files.driver;
     if (!reason && !hash(&made->files, &made->digest))
         reason = errno == ENOMEM ? REASON_NO_MEMORY : REASON_DRIVER_UNREADABLE;

@@ -27,6 +27,10 @@ cl_device_id device_root(const cl_icd_dispatch *next, cl_device_id device);
 /* Describes a valid device's root. The answer lives for ever; NULL if the driver does not answer or,
  * with errno ENOMEM, without memory. */
 const struct device *device_describe(const cl_icd_dispatch *next, cl_device_id device);
+/* Lists the files of its driver, as libraries_list does. */
+enum reason device_list_files(const struct device *device, struct libraries *files,
+                              char detail[DRIVER_DETAIL_SIZE]);
+bool device_is_identified(const struct device *device);
 /* Identifies the files of its driver, once, or says why they cannot be told. */
 enum reason device_driver(const struct device *device, device_hasher *hash,
                           const struct device_driver **driver, char detail[DRIVER_DETAIL_SIZE]);

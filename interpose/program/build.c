@@ -242,12 +242,21 @@ static cl_int ask_status(const struct build *build)
     return CL_SUCCESS;
 }
 
+/* AMD's driver empties a program before it reads the options. */
+static bool has_lost_its_devices(const struct program *program)
+{
+    size_t size = 0;
+    return program->next->clGetProgramInfo(program->handle, CL_PROGRAM_DEVICES, 0, NULL, &size) ==
+               CL_SUCCESS &&
+           !size;
+}
+
 /* Whether the driver went to work. To most drivers wrong options are a failed build, but some leave the
  * program as it was. */
 static bool changed_the_program(const struct build *build, cl_int status)
 {
     if (options_were_refused(status))
-        return !build->turn.history.was_built ||
+        return !build->turn.history.was_built || has_lost_its_devices(build->turn.program) ||
                count_failed_devices(build->turn.program) != build->failed_before;
     return status == CL_SUCCESS || compiler_failed(status);
 }
@@ -277,6 +286,7 @@ static void end(struct build *build, cl_program handle, cl_int status)
     if (status == STATUS_UNKNOWN)
         status = is_latest ? ask_status(build) : CL_SUCCESS;
 
+    request_settle_key(request);
     enum reason unfit =
         !hit && status == CL_SUCCESS && request->has_key ? why_unfit(request, is_latest) : REASON_NONE;
     if (unfit) {

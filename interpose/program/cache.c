@@ -8,6 +8,7 @@
 #include "jobs/worker.h"
 #include "recipe/binaries.h"
 #include "recipe/compose.h"
+#include "recipe/toolchain.h"
 #include "store/counters.h"
 #include "store/folder.h"
 #include "store/memory.h"
@@ -81,6 +82,10 @@ static struct memory_entry *search_after_claim(struct request *request)
     request->claim = claim_take(request->key.digest, waited_in_vain ? 0 : CLAIM_PATIENCE);
     if (request->claim.waited && !request->claim.held)
         waited_in_vain = true;
+    if (request->targets.draft && !toolchain_cannot_hit())
+        request_settle_key(request);
+    if (!request->has_key)
+        return NULL;
     /* Also without a wait: the other may have finished between our search and our claim. */
     struct memory_entry *entry = search_folders(request);
     /* If the other's build failed, ours will too, and those behind us should not queue up for that. */

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "program/rebuild.h"
 #include "recipe/losses.h"
+#include "recipe/toolchain.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -120,6 +121,8 @@ static enum reason find_key(struct request *request, const struct program_turn *
     if (!reason)
         reason = losses_check(&request->recipe, request->targets.quirks);
     if (!reason)
+        toolchain_begin_draft(&request->targets);
+    if (!reason)
         reason = key_compute(&request->key, &request->recipe, buffer_span(&request->input_keys),
                              &request->targets);
     return reason;
@@ -145,6 +148,25 @@ void request_prepare(struct request *request, const cl_icd_dispatch *next, const
     /* Making a library generates no code, and its key is all that the link after it needs. */
     if (request->has_key && call->step != STEP_COMPILE && !recipe_makes_executable(&request->recipe))
         request->reason = REASON_LIBRARY;
+}
+
+void request_settle_key(struct request *request)
+{
+    struct targets *targets = &request->targets;
+    if (!targets->draft)
+        return;
+    bool held = request->has_key && key_still_holds(&request->key, &request->recipe, targets);
+    toolchain_end_draft(targets);
+    if (!request->has_key)
+        return;
+    uint64_t stamp = request->key.scan.stamp;
+    key_free(&request->key);
+    enum reason reason =
+        key_compute(&request->key, &request->recipe, buffer_span(&request->input_keys), targets);
+    if (reason || !held || request->key.scan.stamp != stamp) {
+        request->reason = reason ? reason : REASON_INPUTS_CHANGED;
+        request->has_key = false;
+    }
 }
 
 void request_keep_object(struct request *request)

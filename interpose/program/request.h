@@ -35,6 +35,9 @@ struct request {
  * has no program. */
 void request_prepare(struct request *request, const cl_icd_dispatch *next, const struct program_turn *turn,
                      const struct build_call *call);
+/* If the key is a draft, waits for the driver's digest and puts the whole key in its place, or else the
+ * reason why there is none. */
+void request_settle_key(struct request *request);
 /* After success: adds to the result what a later link needs to take it as an input. */
 void request_keep_object(struct request *request);
 void request_free(struct request *request);

@@ -22,6 +22,7 @@
 #define CHUNKS_PER_THREAD 64
 #define MAX_HELPERS 3
 #define WORTH_REMEMBERING (4 * CHUNK)
+#define WORTH_A_THREAD ((size_t)32 << 20)
 #define TAG_DIGEST 1
 
 struct work {
@@ -48,7 +49,18 @@ static void *hash_chunks(void *argument)
     return NULL;
 }
 
-static bool hash_file(int fd, size_t size, struct digest *digest)
+/* The application's signals must not land on our threads. */
+static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static bool hash_file(int fd, size_t size, size_t most_helpers, struct digest *digest)
 {
     struct work work = {.fd = fd, .size = size, .chunk_count = (size + CHUNK - 1) / CHUNK};
     work.digests = calloc(work.chunk_count + 1, sizeof *work.digests);
@@ -56,14 +68,9 @@ static bool hash_file(int fd, size_t size, struct digest *digest)
         return false;
     pthread_t helpers[MAX_HELPERS];
     size_t count = 0;
-    /* The application's signals must not land on our threads. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (count < MAX_HELPERS && count < work.chunk_count / CHUNKS_PER_THREAD &&
-           pthread_create(&helpers[count], NULL, hash_chunks, &work) == 0)
+    while (count < most_helpers && count < work.chunk_count / CHUNKS_PER_THREAD &&
+           start_thread(&helpers[count], hash_chunks, &work))
         count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     hash_chunks(&work);
     while (count)
         pthread_join(helpers[--count], NULL);
@@ -81,13 +88,13 @@ static struct digest facts_of(const struct stat *status)
 }
 
 /* False too if it is no longer the file that was listed. */
-static bool hash_listed(const struct libraries_file *file, struct digest *digest)
+static bool hash_listed(const struct libraries_file *file, size_t helpers, struct digest *digest)
 {
     struct stat status;
     errno = 0;
     int fd = files_open(file->path, O_RDONLY, 0, &status);
-    bool hashed = fd >= 0 && hash_file(fd, (size_t)status.st_size, digest) && fstat(fd, &status) == 0 &&
-                  digest_equal(facts_of(&status), facts_of(&file->status));
+    bool hashed = fd >= 0 && hash_file(fd, (size_t)status.st_size, helpers, digest) &&
+                  fstat(fd, &status) == 0 && digest_equal(facts_of(&status), facts_of(&file->status));
     KEEP_ERRNO;
     if (!hashed)
         log_note("driver: %s cannot be read", file->path);
@@ -106,7 +113,8 @@ static void add_part(struct digest *whole, const struct libraries_file *file, st
 }
 
 /* The content of one library, or of all the bundled files, under one note. */
-static bool hash_group(const struct libraries_file *files, size_t count, struct digest *digest)
+static bool hash_group(const struct libraries_file *files, size_t count, size_t helpers,
+                       struct digest *digest)
 {
     struct digest facts = {{0}};
     size_t cost = 0;
@@ -126,7 +134,7 @@ static bool hash_group(const struct libraries_file *files, size_t count, struct 
         return true;
     for (size_t i = 0; i < count; i++) {
         struct digest content;
-        if (!hash_listed(&files[i], &content))
+        if (!hash_listed(&files[i], helpers, &content))
             return false;
         add_part(digest, &files[i], content);
     }
@@ -138,16 +146,60 @@ static bool hash_group(const struct libraries_file *files, size_t count, struct 
     return true;
 }
 
-bool fingerprint_driver(const struct libraries *list, struct digest *digest)
+static bool hash_list(const struct libraries *list, size_t helpers, struct digest *digest)
 {
     *digest = (struct digest){{0}};
     for (size_t i = 0, count; i < list->count; i += count) {
         const struct libraries_file *file = &list->files[i];
         struct digest own = file->build_id;
         count = file->kind == LIBRARIES_BUNDLED ? list->count - i : 1;
-        if (file->kind != LIBRARIES_MARKED && !hash_group(file, count, &own))
+        if (file->kind != LIBRARIES_MARKED && !hash_group(file, count, helpers, &own))
             return false;
         *digest = digest_pair(*digest, own);
     }
     return true;
+}
+
+bool fingerprint_driver(const struct libraries *list, struct digest *digest)
+{
+    return hash_list(list, MAX_HELPERS, digest);
+}
+
+struct draft {
+    struct device_driver driver;
+    pthread_t thread;
+};
+
+/* Without helpers, which would take processors from the compiler. */
+static void *leave_notes(void *list)
+{
+    struct digest digest;
+    hash_list(list, 0, &digest);
+    return NULL;
+}
+
+struct device_driver *fingerprint_begin(const struct device *device)
+{
+    struct draft *draft = calloc(1, sizeof *draft);
+    if (!draft)
+        return NULL;
+    struct libraries *list = &draft->driver.files;
+    char detail[DRIVER_DETAIL_SIZE];
+    bool listed = !device_list_files(device, list, detail);
+    size_t cost = 0;
+    for (size_t i = 0; listed && i < list->count; i++)
+        cost += list->files[i].kind == LIBRARIES_MARKED ? 0 : (size_t)list->files[i].status.st_size;
+    draft->driver.path = list->driver;
+    if (cost >= WORTH_A_THREAD && start_thread(&draft->thread, leave_notes, list))
+        return &draft->driver;
+    libraries_free(list);
+    free(draft);
+    return NULL;
+}
+
+void fingerprint_end(struct device_driver *draft)
+{
+    pthread_join(((struct draft *)draft)->thread, NULL);
+    libraries_free(&draft->files);
+    free(draft);
 }

@@ -6,3 +6,9 @@
 #include "driver/device.h"
 
 device_hasher fingerprint_driver;
+
+/* Starts a thread that reads a device's driver and leaves the notes, if there is enough to read for that to
+ * pay; otherwise NULL. The result stands for the driver until then, with a digest of zero. */
+struct device_driver *fingerprint_begin(const struct device *device);
+/* Waits for the thread, and frees the draft. */
+void fingerprint_end(struct device_driver *draft);

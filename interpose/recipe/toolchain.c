@@ -1,11 +1,15 @@
 #include "recipe/toolchain.h"
 
+#include "base/settings.h"
 #include "driver/variables.h"
 #include "recipe/fingerprint.h"
 #include "recipe/recipe.h"
+#include "store/folder.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static enum reason add_devices(struct buffer *manifest, const struct targets *targets,
                                const struct device_driver **driver, char *detail)
@@ -20,8 +24,8 @@ static enum reason add_devices(struct buffer *manifest, const struct targets *ta
     for (cl_uint kind = 0; kind < targets->kind_count; kind++) {
         const struct device *device = targets_describe(targets, kind);
         recipe_add_digest(manifest, MANIFEST_DEVICE, span_of_text(device->name), device->properties);
-        const struct device_driver *own;
-        enum reason reason = device_driver(device, fingerprint_driver, &own, detail);
+        const struct device_driver *own = targets->draft;
+        enum reason reason = own ? REASON_NONE : device_driver(device, fingerprint_driver, &own, detail);
         if (reason)
             return reason;
         /* A CPU and a GPU of one driver use different built-in functions. */
@@ -69,4 +73,26 @@ enum reason toolchain_describe(struct buffer *manifest, const struct targets *ta
 {
     enum reason reason = add_devices(manifest, targets, driver, detail);
     return reason ? reason : add_variables(manifest, targets->quirks, detail);
+}
+
+bool toolchain_cannot_hit(void)
+{
+    FILES_PATH(entries);
+    return settings.cache == CACHE_ON && !settings.shared_dirs && !settings.remote &&
+           folder_path(entries, "entries") && access(entries, F_OK) != 0 && errno == ENOENT;
+}
+
+void toolchain_begin_draft(struct targets *targets)
+{
+    const struct device *device = targets_describe(targets, 0);
+    /* Other drivers' keys go to the worker, or into the options, before the build has ended. */
+    bool can_wait = !targets->quirks->late_binary && !targets->quirks->stale_headers_before;
+    if (can_wait && targets->kind_count == 1 && !device_is_identified(device) && toolchain_cannot_hit())
+        targets->draft = fingerprint_begin(device);
+}
+
+void toolchain_end_draft(struct targets *targets)
+{
+    fingerprint_end(targets->draft);
+    targets->draft = NULL;
 }

@@ -23,7 +23,7 @@ def cases(*rows):
 
 def transcript(done):
     """Build logs name the compiler's temporary file, which on Intel is the number of the compile."""
-    return re.sub(r"(tempfile_|pocl-)\w{6}|(\\0a)\d(?=:\d+:\d+: )", r"\1\2", done.stdout).splitlines()
+    return re.sub(r"(tempfile_|pocl-|comgr-)\w{6}|(\\0a)\d(?=:\d+:\d+: )", r"\1\2", done.stdout).splitlines()
 
 
 def assert_same(alone, shimmed, when):

@@ -184,3 +184,13 @@ def test_intels_dump_is_written_by_each_run(machine, driver):
         assert build == "bypass, side-effect: CL_CONFIG_DUMP_ASM"
         dump, = machine.work.glob("*.s")
         dump.unlink()
+
+
+@on("intel")
+def test_processes_that_fill_an_empty_cache_while_the_driver_is_read_compile_once(machine, driver):
+    (machine.work / "k.cl").write_text(KERNEL)
+    machine.use(driver).shimmed("sh", "-c", 'for i in 1 2 3; do "$0" file k.cl & done; wait', API)
+    stats = machine.stats()
+    assert (stats["misses"], stats["hits"], stats["entries"]) == (1, 2, 1)
+    shutil.rmtree(machine.cache / "drivers")
+    assert result(machine) == (0, HIT)
