@@ -141,8 +141,11 @@ static void observe(const char *when, const struct question *question, const str
 static void observe_each(const char *when, const struct question *questions, size_t count,
                          const struct target *target)
 {
-    for (size_t i = 0; i < count; i++)
-        observe(when, &questions[i], target);
+    for (size_t i = 0; i < count; i++) {
+        /* AMD's driver divides by the width of a sub-group, which is zero on an offline device. */
+        if (questions[i].subject != SUB_GROUP || !getenv("TEST_OFFLINE_DEVICE"))
+            observe(when, &questions[i], target);
+    }
 }
 
 void observe_build(const char *when, cl_program program, cl_device_id device)
