@@ -17,7 +17,7 @@ bench-kit: bench-programs
 	rm -rf $(BUILD)/kit && mkdir -p $(addprefix $(BUILD)/kit/,tests released/build kit-libraries)
 	cp $(addprefix $(BUILD)/,$(BENCH_PRODUCT)) $(BUILD)/kit
 	cp $(addprefix $(BENCH_RELEASED)/,$(BENCH_PRODUCT)) $(BUILD)/kit/released/build
-	cp $(BENCH_PROGRAMS) $(BUILD)/kit/tests
+	cp -r $(BENCH_PROGRAMS) $(BUILD)/tests/share $(BUILD)/kit/tests
 	ldd $(BUILD)/clshim $(BENCH_RELEASED)/clshim | awk '$$2 == "=>" && $$1 !~ /^lib[cm]\.so/ { print $$3 }' | \
 		sort -u | xargs cp -t $(BUILD)/kit/kit-libraries
 
