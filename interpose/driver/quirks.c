@@ -86,6 +86,12 @@ static const struct quirks table[] = {
     },
     {
         .platform = "NVIDIA CUDA",
+        .effect_variables = "DUMP_KNOBS_TO_FILE",
+        /* Hardly any of these is documented, so all that could reach its compilers are in the key. */
+        .harmless_variables = "CUDA_*COREDUMP* CUDA_FORCE_PRELOAD_LIBRARIES CUDA_DISABLE_PERF_BOOST",
+        .possible_variables = "NVCL_* NVVM* LIBNVVM_* CUDA_FORCE_* CUDA_DISABLE_* CUDA_ENABLE_* CUDA_TEST_* "
+                              "CUDA_DEVCODE_* CUDA_PREFER_* CUDA_[0-9a-f]* CUDA_GRID_SIZE_COMPAT "
+                              "DISABLE_MERCURY_IMAGE_DCI FORCE_ENABLE_COOPERATIVE_LAUNCH_PATCH",
         .folders = SYSTEM_HEADERS,
         .compiler_words = "nvidia",
         .companions = "libnvidia-nvvm.so.4|libnvidia-compiler.so.* libnvidia-ptxjitcompiler.so.1",

@@ -164,7 +164,7 @@ cl_int standin_create_kernels(const struct standin *standin, cl_uint capacity, c
 {
     const cl_icd_dispatch *next = standin->targets.next;
     cl_uint recorded = (cl_uint)standin->answers.kernel_count, made = 0;
-    if (!standin->is_machine_code || binaries_count_kernels(next, standin->handle) == recorded)
+    if (!standin->is_machine_code)
         return next->clCreateKernelsInProgram(standin->handle, capacity, kernels, count);
     cl_int status = kernels && capacity < recorded ? CL_INVALID_VALUE : CL_SUCCESS;
     while (kernels && status == CL_SUCCESS && made < recorded) {

@@ -129,39 +129,29 @@ static void add_answer(struct buffer *out, cl_uint name, const void *value, size
     fields_close(out, opened);
 }
 
-/* The list of names is put together from the kernels. Asking for it corrupts the heap on NVIDIA if a name is
- * long. */
-static void record_kernels(struct buffer *out, cl_program program, const struct targets *targets)
+/* The list of names is put together from the kernels, since asking for it crashes some drivers. */
+static void record_kernels(struct buffer *out, struct span kernels, const struct targets *targets)
 {
-    const cl_icd_dispatch *next = targets->next;
     struct buffer recorded = {0}, names = {0};
-    cl_uint count = 0;
-    bool counted = next->clCreateKernelsInProgram(program, 0, NULL, &count) == CL_SUCCESS;
-    cl_kernel *kernels = counted ? calloc(count + 1, sizeof *kernels) : NULL;
-    bool created =
-        kernels && (!count || next->clCreateKernelsInProgram(program, count, kernels, NULL) == CL_SUCCESS);
-    for (cl_uint i = 0; created && i < count; i++) {
-        record_kernel(&recorded, &names, kernels[i], targets);
-        next->clReleaseKernel(kernels[i]);
-    }
+    size_t count = kernels.size / sizeof(cl_kernel);
+    for (size_t i = 0; i < count; i++)
+        record_kernel(&recorded, &names, ((const cl_kernel *)kernels.data)[i], targets);
     if (count && !targets_describe(targets, 0)->before_1_2) {
-        add_answer(out, CL_PROGRAM_NUM_KERNELS, &(size_t){count}, sizeof(size_t));
+        add_answer(out, CL_PROGRAM_NUM_KERNELS, &count, sizeof count);
         add_answer(out, CL_PROGRAM_KERNEL_NAMES, buffer_span(&names).data, names.size + 1);
     }
     buffer_add_span(out, buffer_span(&recorded));
-    out->failed |= !created || recorded.failed || names.failed;
+    out->failed |= recorded.failed || names.failed;
     buffer_free(&recorded);
     buffer_free(&names);
-    free(kernels);
 }
 
-bool answers_record(struct buffer *out, cl_program program, const struct recipe *recipe,
+bool answers_record(struct buffer *out, cl_program program, struct span kernels, const struct recipe *recipe,
                     const struct targets *targets)
 {
     struct question question = {targets->next, ask_program, .program = program};
     /* An object is not asked about kernels at all: that crashes AMD's driver. */
-    bool executable = recipe_makes_executable(recipe);
-    if (executable && targets->quirks->keeps_kernel_answers)
+    if (recipe_makes_executable(recipe) && targets->quirks->keeps_kernel_answers)
         record_range(out, question, CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_KERNEL_NAMES);
     /* After a cached link the application holds the stand-in itself, with no source program beside it. */
     if (recipe->step == STEP_LINK) {
@@ -175,8 +165,7 @@ bool answers_record(struct buffer *out, cl_program program, const struct recipe 
         question.device = other ? targets->other : targets->devices[targets_first_of(targets, kind)];
         record_range(out, question, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE);
     }
-    if (executable && !targets->quirks->keeps_kernel_answers)
-        record_kernels(out, program, targets);
+    record_kernels(out, kernels, targets);
     return !out->failed;
 }
 

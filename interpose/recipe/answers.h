@@ -13,8 +13,8 @@ struct answer {
     struct span value;
 };
 
-/* Appends the answers of a program that was just built, and of its kernels. */
-bool answers_record(struct buffer *out, cl_program program, const struct recipe *recipe,
+/* Appends the answers of a program that was just built, and of its kernels, an array of cl_kernel. */
+bool answers_record(struct buffer *out, cl_program program, struct span kernels, const struct recipe *recipe,
                     const struct targets *targets);
 
 /* Appends a kernel's name, which it asks of the driver. */

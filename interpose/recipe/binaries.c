@@ -101,19 +101,14 @@ static cl_program create(struct span body, uint32_t tag, const struct targets *t
     return program;
 }
 
-cl_uint binaries_count_kernels(const cl_icd_dispatch *next, cl_program program)
+/* NVIDIA is not asked: see kernels.c. There, as everywhere, each kernel is checked when it is created. */
+static bool has_recorded_kernels(struct span body, cl_program program, const struct targets *targets)
 {
     cl_uint count = 0;
-    return next->clCreateKernelsInProgram(program, 0, NULL, &count) == CL_SUCCESS ? count : 0;
-}
-
-/* NVIDIA lists the functions that machine code calls among its kernels. */
-static bool has_recorded_kernels(struct span body, uint32_t tag, const cl_icd_dispatch *next,
-                                 cl_program program)
-{
-    size_t recorded = answers_count_kernels(fields_find(body, RECORD_ANSWERS)),
-           loaded = binaries_count_kernels(next, program);
-    return loaded == recorded || (loaded > recorded && tag == RECORD_NATIVE);
+    if (targets->quirks->native)
+        return true;
+    targets->next->clCreateKernelsInProgram(program, 0, NULL, &count);
+    return count == answers_count_kernels(fields_find(body, RECORD_ANSWERS));
 }
 
 cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *recipe,
@@ -127,7 +122,7 @@ cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *re
                       ? next->clBuildProgram(program, 0, NULL, options, NULL, NULL)
                       : CL_OUT_OF_HOST_MEMORY;
         free(options);
-        if (*status == CL_SUCCESS && !has_recorded_kernels(body, tag, next, program))
+        if (*status == CL_SUCCESS && !has_recorded_kernels(body, program, targets))
             *status = CL_INVALID_BINARY;
     }
     if (program && *status != CL_SUCCESS)

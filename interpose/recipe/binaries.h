@@ -14,7 +14,6 @@ cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *re
 /* Loads them, also checks each kernel's name and number of arguments, and releases them. */
 cl_int binaries_prove(struct span body, uint32_t tag, const struct recipe *recipe,
                       const struct targets *targets);
-cl_uint binaries_count_kernels(const cl_icd_dispatch *next, cl_program program);
 /* Whether a failure says that the driver will never take the binary, rather than that it is short of
  * something. */
 bool binaries_were_refused(cl_int status);

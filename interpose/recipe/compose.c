@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "recipe/answers.h"
 #include "recipe/binaries.h"
+#include "recipe/kernels.h"
 #include "store/entry.h"
 #include "store/folder.h"
 
@@ -29,7 +30,11 @@ bool compose_start(struct buffer *entry, cl_program program, const struct recipe
     fields_add_number(entry, RECORD_BUILD_NS, build_ns);
     fields_add_text(entry, RECORD_APPLICATION, application);
     opened = fields_open(entry, RECORD_ANSWERS);
-    bool answered = answers_record(entry, program, recipe, targets);
+    struct buffer kernels = {0};
+    bool wants_kernels = recipe_makes_executable(recipe) && !targets->quirks->keeps_kernel_answers;
+    bool answered = (!wants_kernels || kernels_create(&kernels, program, targets)) &&
+                    answers_record(entry, program, buffer_span(&kernels), recipe, targets);
+    kernels_release(&kernels, targets->next);
     fields_close(entry, opened);
     return answered && !entry->failed;
 }

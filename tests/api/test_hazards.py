@@ -1,8 +1,8 @@
 """Where a driver's binary, its own cache or one of its queries goes wrong, the shim does not."""
-from transcripts import API, MOST_DRIVERS, assert_all_hits, cases, compare
+from transcripts import API, assert_all_hits, cases, compare
 
 
-@cases(("intel rusticl25 nvidia", "long_kernel_names"), (MOST_DRIVERS + " rusticl25", "no_kernels"),
+@cases(("intel rusticl25 nvidia", "long_kernel_names"), ("pocl intel rusticl rusticl25", "no_kernels"),
        ("intel rusticl25 nvidia", "uneven_groups_after_a_link", "-cl-std=CL3.0"),
        ("intel-gpu", "uneven_groups_after_a_link", "-cl-std=CL1.2"))
 def test_hits_all_the_same(machine, driver, words):

@@ -41,7 +41,7 @@ def watch_once(driver, folder, preload, **options):
     record, loaded = folder / "record", folder / "loaded"
     run(driver, folder, "env", f"LD_PRELOAD={preload} {BUILD}/tests/libwatch.so", f"TEST_WATCH={record}",
         "LD_DEBUG=files", f"LD_DEBUG_OUTPUT={loaded}", BUILDS, **options)
-    lines = [line.split("\t", 2) for line in record.read_text().splitlines()]
+    lines = [line.split("\t", 2) for line in record.read_text(errors="replace").splitlines()]
     record.unlink()
     # Of a program that the driver starts, only its name is noted.
     seen = {(kind, what) for program, kind, what in lines if (program == BUILDS.name) != (kind == "program")}

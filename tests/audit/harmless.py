@@ -97,4 +97,10 @@ HARMLESS = [
      CUDA_MPS_* CUDA_AUTO_BOOST CUDA_SCALE_LAUNCH_QUEUES CUDA_MODULE_* CUDA_*COREDUMP* CUDA_LOG_FILE
      CUDA_INJECTION* CUDA_FORCE_PRELOAD_LIBRARIES""",
      "Devices, launches, loading and debugging, as NVIDIA documents them."),
+    ("nvidia", "variable", """CUDA_BUFFER_PAGE_IN* CUDA_CONFIDENTIAL_COMPUTE_* CUDA_COPY_SPLIT_THRESHOLD_MB
+     CUDA_DISABLE_PERF_BOOST CUDA_DROP_TO_IDLE CUDA_EGL* CUDA_GRAPHS_* CUDA_REDUCE_API_SERIALIZATION
+     CUDA_SET_WATCHDOG CUDA_USE_NVP2P CUDBG_* NV_OPENCL_*PIN* NV_OPENCL_DISABLE_UVM NV_PROFILE_* __RM_*
+     __CUDA_DISABLE_FORWARD_COMPATIBILITY""",
+     "Undocumented. By their names: memory, copies, power, graphics, debuggers and the kernel module."),
+    ("nvidia", "variable", "*\ufffd*", "The name is not text, so no one sets it."),
 ]

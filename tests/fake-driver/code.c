@@ -178,13 +178,20 @@ bool code_links(const struct code *code, FILE *log)
 
 char *code_save(const struct code *code, cl_program_binary_type type, const char *device, size_t *size)
 {
-    size_t length = strlen(code->text);
     struct binary_header header = {.magic = BINARY_MAGIC, .type = type, .checksum = code->digest};
     snprintf(header.device, sizeof header.device, "%s", device);
-    char *binary = allocate(sizeof header + length + 1);
-    memcpy(binary, &header, sizeof header);
-    memcpy(binary + sizeof header, code->text, length + 1);
-    *size = strcmp(knobs.binaries, "empty") ? sizeof header + length : 0;
+    char *binary;
+    FILE *out = open_memstream(&binary, size);
+    fwrite(&header, sizeof header, 1, out);
+    fputs(code->text, out);
+    /* NVIDIA's binary is PTX, which names the kernels. Here that follows a NUL, and is not loaded. */
+    if (strstr(knobs.platform_name, "NVIDIA")) {
+        fprintf(out, "%c\n// .entry comment()\n.version 8.0\n.visible .entry declared\n(\n)\n;\n", 0);
+        for (size_t i = 0; i < code->function_count; i++)
+            fprintf(out, ".visible .entry %s(\n)\n{\n}\n", code->functions[i].name);
+    }
+    fclose(out);
+    *size = strcmp(knobs.binaries, "empty") ? *size : 0;
     return binary;
 }
 
@@ -211,7 +218,7 @@ struct code *code_load(const void *binary, size_t size, const char *device, cl_p
         !strcmp(fault, "refuse"))
         return NULL;
     const char *payload = (const char *)binary + sizeof header;
-    if (size < sizeof header || header.checksum != mix(1, payload, size - sizeof header)) {
+    if (size < sizeof header || header.checksum != mix(1, payload, strnlen(payload, size - sizeof header))) {
         fputs("fake driver: damaged binary\n", stderr);
         abort();
     }

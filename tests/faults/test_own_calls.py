@@ -78,9 +78,11 @@ def test_every_added_call_is_on_the_list(machine, pose, scenario):
     (pose, scenario) for pose in fake.POSES for scenario in ("plain", "compile", "link")
     if pose != "rusticl22" or scenario == "compile"])
 def test_kernel_names_are_never_asked_for(machine, pose, scenario):
-    """The query corrupts NVIDIA's heap on a long name, and crashes AMD's driver on an object."""
+    """That crashes AMD's driver on an object. On NVIDIA even counting corrupts the heap on a long name."""
     miss, worker, hit = added(fake.pose(machine, pose), scenario)
     assert "CL_PROGRAM_KERNEL_NAMES" not in miss | worker | hit
+    if pose.startswith("nvidia"):
+        assert not {"CL_PROGRAM_NUM_KERNELS", "clCreateKernelsInProgram"} & (miss | worker | hit)
     if pose in ("nvidia", "pocl") and scenario != "compile":
         assert "clCreateProgramWithBinary" in worker
 
