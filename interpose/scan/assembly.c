@@ -63,6 +63,12 @@ static bool could_go_on_with(const char *name, const char *at, const char *end)
 void assembly_note_string(struct notes *notes, struct span literal)
 {
     const char *at = literal.data + 1, *end = literal.data + literal.size - 1;
+    if (!memchr(at, '\\', literal.size - 1)) {
+        /* Without escapes, nothing before the first dot that follows no word can matter. */
+        while ((at = memchr(at, '.', (size_t)(end - at))) && lexer_is_word(at[-1]))
+            at++;
+        at = at ? at : end;
+    }
     for (char previous = ' ', c; at < end; previous = c) {
         c = take(&at, end);
         if (c == '.' && previous != '.' && !lexer_is_word(previous) &&
@@ -71,15 +77,39 @@ void assembly_note_string(struct notes *notes, struct span literal)
     }
 }
 
-/* Looks for a dot that is not that of a member, a number, an ellipsis or a designator. */
+/* False for the dot of a member, a number or an ellipsis. */
+static bool stands_apart(const char *dot, const char *start, const char *end)
+{
+    return (dot == start ||
+            !(lexer_is_word(dot[-1]) || dot[-1] == ')' || dot[-1] == ']' || dot[-1] == '.')) &&
+           (dot + 1 == end || (dot[1] != '.' && digit_value(dot[1]) >= 10));
+}
+
+/* Moves past the token or comment that holds `place`, and quickly for most of the way. */
+static void move_past(struct lexer *lexer, const char *place, struct token *token)
+{
+    /* The look-ahead ends there, so that many dots in one dull stretch do not each pass all of it. */
+    struct lexer ahead = *lexer;
+    ahead.end = place;
+    while (ahead.at < place) {
+        lexer->at = ahead.at;
+        lexer_next_notable(&ahead, token);
+        if (token->kind == TOKEN_END)
+            break;
+    }
+    while (lexer->at <= place)
+        lexer_next(lexer, token);
+}
+
+/* Looks for a dot that stands apart and starts no designator. */
 static void find_loose_dot(struct lexer *lexer, void *signs)
 {
-    struct token token;
-    for (lexer_next(lexer, &token); token.kind != TOKEN_END; lexer_next(lexer, &token)) {
-        const char *dot = token.raw.data;
-        if (token.text[0] != '.' ||
-            (dot > lexer->start && (lexer_is_word(dot[-1]) || strchr(")].", dot[-1]))) ||
-            (lexer->at < lexer->end && (*lexer->at == '.' || digit_value(*lexer->at) < 10)))
+    struct token token = {0};
+    for (const char *dot = lexer->at; (dot = memchr(dot, '.', (size_t)(lexer->end - dot))); dot++) {
+        if (!stands_apart(dot, lexer->start, lexer->end))
+            continue;
+        move_past(lexer, dot, &token);
+        if (lexer->at != dot + 1 || token.text[0] != '.')
             continue;
         struct lexer ahead = *lexer;
         lexer_next(&ahead, &token);

@@ -149,7 +149,7 @@ static bool note_token(struct reader *reader)
             refuse_line(reader, REASON_ASSEMBLER_INCLUDE);
     } else if (reader->token.kind == TOKEN_HASH) {
         reader->notes->stringifies = true;
-    } else if (is(reader, "asm") || is(reader, "__asm") || is(reader, "__asm__")) {
+    } else if (is(reader, "asm") || (text[0] == '_' && (is(reader, "__asm") || is(reader, "__asm__")))) {
         assembly_note_keyword(reader->notes, reader->lexer);
     } else if (text[0] == '_') {
         return words_note(reader->notes, text);

@@ -242,6 +242,7 @@ static void finds_assembler_directives_that_are_put_together(void **state)
         TEXT(QUOTE "#define NAME incbin\nx; asm volatile(QUOTE(.NAME \"a.h\"));"),
         TEXT(QUOTE "#define ASM as\\\nm\nASM(QUOTE(.include \"a.h\"));"),
         TEXT("x; asm(\"\\x2einc\\142in \\\"a.h\\\"\");"),
+        TEXT(QUOTE "/* . */ asm(QUOTE(nop; \\\n.NAME));"),
         TEXT("x; asm(\".include\\t\\\"a.h\\\"\");"),
         TEXT("x; asm(\".irp x,bin; .INC\\\\x \\\"a.h\\\"; .endr\");"),
     };
