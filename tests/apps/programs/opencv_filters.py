@@ -1,8 +1,13 @@
 """An image pipeline on OpenCV's UMat, which opens the loader with dlopen."""
+from pathlib import Path
+
 import hashlib
 
 import cv2
 import numpy
+
+# Without this folder OpenCV keeps its own cache in /var/tmp, where runs with different homes would share it.
+(Path.home() / ".cache").mkdir(exist_ok=True)
 
 assert cv2.ocl.useOpenCL(), "OpenCV found no OpenCL device"
 image = cv2.UMat(numpy.random.default_rng(1).integers(0, 256, (240, 320, 3), dtype=numpy.uint8))
