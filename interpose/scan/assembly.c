@@ -77,11 +77,10 @@ void assembly_note_string(struct notes *notes, struct span literal)
     }
 }
 
-/* False for the dot of a member, a number or an ellipsis. */
+/* False for the dot of a member, a number or an ellipsis, and for most that end a sentence. */
 static bool stands_apart(const char *dot, const char *start, const char *end)
 {
-    return (dot == start ||
-            !(lexer_is_word(dot[-1]) || dot[-1] == ')' || dot[-1] == ']' || dot[-1] == '.')) &&
+    return (dot == start || !(lexer_is_word(dot[-1]) || (dot[-1] && strchr(")].\">", dot[-1])))) &&
            (dot + 1 == end || (dot[1] != '.' && digit_value(dot[1]) >= 10));
 }
 

@@ -135,7 +135,8 @@ static const struct line *follow_macros(struct walk *walk, size_t first)
         macros_define(&walk->macros, &definitions[i]);
     buffer_truncate(&walk->notes.definitions, 0);
     const struct macro_include *includes = (const struct macro_include *)walk->macro_includes.data;
-    for (size_t i = first; i < walk->macro_includes.size / sizeof *includes && !is_stopped(walk); i++) {
+    size_t count = includes ? walk->macro_includes.size / sizeof *includes : 0;
+    for (size_t i = first; i < count && !is_stopped(walk); i++) {
         struct attempt attempt = {.walk = walk, .include = &includes[i]};
         const struct line *line = &includes[i].line;
         enum reason reason = expand_include(&walk->macros, line, &walk->budget, follow_expanded, &attempt);
