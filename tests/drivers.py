@@ -6,7 +6,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CLSHIM_BUILD", ROOT / "build"))
 DEPS = Path(os.environ.get("CLSHIM_TEST_DEPS", "/opt/clshim-test"))
 # What tests/setup.sh puts into DEPS.
-FROM_CONDA = ("intel", "pocl7", "openmm", "rusticl25", "intel-gpu", "amd")
+IN_DEPS = ("intel", "pocl7", "openmm", "rusticl25", "intel-gpu", "amd")
 
 
 def in_tree(name, icd, **variables):

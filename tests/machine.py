@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from drivers import BUILD, DRIVERS, FROM_CONDA, invocation, own_caches
+from drivers import BUILD, DRIVERS, IN_DEPS, invocation, own_caches
 
 SHIM = BUILD / "libclshim.so"
 CLSHIM = BUILD / "clshim"
@@ -30,7 +30,7 @@ def program(name):
 def on(*names):
     """Parametrises a test's `driver` argument."""
     return pytest.mark.parametrize("driver", [
-        pytest.param(name, marks=[pytest.mark.needs(name)] if name in FROM_CONDA else []) for name in names])
+        pytest.param(name, marks=[pytest.mark.needs(name)] if name in IN_DEPS else []) for name in names])
 
 
 def processes_with(variable):

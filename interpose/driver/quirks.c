@@ -6,7 +6,8 @@
 #define CLANG_PATHS "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH"
 
 /* Newer drivers also take each of their variables with NEO_ or NEO_OCL_ before it. Their own cache overlooks
- * an edited header unless the source spells "#include" without a space. */
+ * an edited header unless the source spells "#include" without a space. A build with nothing to say keeps the
+ * log of the build before it. */
 #define INTEL_GPU(name)                                                                                      \
     {                                                                                                        \
         .platform = name,                                                                                    \
@@ -19,7 +20,8 @@
         .option_variables = "IGC_ExtraOCLOptions IGC_ExtraOCLInternalOptions",                               \
         .opaque_file = "/tmp/IntelIGC/debugFlags/Options.txt", .folders = SYSTEM_HEADERS,                    \
         .companions = "libigc.so.1|libigc.so.2 libigdfcl.so.1|libigdfcl.so.2",                               \
-        .binary_keeps_constants = true, .keeps_device_list = true, .stale_headers_before = UINT_MAX,         \
+        .binary_keeps_constants = true, .keeps_device_list = true, .stays_failed = true,                     \
+        .remembers_builds = true, .checks_arguments = true, .stale_headers_before = UINT_MAX,                \
     }
 
 /* A cl.cfg in the working directory takes the place of the bundled one. */

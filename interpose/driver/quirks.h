@@ -59,9 +59,9 @@ struct quirks {
     bool native;
     /* Kernels from a binary answer every query as those from source do, and are slow to create. */
     bool keeps_kernel_answers;
-    /* Once a build of a program has failed, later ones fail too, whatever their options. */
+    /* Once a build of a program has failed, later ones fail too, or repeat its log. */
     bool stays_failed;
-    /* A program that is built again also lists the kernels of its earlier builds. */
+    /* A program that is built again keeps the kernels or the log of its earlier builds. */
     bool remembers_builds;
     /* A link of objects from binaries is known to answer every query as one of their sources does. */
     bool objects_keep_answers;

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from drivers import FROM_CONDA
+from drivers import IN_DEPS
 from machine import program
 
 API = program("api")
@@ -17,13 +17,14 @@ def cases(*rows):
     """Parametrises `driver` and `words` from rows of (drivers, scenario, its arguments...)."""
     return pytest.mark.parametrize("driver, words", [
         pytest.param(driver, words, id="-".join([*words, driver]),
-                     marks=[pytest.mark.needs(driver)] if driver in FROM_CONDA else [])
+                     marks=[pytest.mark.needs(driver)] if driver in IN_DEPS else [])
         for drivers, *words in rows for driver in drivers.split()])
 
 
 def transcript(done):
     """Build logs name the compiler's temporary file, which on Intel is the number of the compile."""
-    return re.sub(r"(tempfile_|pocl-|comgr-)\w{6}|(\\0a)\d(?=:\d+:\d+: )", r"\1\2", done.stdout).splitlines()
+    names = r'(tempfile_|pocl-|comgr-)\w{6}|(\\0a|")\d(?=:\d+:\d+: )'
+    return re.sub(names, r"\1\2", done.stdout).splitlines()
 
 
 def assert_same(alone, shimmed, when):
