@@ -89,10 +89,13 @@ static const struct quirks table[] = {
     {
         .platform = "NVIDIA CUDA",
         .effect_variables = "DUMP_KNOBS_TO_FILE",
-        /* Hardly any of these is documented, so all that could reach its compilers are in the key. */
+        /* Hardly any of these is documented, so all that could reach its compilers are in the key. Some have
+           a hexadecimal number for a name. */
         .harmless_variables = "CUDA_*COREDUMP* CUDA_FORCE_PRELOAD_LIBRARIES CUDA_DISABLE_PERF_BOOST",
         .possible_variables = "NVCL_* NVVM* LIBNVVM_* CUDA_FORCE_* CUDA_DISABLE_* CUDA_ENABLE_* CUDA_TEST_* "
-                              "CUDA_DEVCODE_* CUDA_PREFER_* CUDA_[0-9a-f]* CUDA_GRID_SIZE_COMPAT "
+                              "CUDA_DEVCODE_* CUDA_PREFER_* CAN_FINALIZE_DEBUG CUDA_AMODEL_* CUDA_0* CUDA_1* "
+                              "CUDA_2* CUDA_3* CUDA_4* CUDA_5* CUDA_6* CUDA_7* CUDA_8* CUDA_9* CUDA_a* "
+                              "CUDA_b* CUDA_c* CUDA_d* CUDA_e* CUDA_f* CUDA_GRID_SIZE_COMPAT "
                               "DISABLE_MERCURY_IMAGE_DCI FORCE_ENABLE_COOPERATIVE_LAUNCH_PATCH",
         .folders = SYSTEM_HEADERS,
         .compiler_words = "nvidia",

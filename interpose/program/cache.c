@@ -183,11 +183,11 @@ void cache_look_up(struct request *request, cl_program source)
     memory_release(entry);
 }
 
-static bool leave_to_worker(const struct request *request, struct buffer *entry)
+static enum reason leave_to_worker(const struct request *request, struct buffer *entry)
 {
     struct digest key = request->key.digest;
     if (!entry_seal(entry, key) || !store_write_pending(buffer_span(entry)))
-        return false;
+        return REASON_UNWRITABLE;
     /* A damaged or refused entry must go, or the worker would only try to improve it. */
     store_remove(key);
     char *directory = span_copy(fields_find(entry_body(buffer_span(entry)), RECORD_DIRECTORY));
@@ -196,7 +196,7 @@ static bool leave_to_worker(const struct request *request, struct buffer *entry)
     free(directory);
     if (!told) {
         store_remove_pending(key);
-        return false;
+        return REASON_NO_WORKER;
     }
     /* An entry without a body stands for one that is on its way. */
     struct buffer marker = {0};
@@ -204,41 +204,46 @@ static bool leave_to_worker(const struct request *request, struct buffer *entry)
     if (entry_seal(&marker, key))
         memory_release(memory_add(&marker));
     buffer_free(&marker);
-    return true;
+    return REASON_NONE;
 }
 
-static bool store_now(const struct request *request, cl_program built, struct buffer *entry)
+/* With a cache that may not be written, the entry is still kept in memory. */
+static enum reason store_now(const struct request *request, cl_program built, struct buffer *entry)
 {
     bool suspect = request->reason == REASON_REFUSED;
     if (!binaries_take(entry, built, &request->targets) ||
-        (suspect && !compose_prove(entry, &request->recipe, &request->key, &request->targets)) ||
-        !entry_seal(entry, request->key.digest))
-        return false;
+        (suspect && !compose_prove(entry, &request->recipe, &request->key, &request->targets)))
+        return REASON_NO_BINARY;
+    if (!entry_seal(entry, request->key.digest))
+        return REASON_UNWRITABLE;
     struct span body = entry_body(buffer_span(entry));
-    bool usable = may_store() && write_entry(buffer_span(entry)) && !fields_number(body, RECORD_REFUSED);
-    if (usable) {
+    enum reason failure = !may_store() || !write_entry(buffer_span(entry)) ? REASON_UNWRITABLE
+                          : fields_number(body, RECORD_REFUSED)            ? REASON_BINARY_REFUSED
+                                                                           : REASON_NONE;
+    if (!failure) {
         remote_publish(request->key.digest);
         ask_for_machine_code(request, body);
     }
     memory_release(memory_add(entry));
-    return usable;
+    return failure;
 }
 
 static bool store(struct request *request, cl_program built)
 {
-    bool late = binary_comes_late(request), stored = false;
+    bool late = binary_comes_late(request);
     struct buffer entry = {0};
     watch_shapes(request, span_of(NULL, 0));
     if (request->reason == REASON_PENDING || (late && !may_store()))
         return false;
+    enum reason failure = REASON_NO_BINARY;
+    /* If the worker is not installed, a late binary is taken here, however slow that is. */
     if (compose_start(&entry, built, &request->recipe, &request->key, &request->targets,
                       clock_now() - request->started, program_invocation_short_name))
-        /* Without a worker a late binary is taken here, however slow. */
-        stored = late ? leave_to_worker(request, &entry) ||
-                            (!worker_is_installed() && store_now(request, built, &entry))
-                      : store_now(request, built, &entry);
+        failure = late && worker_is_installed() ? leave_to_worker(request, &entry)
+                                                : store_now(request, built, &entry);
+    request->not_stored = may_store() ? failure : REASON_NONE;
     buffer_free(&entry);
-    return stored;
+    return !failure;
 }
 
 void cache_finish(struct request *request, cl_program built)

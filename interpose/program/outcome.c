@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "recipe/compose.h"
 #include "store/counters.h"
 #include "store/entry.h"
 #include "store/folder.h"
@@ -51,6 +52,9 @@ void outcome_announce(const struct request *request, enum outcome outcome)
     if (!request->from_memory) {
         if (outcome != OUTCOME_HIT)
             add_to_journal(request, &event);
+        if (request->not_stored)
+            compose_note_failure(buffer_span(&request->key.manifest),
+                                 span_of_text(program_invocation_short_name), request->not_stored);
         counters_flush();
     }
     if (trace_wants(TRACE_EVENT_BUILD))

@@ -22,10 +22,11 @@ struct request {
     struct program_result result;
 
     /* Set by cache.c. */
-    bool from_memory;     /* this process knew the entry, so the build does not touch the disk */
-    struct claim claim;   /* the right to compile this key, among those who share the folder */
-    bool leased;          /* the same, among those who share the remote */
-    uint64_t recorded_ns; /* on a hit, what the build took when its entry was made */
+    bool from_memory;       /* this process knew the entry, so the build does not touch the disk */
+    struct claim claim;     /* the right to compile this key, among those who share the folder */
+    bool leased;            /* the same, among those who share the remote */
+    enum reason not_stored; /* why a miss that should have been stored was not */
+    uint64_t recorded_ns;   /* on a hit, what the build took when its entry was made */
 
     /* What the recipe borrows. */
     struct buffer text, options, constants, headers, inputs, input_keys;

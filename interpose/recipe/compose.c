@@ -7,6 +7,7 @@
 #include "recipe/kernels.h"
 #include "store/entry.h"
 #include "store/folder.h"
+#include "store/journal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,6 +47,22 @@ void compose_restart(struct buffer *entry, struct span body)
         if (field.tag <= RECORD_ANSWERS || field.tag == RECORD_APPLICATION)
             fields_add(entry, field.tag, field.value);
     }
+}
+
+void compose_note_failure(struct span manifest, struct span application, enum reason reason)
+{
+    struct digest key = digest_of(manifest);
+    struct buffer note = {0};
+    log_note("%s: not stored: %s", digest_text(key).text, reason_row(reason)->name);
+    entry_begin(&note);
+    fields_add_number(&note, RECORD_CREATED, clock_wall());
+    fields_add(&note, RECORD_APPLICATION, application);
+    fields_add_text(&note, RECORD_OUTCOME, outcome_name(reason_row(reason)->outcome));
+    fields_add_text(&note, RECORD_REASON, reason_row(reason)->name);
+    fields_add(&note, RECORD_MANIFEST, manifest);
+    if (entry_seal(&note, key))
+        journal_add(buffer_span(&note));
+    buffer_free(&note);
 }
 
 static void name_refusal(char name[NAME_SIZE], const struct key *key, const struct targets *targets)

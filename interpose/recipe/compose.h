@@ -13,5 +13,7 @@ void compose_restart(struct buffer *entry, struct span body);
  * so that the next run does not try again. False if nothing could be learnt. */
 bool compose_prove(struct buffer *entry, const struct recipe *recipe, const struct key *key,
                    const struct targets *targets);
+/* Tells the log and the journal why the entry of a miss was not stored. */
+void compose_note_failure(struct span manifest, struct span application, enum reason reason);
 /* Whether this driver was found to refuse even the simplest of its own binaries. */
 bool compose_driver_refuses(const struct key *key, const struct targets *targets);

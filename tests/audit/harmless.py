@@ -102,5 +102,9 @@ HARMLESS = [
      CUDA_SET_WATCHDOG CUDA_USE_NVP2P CUDBG_* NV_OPENCL_*PIN* NV_OPENCL_DISABLE_UVM NV_PROFILE_* __RM_*
      __CUDA_DISABLE_FORWARD_COMPATIBILITY""",
      "Undocumented. By their names: memory, copies, power, graphics, debuggers and the kernel module."),
+    ("nvidia", "file", "*/nvidia-application-profiles*", "Settings for graphics and power."),
+    ("nvidia", "file", "*/libcuda.so*",
+     "It loads and launches code, and is released with the keyed compilers under the keyed version."),
+    ("nvidia", "file", "*/cl_kernel.h", "It looks for a header of its own, and then uses the one inside it."),
     ("nvidia", "variable", "*\ufffd*", "The name is not text, so no one sets it."),
 ]

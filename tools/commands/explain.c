@@ -25,6 +25,7 @@ struct note {
     enum outcome outcome;
     enum reason reason;
     bool missed_before;
+    enum reason failure; /* why an earlier miss of the key stored nothing, if that is known */
     /* How many notes up to this one say the same. It is 0 if a later one does, and stands for this one. */
     size_t times;
 };
@@ -47,11 +48,17 @@ static GArray *read_notes(struct span journal)
 {
     GArray *notes = g_array_new(false, false, sizeof(struct note));
     g_autoptr(GHashTable) missed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) failures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (struct note note = {.times = 1}; entry_next(&journal, &note.sealed);) {
         note.outcome = outcome_named(field_of(&note, RECORD_OUTCOME));
         note.reason = reason_named(field_of(&note, RECORD_REASON));
         note.missed_before = note.outcome == OUTCOME_MISS &&
                              !g_hash_table_add(missed, g_strdup(digest_text(entry_key(note.sealed)).text));
+        if (note.outcome == OUTCOME_BYPASS)
+            g_hash_table_insert(failures, g_strdup(digest_text(entry_key(note.sealed)).text),
+                                GINT_TO_POINTER(note.reason));
+        note.failure =
+            GPOINTER_TO_INT(g_hash_table_lookup(failures, digest_text(entry_key(note.sealed)).text));
         g_array_append_val(notes, note);
     }
     return notes;
@@ -109,6 +116,8 @@ static json_t *find_causes(const struct note *note, struct history *history)
 {
     if (note->outcome == OUTCOME_ERROR)
         return json_pack("[s]", "the build failed, and failures are not cached");
+    if (note->reason == REASON_ABSENT && note->missed_before && note->failure)
+        return json_pack("[s+]", "built before, and not stored: ", reason_row(note->failure)->name);
     if (note->reason == REASON_ABSENT && note->missed_before)
         return json_pack(
             "[s]", "built before, but the entry was evicted or removed, or the worker had not finished it");

@@ -81,14 +81,16 @@ bool jobs_key_holds(struct key *key, struct digest wanted, const struct recipe *
     return !reproduce_key(key, recipe, targets) && key_matches(key, wanted);
 }
 
-static const char *rebuild(const struct job *job, struct site *site, struct span body, struct span shapes)
+static enum reason rebuild(const struct job *job, struct site *site, struct span body, struct span shapes)
 {
     struct recipe recipe;
     struct key before = {0}, after = {0};
     struct buffer entry = {0};
     const struct targets *targets = &site->targets;
-    if (!recipe_read(fields_find(body, RECORD_RECIPE), &recipe) || !prepare_site(job, site, body))
-        return "its device is not here";
+    if (!recipe_read(fields_find(body, RECORD_RECIPE), &recipe))
+        return REASON_BAD_RECIPE;
+    if (!prepare_site(job, site, body))
+        return REASON_NO_WORKER;
     site_enter(span_of_text(job->directory));
     compose_restart(&entry, body);
     /* An early binary names a folder of its own, so what was compiled for it is not where we look. */
@@ -97,19 +99,19 @@ static const char *rebuild(const struct job *job, struct site *site, struct span
     else if (!fields_number(body, RECORD_EARLY))
         fields_add(&entry, RECORD_SHAPES, job->settled ? shapes : fields_find(body, RECORD_SHAPES));
 
-    const char *failure = NULL;
+    enum reason failure = REASON_NONE;
     bool holds = jobs_key_holds(&before, job->key, &recipe, targets);
     key_watch(&before);
     if (!holds)
-        failure = "its inputs have changed";
+        failure = REASON_INPUTS_GONE;
     else if (!add_late_binary(&entry, body, &recipe, job->key, targets) ||
              !compose_prove(&entry, &recipe, &before, targets))
-        failure = "the build failed";
+        failure = REASON_NO_BINARY;
     else if (!jobs_key_holds(&after, job->key, &recipe, targets) || after.scan.stamp != before.scan.stamp ||
              !key_undisturbed(&before))
-        failure = "its inputs changed during the build";
-    else
-        jobs_store(&entry, job->key);
+        failure = REASON_INPUTS_GONE;
+    else if (!jobs_store(&entry, job->key))
+        failure = REASON_UNWRITABLE;
     key_free(&before);
     key_free(&after);
     buffer_free(&entry);
@@ -125,9 +127,13 @@ void jobs_take_late_binary(const struct job *job, struct site *site)
         struct span body = entry_body(buffer_span(&old));
         bool improves = merge_shapes(&shapes, fields_find(body, RECORD_SHAPES), buffer_span(&job->shapes)) &&
                         !fields_number(body, RECORD_REFUSED);
-        const char *failure = pending || improves ? rebuild(job, site, body, buffer_span(&shapes)) : NULL;
-        if (failure)
-            log_note("%s: no binary taken: %s", digest_text(job->key).text, failure);
+        enum reason failure =
+            pending || improves ? rebuild(job, site, body, buffer_span(&shapes)) : REASON_NONE;
+        if (failure && pending)
+            compose_note_failure(fields_find(body, RECORD_MANIFEST), fields_find(body, RECORD_APPLICATION),
+                                 failure);
+        else if (failure)
+            log_note("%s: not improved: %s", digest_text(job->key).text, reason_row(failure)->name);
         store_remove_pending(job->key);
     }
     buffer_free(&old);
