@@ -118,7 +118,8 @@ static bool add_by_name(struct listing *listing, const struct linker_library *us
 static void add_linked(struct listing *listing)
 {
     const char *words = listing->quirks->compiler_words;
-    for (; !listing->reason && listing->followed < listing->list->count; listing->followed++) {
+    for (; !listing->reason && listing->links.data && listing->followed < listing->list->count;
+         listing->followed++) {
         struct linker_library user = ((struct linker_library *)listing->links.data)[listing->followed];
         for (struct span rest = buffer_span(&user.needed), name; span_split(&rest, " ", &name);) {
             if ((!words || has_word(name, words)) && !has_word(name, runtime_words) &&

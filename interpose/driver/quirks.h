@@ -11,6 +11,7 @@ enum quirks_processor {
     QUIRKS_PROCESSOR_COUNT,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few rows, in an order for reading. */
 struct quirks {
     /* How the platform's name begins, and for a row that only older drivers have, the first version without.
      */
