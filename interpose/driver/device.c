@@ -14,8 +14,7 @@
 #endif
 
 #define MAX_NESTING 8
-/* "OPENCL31", in the first slot of a dispatch table: cl_khr_icd 2.0 lets the driver leave the others empty.
- */
+/* With this in a dispatch table's first slot, cl_khr_icd 2.0 lets the driver leave the others empty. */
 #define ICD2_TAG ((uintptr_t)(sizeof(void *) == 8 ? 0x4F50454E434C3331 : 0x434C3331))
 
 struct known_device {

@@ -13,8 +13,7 @@ enum quirks_processor {
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few rows, in an order for reading. */
 struct quirks {
-    /* How the platform's name begins, and for a row that only older drivers have, the first version without.
-     */
+    /* How the platform's name begins and, in a row for old drivers, the first version that is too new. */
     const char *platform;
     unsigned before;
 

@@ -28,8 +28,7 @@ static bool matches(const char *patterns, struct span name)
     return false;
 }
 
-/* Most variables begin like no pattern at all, and finding that out is much quicker than splitting the list.
- */
+/* Most variables begin like no pattern, and seeing that is much quicker than splitting the list. */
 static bool is_listed(const char *patterns, struct span name)
 {
     if (!patterns || name.size < 3)
