@@ -72,7 +72,7 @@ static uintptr_t use_any_program(const struct binding *binding, uintptr_t words[
         if (standin) {
             kernel_drain(program);
             words[i] = (uintptr_t)catchup_program_for(
-                program, standin, program_has_kernels(program) ? NEED_KERNELS : NEED_SOURCE_ALONE);
+                program, standin, program_has_kernels(program) ? NEED_KERNELS : NEED_UNKNOWN_CALL);
         }
         standin_release(standin);
     }

@@ -71,7 +71,7 @@ __attribute__((destructor)) static void on_exit_or_later(void)
     worker_finish();
 }
 
-void lifetime_catch_up(void)
+void lifetime_update_counts(void)
 {
     KEEP_ERRNO;
     if (exiting)

@@ -5,4 +5,4 @@
 void lifetime_start(void);
 /* After a build or a program's last release: hands the pool's count to the store and, in a destructor that
  * runs after ours, does again what exit would. */
-void lifetime_catch_up(void);
+void lifetime_update_counts(void);

@@ -62,7 +62,7 @@ cl_int handle_clReleaseProgram(const cl_icd_dispatch *next, cl_program handle)
     int owners = program ? program_disown(program) : -1;
     if (owners == 0) {
         kernel_drain(program);
-        lifetime_catch_up();
+        lifetime_update_counts();
     }
     if (owners >= 0)
         program_drop(program);
@@ -87,7 +87,7 @@ static cl_int build(const cl_icd_dispatch *next, cl_program program, const struc
 {
     kernel_drain(program_find(program));
     cl_int status = build_run(next, call, &program);
-    lifetime_catch_up();
+    lifetime_update_counts();
     return status;
 }
 
@@ -119,7 +119,7 @@ cl_program handle_clLinkProgram(const cl_icd_dispatch *next, cl_context context,
                               input_count, inputs,  NULL,  notify,  user_data};
     cl_program program = NULL;
     driver_set_status(status, build_run(next, &call, &program));
-    lifetime_catch_up();
+    lifetime_update_counts();
     return program;
 }
 

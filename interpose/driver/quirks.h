@@ -55,8 +55,9 @@ struct quirks {
     /* Asking for an executable's binary compiles every kernel, and a binary taken after the launches holds
      * their code too: the worker takes it. */
     bool late_binary;
-    /* Its binary is PTX, and it also loads machine code. */
-    bool native;
+    /* NVIDIA's: it also loads machine code, and its kernels are read from the PTX, as listing them is unsafe.
+     */
+    bool binary_is_ptx;
     /* Kernels from a binary answer every query as those from source do, and are slow to create. */
     bool keeps_kernel_answers;
     /* Once a build of a program has failed, later ones fail too, or repeat its log. */

@@ -13,7 +13,7 @@
 static inline void note(struct kernel *kernel, cl_uint index, size_t size, const void *value)
 {
     struct argument *argument = &kernel->arguments[index];
-    argument->owner = kernel->owner;
+    argument->use = kernel->use;
     argument->is_null = !value;
     argument->size = size;
 }
@@ -23,7 +23,7 @@ static void note_traced(struct kernel *kernel, cl_uint index, size_t size, const
     struct argument *argument = &kernel->arguments[index];
     uint64_t digest = value ? digest_short(value, size) : size;
     kernel->traced.set++;
-    kernel->traced.unchanged += argument->owner == kernel->owner && argument->value == digest;
+    kernel->traced.unchanged += argument->use == kernel->use && argument->value == digest;
     kernel->traced.bytes += value ? size : 0;
     kernel->traced.ns += kernel->ns_per_set;
     argument->value = digest;
@@ -75,7 +75,7 @@ cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
     if (trace_wants(TRACE_EVENT_LAUNCH))
         return set_traced(next, kernel, index, size, value);
     const struct argument *argument = &kernel->arguments[index];
-    if (argument->owner != kernel->owner || argument->size != size || argument->is_null != !value)
+    if (argument->use != kernel->use || argument->size != size || argument->is_null != !value)
         return set_and_note(next, kernel, index, size, value);
     return next->clSetKernelArg(handle, index, size, value);
 }
@@ -96,7 +96,7 @@ void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer
 bool arguments_are_complete(const struct kernel *kernel)
 {
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
-        if (kernel->arguments[i].owner != kernel->owner)
+        if (kernel->arguments[i].use != kernel->use)
             return false;
     }
     return true;
@@ -105,7 +105,7 @@ bool arguments_are_complete(const struct kernel *kernel)
 static bool have_local(const struct kernel *kernel, bool only_stale)
 {
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
-        if (kernel->arguments[i].is_null && !(only_stale && kernel->arguments[i].owner == kernel->owner))
+        if (kernel->arguments[i].is_null && !(only_stale && kernel->arguments[i].use == kernel->use))
             return true;
     }
     return false;
@@ -129,7 +129,7 @@ bool arguments_clear_buffers(struct kernel *kernel, bool only_stale)
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
         struct argument *argument = &kernel->arguments[i];
         if (argument->size != sizeof none || argument->is_null ||
-            (only_stale && argument->owner == kernel->owner))
+            (only_stale && argument->use == kernel->use))
             continue;
         if (kernel->quirks->shares_arguments ||
             kernel->next->clSetKernelArg(kernel->handle, i, sizeof none, &none) != CL_SUCCESS)

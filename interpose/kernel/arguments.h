@@ -1,4 +1,4 @@
-/* Which of a kernel's arguments its present owner has set. The values stay with the driver. */
+/* Which of a kernel's arguments were set in its present use. The values stay with the driver. */
 #pragma once
 
 #include "driver/opencl.h"
@@ -12,10 +12,10 @@ cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
 /* After the driver took a pointer for an argument: SVM, USM or a device address. */
 void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer);
 
-/* Whether the present owner has set every argument. */
+/* Whether every argument was set in this use. */
 bool arguments_are_complete(const struct kernel *kernel);
-/* Whether an earlier owner's local memory still counts in the driver's answers. */
+/* Whether the local memory of an earlier use still counts in the driver's answers. */
 bool arguments_have_stale_local(const struct kernel *kernel);
 bool arguments_have_local(const struct kernel *kernel);
-/* Takes buffers out of the driver's kernel: all, or those of earlier owners. False if that cannot be done. */
+/* Takes buffers out of the driver's kernel: all, or those of earlier uses. False if that cannot be done. */
 bool arguments_clear_buffers(struct kernel *kernel, bool only_stale);

@@ -40,7 +40,7 @@ cl_int info_kernel(const cl_icd_dispatch *next, cl_kernel handle, cl_kernel_info
         return status;
     if (name == CL_KERNEL_PROGRAM)
         memcpy(value, &kernel->program_handle, sizeof kernel->program_handle);
-    /* The driver may also count the last owner's launches that are still in flight. */
+    /* The driver may also count launches of the last use that are still in flight. */
     if (name == CL_KERNEL_REFERENCE_COUNT && kernel->unlaunched && !kernel->unique)
         memcpy(value, &(cl_uint){(cl_uint)kernel->references}, sizeof(cl_uint));
     return status;
@@ -81,7 +81,7 @@ static cl_ulong local_memory_of_twin(const struct kernel *kernel, cl_device_id d
     return bytes;
 }
 
-/* The driver's figure includes the local arguments, an earlier owner's too. */
+/* The driver's figure includes the local arguments, those of an earlier use too. */
 static void correct_local_memory(const struct kernel *kernel, cl_device_id device, struct span recorded,
                                  void *value)
 {
@@ -90,7 +90,7 @@ static void correct_local_memory(const struct kernel *kernel, cl_device_id devic
     if (arguments_have_stale_local(kernel))
         bytes = local_memory_of_twin(kernel, device, true);
     /* Machine code leaves out padding that the source's kernel counts. */
-    if (recorded.size == sizeof from_source && kernel->quirks->native) {
+    if (recorded.size == sizeof from_source && kernel->quirks->binary_is_ptx) {
         memcpy(&from_source, recorded.data, sizeof from_source);
         bytes += from_source - local_memory_of_twin(kernel, device, false);
     }

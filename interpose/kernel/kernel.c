@@ -87,7 +87,7 @@ __attribute__((noinline)) static cl_kernel create_new(const cl_icd_dispatch *nex
 
 static cl_kernel hand_over(struct kernel *kernel, cl_int *status)
 {
-    kernel->owner++;
+    kernel->use++;
     kernel->traced = (struct trace_arguments){0};
     atomic_store_explicit(&kernel->unlaunched, true, memory_order_relaxed);
     atomic_store_explicit(&kernel->references, 1, memory_order_relaxed);
@@ -175,7 +175,7 @@ cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *st
     KEEP_ERRNO;
     uint64_t started = clock_now();
     struct kernel *kernel = kernel_find(handle);
-    /* Earlier owners' buffers may be gone by now, and a driver may look at them as it copies. */
+    /* The buffers of earlier uses may be gone by now, and a driver may look at them as it copies. */
     if (kernel && kernel->unlaunched)
         arguments_clear_buffers(kernel, true);
     cl_kernel copy = next->clCloneKernel(handle, status);
@@ -183,7 +183,7 @@ cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *st
         kernel && copy ? record_add(next, copy, kernel->program, kernel->standin, kernel_name(kernel)) : NULL;
     if (!clone)
         return copy;
-    clone->owner = kernel->owner;
+    clone->use = kernel->use;
     clone->unlaunched = kernel->unlaunched;
     clone->unique = kernel->unique;
     memcpy(clone->arguments, kernel->arguments, clone->argument_count * sizeof *clone->arguments);
@@ -206,7 +206,7 @@ cl_int kernel_retain(const cl_icd_dispatch *next, cl_kernel handle)
 static bool park(struct kernel *kernel)
 {
     return recycling() && !atomic_load_explicit(&kernel->unique, memory_order_relaxed) &&
-           kernel->owner < UINT32_MAX &&
+           kernel->use < UINT32_MAX &&
            (kernel->quirks->frees_arguments || arguments_clear_buffers(kernel, false)) && pool_park(kernel);
 }
 

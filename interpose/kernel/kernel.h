@@ -24,8 +24,8 @@ cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *st
 cl_int kernel_retain(const cl_icd_dispatch *next, cl_kernel handle);
 cl_int kernel_release(const cl_icd_dispatch *next, cl_kernel handle);
 
-/* Whether a launch may go to the driver. False for a recycled kernel whose new owner has not set every
- * argument: the driver would run it with the last owner's. */
+/* Whether a launch may go to the driver. False for a recycled kernel with an argument that is unset in this
+ * use: the driver would run it with the last use's. */
 bool kernel_is_ready(struct kernel *kernel);
 /* For a kernel that is not ready: a new one of its kind, to make the call with and then release through
  * `next`, so that the driver itself chooses the error. NULL if the answer is CL_INVALID_KERNEL_ARGS. */

@@ -39,11 +39,18 @@ static struct kernel **bucket_of(struct lane *lane, cl_program program, uint64_t
                           (64 - BUCKET_BITS)];
 }
 
+/* Some drivers build a program that has kernels, and those keep the old code. */
+static bool fits(const struct kernel *kernel, cl_program program, const char *name)
+{
+    return kernel->program_handle == program && kernel->generation == program_generation(kernel->program) &&
+           strcmp(kernel->family->name, name) == 0;
+}
+
 static struct kernel *take_from(struct lane *lane, cl_program program, const char *name, uint64_t hash)
 {
     lock_take(&lane->lock);
     struct kernel **link = bucket_of(lane, program, hash);
-    while (*link && ((*link)->program_handle != program || strcmp((*link)->family->name, name) != 0))
+    while (*link && !fits(*link, program, name))
         link = &(*link)->next_parked;
     struct kernel *kernel = *link;
     if (kernel) {

@@ -1,4 +1,4 @@
-/* Where released kernels wait for their next owner.
+/* Where released kernels wait for their next use.
  *
  * Each thread parks in a lane of its own, with its own lock, and looks in the other lanes only when the
  * driver would otherwise have to create a kernel. */

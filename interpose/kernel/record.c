@@ -35,12 +35,13 @@ struct kernel *record_add(const cl_icd_dispatch *next, cl_kernel handle, struct 
         .handle = handle,
         .next = next,
         .references = 1,
-        .owner = 1,
+        .use = 1,
         .argument_count = count,
         .family = family,
         .shapes = program_shapes(program),
         .program_handle = program->handle,
         .program = program,
+        .generation = program_generation(program),
         .quirks = program_quirks(program),
         .standin = standin_add_kernel(standin),
         .recorded = standin ? answers_find_kernel(&standin->answers, name) : NULL,
@@ -54,7 +55,7 @@ cl_kernel record_twin(const struct kernel *kernel, bool with_local)
     cl_kernel twin = kernel->next->clCreateKernel(program, kernel->family->name, NULL);
     for (cl_uint i = 0; twin && with_local && i < kernel->argument_count; i++) {
         const struct argument *argument = &kernel->arguments[i];
-        if (argument->is_null && argument->owner == kernel->owner)
+        if (argument->is_null && argument->use == kernel->use)
             kernel->next->clSetKernelArg(twin, i, argument->size, NULL);
     }
     return twin;

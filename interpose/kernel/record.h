@@ -6,8 +6,8 @@
 #include "trace/events.h"
 
 struct argument {
-    uint32_t owner; /* the one that set it last; 0 if none has */
-    bool is_null;   /* given by size alone, as local memory is */
+    uint32_t use; /* the use of the kernel that set it last; 0 if none has */
+    bool is_null; /* given by size alone, as local memory is */
     size_t size;
     uint64_t value; /* a digest, kept only while launches are traced */
 };
@@ -16,9 +16,9 @@ struct kernel {
     cl_kernel handle;
     const cl_icd_dispatch *next;
     atomic_int references; /* the application's; 0 while parked */
-    /* A recycled kernel must look as if no argument were set. Each argument remembers which owner set it, so
-     * counting up here marks them all as unset. */
-    uint32_t owner;
+    /* A recycled kernel must look as if no argument were set. Each argument remembers which use of the kernel
+     * set it, so counting up here marks them all as unset. */
+    uint32_t use;
     atomic_bool unlaunched; /* recycled, and not launched since */
     atomic_bool unique;     /* has state that cannot be taken back, so it is never parked */
     cl_uint argument_count;
@@ -30,6 +30,7 @@ struct kernel {
     struct kernel *next_parked;
     cl_program program_handle;
     struct program *program;
+    unsigned generation; /* the program's, when this was created */
     const struct quirks *quirks;
     struct standin *standin;
     const struct answers_kernel *recorded;   /* in the stand-in; NULL without one */
@@ -54,5 +55,5 @@ struct kernel *record_add(const cl_icd_dispatch *next, cl_kernel handle, struct 
                           struct standin *standin, const char *name);
 /* Frees the record, and releases the driver's kernel. */
 cl_int record_destroy(struct kernel *kernel);
-/* A new kernel of the same kind, with no argument set, or with the present owner's local sizes. */
+/* A new kernel of the same kind, with no argument set, or with the local sizes of the present use. */
 cl_kernel record_twin(const struct kernel *kernel, bool with_local);

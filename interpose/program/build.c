@@ -1,9 +1,10 @@
 /* The story of a build, from the top down:
  *
- *   build_run   takes the program's turn, works out the key, and looks in the cache.
- *   compile     on a miss or a bypass, gives the call to the driver.
- *   on_built    is the driver's callback, if the application asked for one.
- *   end         is where every build ends, once: it stores, announces the outcome, and gives up the turn.
+ *   build_run       takes the program's turn. If the driver turns a rebuild down, there is no build.
+ *                   Otherwise it works out the key, and looks in the cache.
+ *   give_to_driver  on a miss or a bypass, has the driver do the work.
+ *   on_built        is the driver's callback, if the application asked for one.
+ *   end             is where every build ends, once: it stores, announces the outcome, and gives up the turn.
  *
  * The application is called back only after the end, since it may release or rebuild the program at once. */
 #include "program/build.h"
@@ -32,12 +33,13 @@ struct build {
     driver_notify notify;
     void *user_data;
     bool caller_notifies; /* the application is called back by build_run, not by on_built */
+    cl_program announced; /* a reference to the program that a link's callback named, until then */
 };
 
 /* The build that this thread has given to the driver, until that call returns. */
 static THREAD_LOCAL struct build *in_driver;
 
-static cl_int compile(struct build *build, struct build_call call, cl_program *handle);
+static cl_int give_to_driver(struct build *build, struct build_call call, cl_program *handle);
 static void CL_CALLBACK on_built(cl_program handle, void *argument);
 static void take_turn_of_link(struct build *build, cl_program handle);
 static void end(struct build *build, cl_program handle, cl_int status);
@@ -61,7 +63,7 @@ static cl_int begin(struct build *build, const cl_icd_dispatch *next, const stru
     request_prepare(request, next, &build->turn, call);
     cache_look_up(request, *handle);
     if (request->reason)
-        return compile(build, *call, handle);
+        return give_to_driver(build, *call, handle);
     if (call->step == STEP_LINK)
         *handle = request->result.standin->handle;
     build->caller_notifies = call->notify != NULL;
@@ -81,9 +83,15 @@ cl_int build_run(const cl_icd_dispatch *next, const struct build_call *call, cl_
         .references = 1, .context = call->context, .notify = call->notify, .user_data = call->user_data};
     cl_int status = begin(build, next, call, handle);
     bool notifies = build->caller_notifies;
+    cl_program announced = build->announced;
     release(build);
+    /* PoCL shows a failed link's program, with its log, to the callback alone. */
+    if (announced && *handle)
+        next->clReleaseProgram(announced);
     if (notifies)
-        call->notify(*handle, call->user_data);
+        call->notify(*handle ? *handle : announced, call->user_data);
+    if (announced && !*handle)
+        next->clReleaseProgram(announced);
     return status;
 }
 
@@ -135,7 +143,7 @@ static cl_program input_of_link(struct request *request, cl_program handle)
     /* The object's binary has the right code, but the answers of kernels linked from it are not worth
      * storing. */
     if (input != handle && (!standin->targets.quirks->objects_keep_answers || standin->targets.other))
-        request->reason = REASON_INPUTS_CHANGED;
+        request_drop_key(request, REASON_INPUTS_CHANGED);
     standin_release(standin);
     return input;
 }
@@ -155,23 +163,24 @@ static cl_int forward_link(struct request *request, const struct build_call *cal
     return status;
 }
 
-/* A header that is gone counts too: the driver's cache may remember it. */
-static bool may_read_headers(const struct request *request)
+/* Whether the result will be taken for what its key says: in an entry, or as the input of a link. */
+static bool will_be_trusted(const struct request *request)
 {
-    return key_has_files(&request->key) || span_contains(request->recipe.source, "include");
+    return reason_row(request->reason)->outcome == OUTCOME_MISS ||
+           (request->has_key && request->recipe.step == STEP_COMPILE);
 }
 
-static cl_int compile(struct build *build, struct build_call call, cl_program *handle)
+static cl_int give_to_driver(struct build *build, struct build_call call, cl_program *handle)
 {
     struct request *request = &build->request;
     struct buffer salted = {0};
-    if (reason_row(request->reason)->outcome == OUTCOME_MISS && may_read_headers(request) &&
-        salt_add(&salted, &request->recipe, request->key.digest, &request->targets))
-        call.options = salted.data;
-    if (salted.failed)
-        request->reason = REASON_NO_MEMORY;
-    if (reason_row(request->reason)->outcome == OUTCOME_MISS)
+    if (will_be_trusted(request)) {
         key_watch(&request->key);
+        if (salt_add(&salted, &request->recipe, key_has_files(&request->key), &request->targets))
+            call.options = salted.data;
+    }
+    if (salted.failed)
+        request_drop_key(request, REASON_NO_MEMORY);
     if (call.notify) {
         call.notify = on_built;
         call.user_data = build;
@@ -204,6 +213,9 @@ static void CL_CALLBACK on_built(cl_program handle, void *argument)
      * earlier. */
     if (build == in_driver) {
         build->caller_notifies = true;
+        if (build->request.recipe.step == STEP_LINK && handle && !build->announced &&
+            build->request.next->clRetainProgram(handle) == CL_SUCCESS)
+            build->announced = handle;
         return;
     }
     driver_notify notify = build->notify;
@@ -261,12 +273,14 @@ static bool changed_the_program(const struct build *build, cl_int status)
     return status == CL_SUCCESS || compiler_failed(status);
 }
 
-/* The one place that decides whether what the driver has just built is what the key describes, and so fit to
- * store. Returns the reason if it is not. */
+/* The reason, if there is one, why what the driver has just built may not be what the key describes. */
 static enum reason why_unfit(const struct request *request, bool is_latest)
 {
     if (!is_latest)
         return REASON_OVERLAPPED;
+    /* Another thread may have compiled an input again since the link took its key. */
+    if (request->recipe.step == STEP_LINK && request->lost_objects != program_count_lost_objects())
+        return REASON_INPUTS_CHANGED;
     return key_still_holds(&request->key, &request->recipe, &request->targets) ? REASON_NONE
                                                                                : REASON_INPUTS_CHANGED;
 }
@@ -283,16 +297,15 @@ static void end(struct build *build, cl_program handle, cl_int status)
     /* From here on other builds wait, so the driver's program is ours to read. Unless one has begun already:
      * the application may have seen this build's success before the callback came. */
     bool is_latest = turn->program && (hit || program_advance(turn, PHASE_COMPILING));
+    bool may_have_failed = status == STATUS_UNKNOWN && !is_latest;
     if (status == STATUS_UNKNOWN)
         status = is_latest ? ask_status(build) : CL_SUCCESS;
 
     request_settle_key(request);
     enum reason unfit =
         !hit && status == CL_SUCCESS && request->has_key ? why_unfit(request, is_latest) : REASON_NONE;
-    if (unfit) {
-        request->reason = turn->program ? unfit : REASON_NO_MEMORY;
-        request->has_key = false;
-    }
+    if (unfit)
+        request_drop_key(request, turn->program ? unfit : REASON_NO_MEMORY);
     cache_finish(request, status == CL_SUCCESS ? handle : NULL);
     if (status == CL_SUCCESS)
         request_keep_object(request);
@@ -300,8 +313,9 @@ static void end(struct build *build, cl_program handle, cl_int status)
 
     if (!turn->program)
         return;
-    struct program_history step = {true, request->recipe.step == STEP_BUILD, status != CL_SUCCESS};
-    program_end_turn(turn, changed_the_program(build, status) ? &request->result : NULL, step);
+    struct program_history deeds = {true, request->recipe.step == STEP_BUILD,
+                                    status != CL_SUCCESS || may_have_failed};
+    program_end_turn(turn, changed_the_program(build, status) ? &request->result : NULL, deeds);
     request->result = (struct program_result){0};
 }
 

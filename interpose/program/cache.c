@@ -25,8 +25,7 @@
 
 static atomic_bool waited_in_vain;
 
-/* The one test of whether this process may write entries: every path to the folder, to the worker's queue and
- * to the remote passes it. */
+/* Whether this process may write entries: to the folder, through the worker, or to the remote. */
 static bool may_store(void)
 {
     return settings.cache != CACHE_READONLY && settings.cache_dir;
@@ -45,7 +44,7 @@ static void watch_shapes(struct request *request, struct span known)
 
 static void ask_for_machine_code(const struct request *request, struct span body)
 {
-    if (request->targets.quirks->native && settings.native && may_store() &&
+    if (request->targets.quirks->binary_is_ptx && settings.native && may_store() &&
         recipe_makes_executable(&request->recipe) && !fields_number(body, RECORD_NATIVE_TRIED))
         worker_tell(&(struct worker_message){WORKER_NATIVE, request->key.digest,
                                              .driver = request->key.driver->path});

@@ -7,7 +7,7 @@
 enum decision {
     STAND_IN,
     COMPILE,
-    COMPILE_IF_SAME, /* the stand-in will do if the headers or constants have changed since the hit */
+    COMPILE_IF_SAME, /* the stand-in will do if the headers have changed since the hit */
 };
 
 /* The one place that decides whether a hit is compiled after all. */
@@ -36,6 +36,8 @@ static enum decision decide(const struct standin *standin, enum need need, struc
     case NEED_BINARIES:
         /* Drivers disagree on how a subset's binaries are listed. */
         return subset ? COMPILE : STAND_IN;
+    case NEED_UNKNOWN_CALL:
+        return COMPILE_IF_SAME;
     case NEED_PARTIAL_REBUILD: /* the devices that it leaves out keep the last build */
     case NEED_SOURCE_ALONE:
         break;
@@ -43,40 +45,34 @@ static enum decision decide(const struct standin *standin, enum need need, struc
     return COMPILE;
 }
 
-static bool has_same_key(const struct program *program, const struct standin *standin)
+static void compile_source(const struct program *program, struct standin *standin, enum decision decision)
 {
     struct recipe recipe = standin_recipe(standin);
     struct buffer text = {0};
     struct key key = {0};
-    bool same = program_read_text(program, &text);
+    bool readable = program_read_text(program, &text);
     *(program->origin == ORIGIN_IL ? &recipe.il : &recipe.source) = buffer_span(&text);
-    same = same && !key_compute(&key, &recipe, span_of(NULL, 0), &standin->targets) &&
-           key_matches(&key, standin->key);
-    key_free(&key);
-    buffer_free(&text);
-    return same;
-}
-
-static bool compile_once(struct standin *standin)
-{
-    if (standin->source_state == SOURCE_UNBUILT) {
-        struct recipe recipe = standin_recipe(standin);
-        cl_int status = reproduce_step(standin->source, &recipe, standin->key, &standin->targets);
-        standin->source_state = status == CL_SUCCESS ? SOURCE_BUILT : SOURCE_FAILED;
+    bool same = readable && !key_compute(&key, &recipe, span_of(NULL, 0), &standin->targets) &&
+                key_matches(&key, standin->key);
+    if (same || decision == COMPILE) {
+        key_watch(&key);
+        cl_int status = reproduce_step(standin->source, &recipe, key_has_files(&key), &standin->targets);
+        same = same && status == CL_SUCCESS && key_still_holds(&key, &recipe, &standin->targets);
+        standin->source_state = same ? SOURCE_BUILT : SOURCE_DIFFERS;
         counters_add(COUNTER_COMPILED, 1);
         log_note("%s: built from source after all (%d)", digest_text(standin->key).text, status);
     }
-    return standin->source_state == SOURCE_BUILT;
+    key_free(&key);
+    buffer_free(&text);
 }
 
 /* True if the application's own program is now the one to use. */
 static bool catch_up(const struct program_turn *turn, struct standin *standin, enum need need)
 {
     enum decision decision = decide(standin, need, turn->history);
-    if (decision == COMPILE)
-        compile_once(standin);
-    return decision == COMPILE || (decision == COMPILE_IF_SAME && has_same_key(turn->program, standin) &&
-                                   compile_once(standin) && has_same_key(turn->program, standin));
+    if (decision != STAND_IN && standin->source_state == SOURCE_UNBUILT)
+        compile_source(turn->program, standin, decision);
+    return decision == COMPILE || (decision == COMPILE_IF_SAME && standin->source_state == SOURCE_BUILT);
 }
 
 void catchup_in_turn(const struct program_turn *turn, enum need need)
@@ -100,6 +96,7 @@ cl_program catchup_program_for(struct program *program, struct standin *standin,
     if (!turn.program)
         return own;
     bool caught_up = catch_up(&turn, standin, need);
-    program_end_turn(&turn, need == NEED_SOURCE_ALONE ? &(struct program_result){0} : NULL, turn.history);
+    bool takes_over = caught_up && (need == NEED_UNKNOWN_CALL || need == NEED_SOURCE_ALONE);
+    program_end_turn(&turn, takes_over ? &(struct program_result){0} : NULL, turn.history);
     return caught_up ? own : standin->handle;
 }

@@ -12,7 +12,9 @@ enum need {
     NEED_CONSTANT,        /* set a specialisation constant */
     NEED_KERNELS,         /* create, count or list its kernels */
     NEED_BINARIES,        /* ask for its binaries */
-    NEED_SOURCE_ALONE,    /* go on without the stand-in, which is then taken from the program */
+    /* If these two compile, the stand-in is taken from the program. */
+    NEED_UNKNOWN_CALL, /* pass it to a function that we do not know */
+    NEED_SOURCE_ALONE, /* go on without a stand-in that turned out wrong */
 };
 
 /* Compiles if `need` calls for it, at most once. Returns the program to give the driver: the application's

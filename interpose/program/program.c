@@ -9,6 +9,7 @@
 #include <string.h>
 
 static struct handle_map programs;
+static atomic_uint lost_objects;
 
 struct program *program_find(cl_program handle)
 {
@@ -217,6 +218,7 @@ bool program_advance(const struct program_turn *turn, enum program_phase phase)
     bool latest = program->generation == turn->generation;
     if (latest)
         program->phase = phase;
+    lost_objects += program->result.object != NULL;
     lock_drop(&program->lock);
     return latest;
 }
@@ -230,7 +232,7 @@ static void forget_launches(const void *node, VISIT visit, int depth)
 }
 
 void program_end_turn(const struct program_turn *turn, const struct program_result *result,
-                      struct program_history step)
+                      struct program_history deeds)
 {
     struct program *program = turn->program;
     struct program_result old = {0};
@@ -238,14 +240,15 @@ void program_end_turn(const struct program_turn *turn, const struct program_resu
     if (result) {
         old = program->result;
         program->result = *result;
+        lost_objects += old.object != NULL;
         /* Kernels that outlive a result still point to its shapes. */
         if (old.shapes && program_has_kernels(program)) {
             program->result.shapes = old.shapes;
             old.shapes = result->shapes;
         }
-        program->history.was_built |= step.was_built;
-        program->history.was_executable |= step.was_executable;
-        program->history.has_failed |= step.has_failed;
+        program->history.was_built |= deeds.was_built;
+        program->history.was_executable |= deeds.was_executable;
+        program->history.has_failed |= deeds.has_failed;
         twalk(program->families, forget_launches);
     }
     /* While builds overlap, the phase belongs to the latest of them. */
@@ -283,6 +286,11 @@ struct program_object *program_copy_object(struct program *program)
     char *copy = object ? span_copy(span_of(object, sizeof *object + object->recipe_size)) : NULL;
     lock_drop(&program->lock);
     return (struct program_object *)copy;
+}
+
+unsigned program_count_lost_objects(void)
+{
+    return lost_objects;
 }
 
 const struct quirks *program_quirks(struct program *program)

@@ -62,10 +62,10 @@ struct program {
     atomic_int kernels;
     atomic_int holds; /* owners, kernels and turns */
     _Atomic(const struct quirks *) quirks;
+    atomic_uint generation; /* counts the turns taken; changes under the lock */
 
     struct lock lock; /* guards all below, and is never held across a call to the driver */
     enum program_phase phase;
-    unsigned generation; /* counts the turns taken */
     unsigned open_turns; /* more than one while builds overlap */
     struct program_history history;
     struct program_result result;
@@ -73,7 +73,7 @@ struct program {
     void *families; /* a tsearch tree */
 };
 
-/* One build's claim on a program. */
+/* One build's right to change a program. */
 struct program_turn {
     struct program *program; /* NULL if no turn was taken */
     unsigned generation;
@@ -109,15 +109,21 @@ struct program_family *program_add_kernel(struct program *program, const char *n
 void program_remove_kernel(struct program *program);
 bool program_has_kernels(const struct program *program);
 
+/* Changes with each turn. */
+static inline unsigned program_generation(const struct program *program)
+{
+    return atomic_load_explicit(&program->generation, memory_order_relaxed);
+}
+
 /* Waits until no other thread has the turn. With `only_for`, takes it only if that is still the program's
  * stand-in. */
 struct program_turn program_take_turn(struct program *program, const struct standin *only_for);
 /* Moves on to PHASE_COMPILING or PHASE_AWAITING. False if a later build has taken a turn since: then the
  * driver's program may be that build's already, and nothing of it may be read. */
 bool program_advance(const struct program_turn *turn, enum program_phase phase);
-/* Takes over `result`, and adds `step` to the history. With a NULL result the program stays as it was. */
+/* Takes over `result`, and adds `deeds` to the history. With a NULL result the program stays as it was. */
 void program_end_turn(const struct program_turn *turn, const struct program_result *result,
-                      struct program_history step);
+                      struct program_history deeds);
 void program_result_free(struct program_result result);
 
 /* A reference to release. NULL for a NULL program, or unless its last build was a hit. */
@@ -126,6 +132,8 @@ struct standin *program_standin(struct program *program);
 struct shapes *program_shapes(struct program *program);
 /* A copy to free. NULL unless the last build made an object that has a key. */
 struct program_object *program_copy_object(struct program *program);
+/* Changes whenever any program that holds such an object is compiled again. */
+unsigned program_count_lost_objects(void);
 /* The row of the program's driver. */
 const struct quirks *program_quirks(struct program *program);
 

@@ -71,6 +71,7 @@ static enum reason gather_inputs(struct request *request, const struct build_cal
         (call->device_count && memcmp(call->devices, request->targets.devices,
                                       request->targets.count * sizeof *call->devices) != 0))
         return REASON_DEVICE_LIST;
+    request->lost_objects = program_count_lost_objects();
     for (cl_uint i = 0; i < call->part_count; i++) {
         if (!gather_input(request, program_find(call->parts[i])))
             return REASON_UNKNOWN_INPUT;
@@ -150,6 +151,12 @@ void request_prepare(struct request *request, const cl_icd_dispatch *next, const
         request->reason = REASON_LIBRARY;
 }
 
+void request_drop_key(struct request *request, enum reason reason)
+{
+    request->reason = request->has_key ? reason : request->reason;
+    request->has_key = false;
+}
+
 void request_settle_key(struct request *request)
 {
     struct targets *targets = &request->targets;
@@ -163,10 +170,8 @@ void request_settle_key(struct request *request)
     key_free(&request->key);
     enum reason reason =
         key_compute(&request->key, &request->recipe, buffer_span(&request->input_keys), targets);
-    if (reason || !held || request->key.scan.stamp != stamp) {
-        request->reason = reason ? reason : REASON_INPUTS_CHANGED;
-        request->has_key = false;
-    }
+    if (reason || !held || request->key.scan.stamp != stamp)
+        request_drop_key(request, reason ? reason : REASON_INPUTS_CHANGED);
 }
 
 void request_keep_object(struct request *request)

@@ -13,7 +13,8 @@ struct request {
     bool needs_compiler; /* false for a program that the application made from a binary */
     struct recipe recipe;
     struct targets targets;
-    unsigned depth; /* of the links inside links */
+    unsigned depth;        /* of the links inside links */
+    unsigned lost_objects; /* program_count_lost_objects, before a link looked at its inputs */
     struct key key;
     bool has_key;
 
@@ -36,6 +37,9 @@ struct request {
  * has no program. */
 void request_prepare(struct request *request, const cl_icd_dispatch *next, const struct program_turn *turn,
                      const struct build_call *call);
+/* For a build whose result will not be what its key says: makes it a bypass, and no input of a cached link.
+ */
+void request_drop_key(struct request *request, enum reason reason);
 /* If the key is a draft, waits for the driver's digest and puts the whole key in its place, or else the
  * reason why there is none. */
 void request_settle_key(struct request *request);

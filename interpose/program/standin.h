@@ -13,7 +13,7 @@
 enum standin_source {
     SOURCE_UNBUILT,
     SOURCE_BUILT,
-    SOURCE_FAILED,
+    SOURCE_DIFFERS, /* its compile failed, or read other headers than the entry's did */
 };
 
 struct standin {
@@ -29,7 +29,7 @@ struct standin {
     bool is_machine_code; /* the driver may then list functions as kernels that the source's program does not
                            */
     bool has_other_options; /* than the build that stored the entry */
-    bool counts_in_context;
+    bool counts_in_context; /* `handle` raised the context's reference count */
     /* The recipe without its source, and the bytes of the answers. */
     struct buffer kept;
     struct answers answers;
@@ -45,7 +45,7 @@ struct standin *standin_load(struct memory_entry *entry, cl_program source, cons
 struct standin *standin_retain(struct standin *standin);
 void standin_release(struct standin *standin);
 /* The same for a kernel, which also keeps the source program alive, as the driver's own kernel would. Nothing
- * else holds the source program: AMD refuses to compile one that has a second reference. */
+ * else holds the source program: AMD's clCompileProgram refuses one that has a second reference. */
 struct standin *standin_add_kernel(struct standin *standin);
 void standin_remove_kernel(struct standin *standin);
 

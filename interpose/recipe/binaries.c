@@ -105,7 +105,7 @@ static cl_program create(struct span body, uint32_t tag, const struct targets *t
 static bool has_recorded_kernels(struct span body, cl_program program, const struct targets *targets)
 {
     cl_uint count = 0;
-    if (targets->quirks->native)
+    if (targets->quirks->binary_is_ptx)
         return true;
     targets->next->clCreateKernelsInProgram(program, 0, NULL, &count);
     return count == answers_count_kernels(fields_find(body, RECORD_ANSWERS));

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "recipe/answers.h"
 #include "recipe/binaries.h"
 #include "recipe/kernels.h"
@@ -79,7 +80,7 @@ bool compose_driver_refuses(const struct key *key, const struct targets *targets
     return folder_path(path, name) && access(path, F_OK) == 0;
 }
 
-/* Tells a driver that loads none of its binaries from a program that it alone cannot load. */
+/* Whether the driver loads none of its binaries, and not just this program's. */
 static bool refuses_simplest(const struct targets *targets)
 {
     const cl_icd_dispatch *next = targets->next;
@@ -113,7 +114,7 @@ bool compose_prove(struct buffer *entry, const struct recipe *recipe, const stru
     fields_add_number(&refusal, RECORD_REFUSED, 1);
     buffer_free(entry);
     *entry = refusal;
-    if (refuses_simplest(targets)) {
+    if (settings.cache != CACHE_READONLY && refuses_simplest(targets)) {
         char name[NAME_SIZE];
         name_refusal(name, key, targets);
         folder_write(name, span_of_text("clshim-refuses 1\n"));

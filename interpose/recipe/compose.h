@@ -1,4 +1,4 @@
-/* Writes entries, for the shim and for the worker alike. */
+/* Puts entries together in memory, for the shim and for the worker alike, and notes why one could not be. */
 #pragma once
 
 #include "recipe/key.h"

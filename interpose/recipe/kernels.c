@@ -54,7 +54,7 @@ static bool create_from_ptx(struct buffer *kernels, const cl_icd_dispatch *next,
  * binary names them too. */
 bool kernels_create(struct buffer *kernels, cl_program program, const struct targets *targets)
 {
-    if (!targets->quirks->native)
+    if (!targets->quirks->binary_is_ptx)
         return create_all(kernels, targets->next, program);
     struct buffer binaries = {0};
     bool taken = binaries_take(&binaries, program, targets);

@@ -59,12 +59,12 @@ static cl_int compile(cl_program program, const char *options, struct span list,
     return status;
 }
 
-cl_int reproduce_step(cl_program program, const struct recipe *recipe, struct digest key,
+cl_int reproduce_step(cl_program program, const struct recipe *recipe, bool has_files,
                       const struct targets *targets)
 {
     const cl_icd_dispatch *next = targets->next;
     struct buffer salted = {0};
-    char *options = salt_add(&salted, recipe, key, targets) ? salted.data : span_copy(recipe->options);
+    char *options = salt_add(&salted, recipe, has_files, targets) ? salted.data : span_copy(recipe->options);
     if (salted.failed || (recipe->options.data && !options)) {
         buffer_free(&salted);
         free(options);
@@ -129,8 +129,7 @@ static cl_program create(const struct recipe *recipe, const struct targets *targ
 }
 
 /* reproduce_key has already refused a recipe that nests too deeply. */
-static cl_program link_inputs(const struct recipe *recipe, struct digest key, const struct targets *targets,
-                              cl_int *status)
+static cl_program link_inputs(const struct recipe *recipe, const struct targets *targets, cl_int *status)
 {
     struct parts inputs;
     char *options = span_copy(recipe->options);
@@ -142,7 +141,7 @@ static cl_program link_inputs(const struct recipe *recipe, struct digest key, co
         struct recipe input;
         *status = CL_INVALID_VALUE;
         if (recipe_read(item.value, &input))
-            inputs.programs[i] = reproduce_recipe(&input, key, targets, status);
+            inputs.programs[i] = reproduce_recipe(&input, targets, status);
     }
     cl_program program = NULL;
     if (*status == CL_SUCCESS)
@@ -153,13 +152,12 @@ static cl_program link_inputs(const struct recipe *recipe, struct digest key, co
     return program;
 }
 
-cl_program reproduce_recipe(const struct recipe *recipe, struct digest key, const struct targets *targets,
-                            cl_int *status)
+cl_program reproduce_recipe(const struct recipe *recipe, const struct targets *targets, cl_int *status)
 {
-    cl_program program = recipe->step == STEP_LINK ? link_inputs(recipe, key, targets, status)
-                                                   : create(recipe, targets, status);
+    cl_program program =
+        recipe->step == STEP_LINK ? link_inputs(recipe, targets, status) : create(recipe, targets, status);
     if (*status == CL_SUCCESS && recipe->step != STEP_LINK)
-        *status = reproduce_step(program, recipe, key, targets);
+        *status = reproduce_step(program, recipe, true, targets);
     if (program && *status != CL_SUCCESS)
         targets->next->clReleaseProgram(program);
     return *status == CL_SUCCESS ? program : NULL;
@@ -169,7 +167,7 @@ cl_program reproduce_empty_link(const struct targets *targets)
 {
     const struct recipe recipe = {.step = STEP_COMPILE, .source = span_of_text("kernel void empty(void) {}")};
     cl_int status;
-    cl_program object = reproduce_recipe(&recipe, (struct digest){0}, targets, &status);
+    cl_program object = reproduce_recipe(&recipe, targets, &status);
     if (!object)
         return NULL;
     cl_program linked = targets->next->clLinkProgram(targets->context, targets->count, targets->devices, NULL,

@@ -85,9 +85,9 @@ bool toolchain_cannot_hit(void)
 void toolchain_begin_draft(struct targets *targets)
 {
     const struct device *device = targets_describe(targets, 0);
-    /* Other drivers' keys go to the worker, or into the options, before the build has ended. */
-    bool can_wait = !targets->quirks->late_binary && !targets->quirks->stale_headers_before;
-    if (can_wait && targets->kind_count == 1 && !device_is_identified(device) && toolchain_cannot_hit())
+    /* The worker needs the whole key of a late binary before the build has ended. */
+    if (!targets->quirks->late_binary && targets->kind_count == 1 && !device_is_identified(device) &&
+        toolchain_cannot_hit())
         targets->draft = fingerprint_begin(device);
 }
 

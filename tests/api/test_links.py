@@ -18,7 +18,8 @@ def test_only_the_making_of_a_library_is_left_to_the_driver(machine, driver, wor
 
 
 @cases(("pocl", "links_that_fail"), ("intel rusticl", "links_that_fail", "harsh"),
-       ("pocl intel rusticl", "wrong_step"), ("rusticl", "compile_then_build"))
+       ("pocl intel rusticl", "wrong_step"), ("rusticl", "compile_then_build"),
+       ("pocl intel", "failed_link_calls_back"))
 def test_links_that_fail_among_hits(machine, driver, words):
     assert compare(machine.use(driver), words)["hits"] > 0
 

@@ -120,7 +120,8 @@ static bool build_for(const struct job *job, cl_device_id device)
 
     pthread_mutex_lock(&program->lock);
     if (!from_binary) {
-        code_free(build->code);
+        code_free(program->kernels ? build->code_of_kernels : build->code);
+        build->code_of_kernels = program->kernels ? build->code : build->code_of_kernels;
         build->code = code;
         build->type = CL_PROGRAM_BINARY_TYPE_NONE;
     }
@@ -182,7 +183,7 @@ static cl_int begin(const struct job *job)
 {
     cl_program program = job->program;
     pthread_mutex_lock(&program->lock);
-    bool busy = program->building || program->kernels;
+    bool busy = program->building || (program->kernels && !knobs.ignore_kernels);
     for (cl_uint i = 0; !busy && i < job->devices.count; i++) {
         program->building = true;
         program->builds[devices_find(&program->devices, job->devices.list[i])].status = CL_BUILD_IN_PROGRESS;

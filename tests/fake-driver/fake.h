@@ -37,6 +37,7 @@ struct knobs {
     long binary_us;       /* how long a query for a binary waits before it looks at the program */
     long hook;            /* it offers clSetHookFAKE, which is spy_set_hook */
     long sole_owner;      /* like AMD's, it refuses to compile a program that has a second reference */
+    long ignore_kernels;  /* it builds a program that has kernels, which keep their old code */
     long stop_in_compile; /* the process stops itself in its first compile */
     long async;           /* a build with a callback runs on another thread */
     long pin_buffers;     /* kernels retain their buffer arguments */
@@ -155,7 +156,8 @@ struct build {
     char *options;
     char *log;
     struct code *code;
-    atomic_ulong calls; /* the program-scope variable */
+    struct code *code_of_kernels; /* of those that outlived a build */
+    atomic_ulong calls;           /* the program-scope variable */
 };
 
 enum origin {

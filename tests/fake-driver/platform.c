@@ -230,6 +230,7 @@ static void start(void)
         .compile_us = number_knob("FAKE_COMPILE_US", "0"),
         .binary_us = number_knob("FAKE_BINARY_US", "0"),
         .hook = number_knob("FAKE_HOOK", "0"),
+        .ignore_kernels = number_knob("FAKE_IGNORE_KERNELS", "0"),
         .sole_owner = number_knob("FAKE_SOLE_OWNER", "0"),
         .stop_in_compile = number_knob("FAKE_STOP_IN_COMPILE", "0"),
         .async = number_knob("FAKE_ASYNC", "0"),

@@ -11,6 +11,7 @@ static void destroy_program(void *object)
         free(program->builds[i].options);
         free(program->builds[i].log);
         code_free(program->builds[i].code);
+        code_free(program->builds[i].code_of_kernels);
     }
     free(program->input);
     pthread_mutex_destroy(&program->lock);

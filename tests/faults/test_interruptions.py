@@ -56,3 +56,11 @@ def test_a_miss_and_a_hit_fit_on_a_small_stack(machine, pose):
 def test_exit_from_a_signal_handler_during_builds(machine):
     done = fake.use(machine).shimmed(APP, "exit-from-handler", FAKE_REPORT=None, CLSHIM_LOG=None)
     assert (done.stdout, done.stderr) == ("400 ended, status 0\n", "")
+
+
+def test_a_link_whose_input_is_compiled_again_meanwhile_is_not_stored_under_the_old_key(machine):
+    done = fake.use(machine, hook=1).shimmed(APP, "compile-during-link")
+    assert len(done.stdout.splitlines()) == MOMENTS
+    assert ("bypass", "inputs-changed") in [(build["outcome"], build["reason"]) for build in
+                                            machine.json("explain", "-n", 3 * MOMENTS)["builds"]]
+    assert wrong_entries(machine) == []

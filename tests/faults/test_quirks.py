@@ -1,8 +1,11 @@
 """The quirks of real drivers, on the fake driver posing as each."""
+import signal
+
 import pytest
 
 import fake
-from scenario import QUIRKS, STEPS, expect, outcomes, same_as_alone
+from scenario import (QUIRKS, STEPS, expect, outcomes, rest_of, running, same_as_alone, until_stopped,
+                      wrong_entries)
 
 
 def two_runs(machine, *arguments, **variables):
@@ -70,6 +73,39 @@ def test_stale_code_from_the_drivers_own_cache_is_not_stored(machine, pose, scen
     machine.empty_driver_caches()
     assert (miss, machine.shimmed(QUIRKS, scenario).stdout) == (new, new)
     assert fake.counts(machine)["compiles"] == 0
+
+
+def test_code_that_the_driver_kept_from_a_disturbed_compile_is_not_stored(machine):
+    with_own_cache(machine, "unknown")
+    with running(machine, STEPS, 1, FAKE_STOP_IN_COMPILE=1) as process:
+        until_stopped(process)
+        (machine.work / "a.h").write_text("int new;\n")
+        process.send_signal(signal.SIGCONT)
+        rest_of(process)
+    (machine.work / "a.h").write_text("int old;\n")
+    assert machine.shimmed(STEPS, 1).stdout == expect(machine, STEPS, 1, FAKE_OWN_CACHE=None)
+    assert outcomes(machine) == [("bypass", "inputs-changed"), ("miss", "absent")]
+
+
+@pytest.mark.parametrize("words, first", [
+    (["link-after-edit"], "compile"), (["link-after-edit", "copy.h"], "compile"),
+    (["extension-after-edit"], "build")], ids=str)
+def test_a_hit_keeps_its_code_when_a_header_changes_before_it_is_compiled_after_all(machine, words, first):
+    fake.use(machine).env["TEST_PRELUDE"] = '#include "a.h"'
+    outputs = []
+    for run, arguments in ((machine.shimmed, [first]), (machine.shimmed, words), (machine.alone, words)):
+        for name in ("a.h", "copy.h"):
+            (machine.work / name).write_text("int old;\n")
+        outputs.append(run(QUIRKS, *arguments).stdout)
+    assert outputs[1] == outputs[2]
+    assert machine.stats()["hits"] == 1
+    (machine.work / "a.h").write_text("int old;\n")
+    assert wrong_entries(machine) == []
+
+
+def test_a_kernel_from_before_a_rebuild_is_not_recycled(machine):
+    same_as_alone(fake.use(machine, ignore_kernels=1), QUIRKS, "rebuild-with-kernel")
+    assert machine.stats()["kernels_recycled"] == 0
 
 
 @pytest.mark.parametrize("pose", ["unknown", "rusticl22"])

@@ -27,7 +27,7 @@ static void a_signal_handler_can_flush_at_any_moment(void **state)
     /* A flush that waits for the interrupted code never returns, and this ends the test. */
     alarm(60);
     assert_null(settings.cache_dir);
-    signal(SIGPROF, count_and_flush);
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = count_and_flush}, NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
     while (handled < SIGNALS)
         counters_add_build(OUTCOME_BYPASS, REASON_TIME_MACRO);

@@ -30,12 +30,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static int remove_named(struct catalog *catalog, const struct request *request)
 {
-    g_autofree bool *named = g_new0(bool, catalog->count + 1);
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     bool all_found = true;
     for (guint i = 0; i < request->keys->len; i++) {
         const struct store_item *item = catalog_find(catalog, g_array_index(request->keys, struct span, i));
         if (item)
-            named[item - catalog->items] = true;
+            g_hash_table_add(named, (void *)item);
         all_found &= item != NULL;
     }
     if (!all_found)
@@ -43,7 +43,7 @@ static int remove_named(struct catalog *catalog, const struct request *request)
     struct usage_pruned done = {.entries = catalog->count, .bytes = catalog->bytes};
     for (size_t i = 0; i < catalog->count; i++) {
         const struct store_item *item = &catalog->items[i];
-        if (!named[i])
+        if (!g_hash_table_contains(named, item))
             continue;
         /* Or a worker would bring the entry back. */
         store_remove_pending(item->key);

@@ -61,12 +61,12 @@ static bool merge_shapes(struct buffer *merged, struct span known, struct span m
 
 /* The driver finds the application's compiled kernels in its own cache, and puts them in the binary. */
 static bool add_late_binary(struct buffer *entry, struct span body, const struct recipe *recipe,
-                            struct digest key, const struct targets *targets)
+                            const struct targets *targets)
 {
     cl_int status;
     /* Loading the old binary unpacks it there too, so that shapes from other machines are not lost. */
     cl_program old = binaries_load(body, RECORD_BINARY, recipe, targets, &status);
-    cl_program program = reproduce_recipe(recipe, key, targets, &status);
+    cl_program program = reproduce_recipe(recipe, targets, &status);
     bool taken = program && binaries_take(entry, program, targets);
     if (program)
         targets->next->clReleaseProgram(program);
@@ -104,7 +104,7 @@ static enum reason rebuild(const struct job *job, struct site *site, struct span
     key_watch(&before);
     if (!holds)
         failure = REASON_INPUTS_GONE;
-    else if (!add_late_binary(&entry, body, &recipe, job->key, targets) ||
+    else if (!add_late_binary(&entry, body, &recipe, targets) ||
              !compose_prove(&entry, &recipe, &before, targets))
         failure = REASON_NO_BINARY;
     else if (!jobs_key_holds(&after, job->key, &recipe, targets) || after.scan.stamp != before.scan.stamp ||

@@ -42,7 +42,7 @@ static const char *build_and_store(const struct recipe *recipe, const struct key
 {
     cl_int status;
     uint64_t started = clock_now();
-    cl_program program = reproduce_recipe(recipe, key->digest, targets, &status);
+    cl_program program = reproduce_recipe(recipe, targets, &status);
     if (!program)
         return "the build failed";
     struct buffer entry = {0};
@@ -56,7 +56,7 @@ static const char *build_and_store(const struct recipe *recipe, const struct key
         failure = "its inputs changed during the build";
     if (variables_own_cache_is_off(targets->quirks))
         fields_add_number(&entry, RECORD_EARLY, 1);
-    if (!failure && targets->quirks->native && settings.native && recipe_makes_executable(recipe) &&
+    if (!failure && targets->quirks->binary_is_ptx && settings.native && recipe_makes_executable(recipe) &&
         native_devices_are_shared())
         native_add(&entry, targets);
     if (!failure && !jobs_store(&entry, key->digest))

@@ -217,11 +217,37 @@ static void exit_from_handler(void)
     printf("%d ended, status %d\n", ended, status);
 }
 
+static cl_program object_in_use;
+
+/* Stands for another thread, which gets its turn at one of the link's calls. */
+static void compile_again(void)
+{
+    if (calls_left-- == 0)
+        CHECK(clCompileProgram(object_in_use, 0, NULL, "-Dn=second", 0, NULL, NULL, NULL, NULL));
+}
+
+static void compile_during_link(void)
+{
+    for (int moment = 0; moment < MOMENTS; moment++) {
+        cl_int status;
+        object_in_use = probe_create(&app, moment);
+        CHECK(clCompileProgram(object_in_use, 0, NULL, "-Dn=first", 0, NULL, NULL, NULL, NULL));
+        calls_left = moment;
+        set_hook(compile_again);
+        cl_program linked = clLinkProgram(app.context, 0, NULL, NULL, 1, &object_in_use, NULL, NULL, &status);
+        set_hook(NULL);
+        CHECK(status);
+        show_and_release(moment, linked);
+        CHECK(clReleaseProgram(object_in_use));
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct probe_scenario scenarios[] = {{"poll-and-rebuild", poll_and_rebuild},
                                                       {"build-each", build_each},
                                                       {"cancel", cancel},
+                                                      {"compile-during-link", compile_during_link},
                                                       {"small-stack", small_stack},
                                                       {"exit-from-handler", exit_from_handler},
                                                       {0}};

@@ -86,6 +86,48 @@ static void compile_again(void)
     CHECK(clReleaseProgram(program));
 }
 
+static void rebuild_with_kernel(void)
+{
+    cl_program program = probe_build(&app, 1);
+    cl_kernel kernel = app_kernel(program, "probe");
+    CHECK(clBuildProgram(program, 0, NULL, "-Dn=other", NULL, NULL));
+    CHECK(clReleaseKernel(kernel));
+    show(program);
+    CHECK(clReleaseProgram(program));
+}
+
+static void edit_header(void)
+{
+    FILE *header = fopen("a.h", "we");
+    app_check(!header, "opening a.h");
+    fputs("int edited;\n", header);
+    fclose(header);
+}
+
+/* Asking an object for a kernel makes a hit compile after all. */
+static void link_after_edit(void)
+{
+    cl_program object = compiled(probe_create(&app, 1));
+    edit_header();
+    app_check(clCreateKernel(object, "probe", NULL) != NULL, "an object has no kernels");
+    if (*argument)
+        CHECK(rename(argument, "a.h"));
+    link_and_show(object, "-cl-fast-relaxed-math");
+    CHECK(clReleaseProgram(object));
+}
+
+static void extension_after_edit(void)
+{
+    cl_program program = probe_build(&app, 1);
+    cl_int (*get_digest)(cl_program, cl_ulong *) = extension("clGetProgramDigestFAKE");
+    cl_ulong digest = 0;
+    edit_header();
+    CHECK(get_digest(program, &digest));
+    printf("digest %016llx, ", (unsigned long long)digest);
+    show(program);
+    CHECK(clReleaseProgram(program));
+}
+
 /* The argument, if there is one, is the value of a specialisation constant. */
 static void il(void)
 {
@@ -155,6 +197,9 @@ int main(int argc, char **argv)
                                                       {"compile", compile},
                                                       {"link", link_one},
                                                       {"compile-again", compile_again},
+                                                      {"rebuild-with-kernel", rebuild_with_kernel},
+                                                      {"link-after-edit", link_after_edit},
+                                                      {"extension-after-edit", extension_after_edit},
                                                       {"il", il},
                                                       {"unknown-extension", unknown_extension},
                                                       {"kernel-extension", kernel_extension},

@@ -182,6 +182,29 @@ static void link_callbacks(void)
     SHOW(linking.calls);
 }
 
+static void CL_CALLBACK read_status(cl_program program, void *data)
+{
+    struct notice *notice = data;
+    cl_build_status status = CL_BUILD_NONE;
+    SHOW(clGetProgramBuildInfo(program, app.device, CL_PROGRAM_BUILD_STATUS, sizeof status, &status, NULL));
+    SHOW(status);
+    notice->calls++;
+}
+
+/* PoCL returns no program from a link that fails, so the callback is the only way to its log. */
+static void failed_link_calls_back(void)
+{
+    struct notice linking = {0};
+    cl_program object = step_source(app.context, "int absent(void);\n" STORES("absent()"));
+    CHECK(clCompileProgram(object, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    cl_program program = clLinkProgram(app.context, 0, NULL, NULL, 1, &object, read_status, &linking, NULL);
+    app_check(!step_await(&linking.calls), "waiting for the callback");
+    SHOW(program != NULL);
+    if (program)
+        CHECK(clReleaseProgram(program));
+    CHECK(clReleaseProgram(object));
+}
+
 enum spirv_id {
     K = 1,
     VOID,
@@ -294,6 +317,7 @@ const struct scenario link_scenarios[] = {
     {"links_that_fail", links_that_fail},
     {"wrong_step", wrong_step},
     {"link_callbacks", link_callbacks},
+    {"failed_link_calls_back", failed_link_calls_back},
     {"il", il},
     {"specialisation_constants", specialisation_constants},
     {"il_by_extension", il_by_extension},
