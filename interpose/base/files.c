@@ -93,6 +93,7 @@ bool files_write(int fd, off_t offset, struct span content)
     return true;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the analyser does not know that FILES_PATH frees itself. */
 bool files_make_parents(const char *path, mode_t mode)
 {
     FILES_PATH(folder);
@@ -122,3 +123,4 @@ bool files_each(const char *folder, void (*visit)(const char *path, const char *
     closedir(listing);
     return true;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */

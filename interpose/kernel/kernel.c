@@ -75,7 +75,7 @@ __attribute__((noinline)) static cl_kernel create_new(const cl_icd_dispatch *nex
     struct kernel *kernel = handle && program ? record_add(next, handle, program, standin, name) : NULL;
     bool lacks_it =
         status == CL_INVALID_KERNEL_NAME && name && standin && answers_find_kernel(&standin->answers, name);
-    if ((lacks_it || (kernel && differs_from_entry(kernel))) && reject(program, standin)) {
+    if (standin && (lacks_it || (kernel && differs_from_entry(kernel))) && reject(program, standin)) {
         if (kernel)
             record_destroy(kernel);
         handle = create_new(next, source, name, &status);

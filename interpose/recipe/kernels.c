@@ -8,8 +8,12 @@
 static bool create_all(struct buffer *kernels, const cl_icd_dispatch *next, cl_program program)
 {
     cl_uint count = 0;
+    size_t listed = 1;
+    /* To Mesa 25 a program without kernels is no executable. */
     if (next->clCreateKernelsInProgram(program, 0, NULL, &count) != CL_SUCCESS)
-        return false;
+        return next->clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof listed, &listed, NULL) ==
+                   CL_SUCCESS &&
+               !listed;
     cl_kernel *room = (cl_kernel *)buffer_extend(kernels, count * sizeof *room);
     if (room && (!count || next->clCreateKernelsInProgram(program, count, room, NULL) == CL_SUCCESS))
         return true;

@@ -88,7 +88,9 @@ static void add_reason(json_t *reasons, const char *name, const char *explanatio
     json_array_append_new(reasons, cli_json_text(span_of_text(sentence)));
 }
 
-static void explain_misses(json_t *reasons, json_int_t not_hits, const struct run_plan *plan)
+/* A miss that stored nothing is followed by a note that says why. Bypasses have been added already. */
+static void explain_misses(json_t *reasons, json_int_t not_hits, const json_t *bypassed,
+                           const struct run_plan *plan)
 {
     g_autofree char *last = g_strdup_printf("--last=%lld", not_hits);
     json_t *answer = ask(CLSHIM("explain", last, "--json"), plan),
@@ -97,7 +99,7 @@ static void explain_misses(json_t *reasons, json_int_t not_hits, const struct ru
         const char *outcome, *reason, *cause;
         if (json_unpack(json_array_get(builds, i), "{s:s, s:s, s:[s]}", "outcome", &outcome, "reason",
                         &reason, "causes", &cause) == 0 &&
-            outcome_named(span_of_text(outcome)) == OUTCOME_MISS)
+            outcome_named(span_of_text(outcome)) != OUTCOME_ERROR && !json_object_get(bypassed, reason))
             add_reason(reasons, reason, cause);
     }
     json_decref(answer);
@@ -113,10 +115,11 @@ json_t *runs_count(const struct run_plan *plan)
     json_t *stats = ask(CLSHIM("stats", "--json"), plan), *reasons = json_array(), *times;
     json_int_t misses = count_of(stats, "misses"), bypasses = count_of(stats, "bypasses");
     const char *name;
-    json_object_foreach (json_object_get(stats, "bypass_reasons"), name, times)
+    json_t *bypassed = json_object_get(stats, "bypass_reasons");
+    json_object_foreach (bypassed, name, times)
         add_reason(reasons, name, reason_row(reason_named(span_of_text(name)))->explanation);
     if (misses)
-        explain_misses(reasons, misses + bypasses + count_of(stats, "errors"), plan);
+        explain_misses(reasons, misses + bypasses + count_of(stats, "errors"), bypassed, plan);
     json_t *counts =
         json_pack("{s:I, s:I, s:I, s:I, s:o}", "hits", count_of(stats, "hits"), "misses", misses, "bypasses",
                   bypasses, "kernels_recycled", count_of(stats, "kernels_recycled"), "reasons", reasons);

@@ -102,13 +102,11 @@ static enum reason rebuild(const struct job *job, struct site *site, struct span
     enum reason failure = REASON_NONE;
     bool holds = jobs_key_holds(&before, job->key, &recipe, targets);
     key_watch(&before);
-    if (!holds)
-        failure = REASON_INPUTS_GONE;
-    else if (!add_late_binary(&entry, body, &recipe, targets) ||
-             !compose_prove(&entry, &recipe, &before, targets))
+    if (holds && (!add_late_binary(&entry, body, &recipe, targets) ||
+                  !compose_prove(&entry, &recipe, &before, targets)))
         failure = REASON_NO_BINARY;
-    else if (!jobs_key_holds(&after, job->key, &recipe, targets) || after.scan.stamp != before.scan.stamp ||
-             !key_undisturbed(&before))
+    else if (!holds || !jobs_key_holds(&after, job->key, &recipe, targets) ||
+             after.scan.stamp != before.scan.stamp || !key_undisturbed(&before))
         failure = REASON_INPUTS_GONE;
     else if (!jobs_store(&entry, job->key))
         failure = REASON_UNWRITABLE;
