@@ -11,7 +11,7 @@ quick="$demo mesa-opencl-icd redis-server nginx-light openssl strace libcmocka-d
 applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpeak"
 bench="$demo $applications redis-server nginx-light mesa-opencl-icd git mmdebstrap"
 test="$quick $bench clang libclang-rt-dev piglit
-    chromium openmpi-bin dpkg-dev man-db bash-completion hashcat-data"
+    chromium openmpi-bin dpkg-dev man-db bash-completion hashcat-data valgrind fakeroot"
 lint="$test clang-format clang-tidy flake8"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.

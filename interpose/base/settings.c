@@ -273,7 +273,7 @@ const struct setting settings_table[] = {
     {"CLSHIM_CACHE_MAX_SIZE", &size_type, &settings.cache_max_size, "2G",
      "Past this size the least recently used entries are removed."},
     {"CLSHIM_STORE", &store_type, &settings.store, "auto",
-     "auto never waits for the worker; with sync, entries are complete when the process has exited."},
+     "With sync, the application's exit waits for the worker to finish its entries."},
     {"CLSHIM_KEY_ENV", &names_type, &settings.key_env, NULL,
      "More variables whose values belong in the key."},
     {"CLSHIM_SHARED_DIRS", &paths_type, &settings.shared_dirs, NULL,

@@ -7,6 +7,7 @@
 #include "jobs/remote.h"
 #include "jobs/worker.h"
 #include "kernel/pool.h"
+#include "program/carrier.h"
 #include "store/counters.h"
 #include "trace/front.h"
 
@@ -68,6 +69,7 @@ __attribute__((destructor)) static void on_exit_or_later(void)
     exiting = true;
     count_recycled();
     counters_flush();
+    carrier_look_at_exit();
     worker_finish();
 }
 

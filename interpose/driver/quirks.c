@@ -55,6 +55,15 @@
     .link_keeps_language = true, .keeps_device_list = true, .stale_headers_before = UINT_MAX,                \
     .checks_arguments = true
 
+/* The files that rusticl's front end writes go by the source and options, and not by the headers. */
+#define MESA_CACHE(home)                                                                                     \
+    {                                                                                                        \
+        .folders = "MESA_SHADER_CACHE_DIR/mesa_shader_cache XDG_CACHE_HOME/mesa_shader_cache " home          \
+                   "/.cache/mesa_shader_cache",                                                              \
+        .carried = "?\?/??????????????????????????????????????", .unsound_head = "rusticl",                  \
+        .checks_files = true                                                                                 \
+    }
+
 static const struct quirks table[] = {
     {
         .platform = "Portable Computing Language",
@@ -83,6 +92,11 @@ static const struct quirks table[] = {
         .forgets_pointers = true,
         .objects_keep_answers = true,
         .own_cache_switch = "POCL_KERNEL_CACHE",
+        .own_cache =
+            {.folders = "POCL_CACHE_DIR XDG_CACHE_HOME/pocl/kcache HOME/.cache/pocl/kcache /tmp/pocl/kcache",
+             .carried = "*/program.bc */build.log */*/*/*.so",
+             .use_mark = "last_accessed",
+             .in_every_binary = "*/program.bc */build.log */0-0-0/*"},
         .frees_arguments = true,
         .checks_arguments = true,
     },
@@ -112,8 +126,8 @@ static const struct quirks table[] = {
     INTEL_GPU("Intel(R) OpenCL HD Graphics"),
     INTEL_CPU("Intel(R) OpenCL"),
     INTEL_CPU("Intel(R) CPU Runtime"),
-    {RUSTICL, .before = 23, .keeps_kernel_answers = true},
-    {RUSTICL},
+    {RUSTICL, .before = 23, .keeps_kernel_answers = true, .own_cache = MESA_CACHE("~")},
+    {RUSTICL, .own_cache = MESA_CACHE("HOME")},
     {
         .platform = "Clover",
         .effect_variables = "CLOVER_DEBUG*",
@@ -188,6 +202,15 @@ bool quirks_match(struct span pattern, struct span name)
         }
     }
     return true;
+}
+
+bool quirks_match_any(const char *patterns, struct span name)
+{
+    for (struct span rest = span_of_text(patterns), pattern; span_split(&rest, " ", &pattern);) {
+        if (quirks_match(pattern, name))
+            return true;
+    }
+    return false;
 }
 
 const struct quirks *quirks_row(unsigned index)

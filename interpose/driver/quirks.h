@@ -11,6 +11,21 @@ enum quirks_processor {
     QUIRKS_PROCESSOR_COUNT,
 };
 
+/* The cache that a driver keeps for itself, if entries carry some of its files. Patterns are for whole paths
+ * from its folder. */
+struct quirks_own_cache {
+    const char *folders; /* as `source_folders` below */
+    const char *carried;
+    /* If each program has a folder in it: the file there that each build touches as it ends, and the files
+     * that the program's binary always holds. */
+    const char *use_mark;
+    const char *in_every_binary;
+    /* Files that have this near their start are found by a key that leaves something out. */
+    const char *unsound_head;
+    /* It notices a damaged file. */
+    bool checks_files;
+};
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few rows, in an order for reading. */
 struct quirks {
     /* How the platform's name begins and, in a row for old drivers, the first version that is too new. */
@@ -31,7 +46,8 @@ struct quirks {
     /* Where it looks for headers unasked, separated by colons. */
     const char *folders;
     /* Where it writes the source for its compiler, which looks for headers there too: the first choice that
-     * starts with a slash or with a variable that is set. A "*" is a folder that the driver makes. */
+     * starts with a slash, with "~" for the home in the password file, or with a variable that is set. A "*"
+     * is a folder that the driver makes. */
     const char *source_folders;
     /* It starts a new word at each double quote in the options. */
     bool quotes_end_words;
@@ -51,9 +67,9 @@ struct quirks {
     /* It unpacks a binary into a folder named inside the binary. When this variable turns its own cache off,
      * releasing one program deletes that folder under every other user of the binary. */
     const char *own_cache_switch;
+    struct quirks_own_cache own_cache;
 
-    /* Asking for an executable's binary compiles every kernel, and a binary taken after the launches holds
-     * their code too: the worker takes it. */
+    /* Asking for an executable's binary compiles every kernel, so the worker takes it. */
     bool late_binary;
     /* NVIDIA's: it also loads machine code, and its kernels are read from the PTX, as listing them is unsafe.
      */
@@ -92,5 +108,7 @@ const struct quirks *quirks_for_version(const char *platform, unsigned version);
 const struct quirks *quirks_for(const char *platform);
 /* Whether a name matches a pattern, in which "*" stands for any characters and "?" for one. */
 bool quirks_match(struct span pattern, struct span name);
+/* The same for a list of patterns, which may be NULL. */
+bool quirks_match_any(const char *patterns, struct span name);
 /* The rows in turn, then NULL. */
 const struct quirks *quirks_row(unsigned index);

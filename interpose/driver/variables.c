@@ -2,18 +2,24 @@
 
 #include "base/digest.h"
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/settings.h"
 
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#define BEGINNING_BITS 4096
 
 /* How things stood at the first call. */
 static struct {
     uint64_t environment;
     struct buffer steering; /* the assignments that steer any driver, as variables_list gives them */
     uint64_t opaque_files;  /* a bit for each row of quirks */
+    /* A bit for the first three characters of each pattern. Most variables begin like none. */
+    uint64_t beginnings[BEGINNING_BITS / 64];
 } noted;
 
 /* "-X" excludes, and the first match decides. */
@@ -78,11 +84,37 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+static unsigned beginning_of(const char *text)
+{
+    unsigned bit = 0;
+    for (int i = 0; i < 3 && text[i]; i++)
+        bit = bit * 37 + (unsigned char)text[i];
+    return bit % BEGINNING_BITS;
+}
+
+static void note_beginnings(const struct quirks *row)
+{
+    const char *lists[] = {row->opaque_variables, row->effect_variables, row->variables,
+                           row->possible_variables};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const char *at = lists[i]; at; at = strchr(at, ' ')) {
+            at += *at == ' ';
+            noted.beginnings[beginning_of(at) / 64] |= UINT64_C(1) << beginning_of(at) % 64;
+        }
+    }
+}
+
+static bool may_steer(const char *assignment)
+{
+    unsigned bit = beginning_of(assignment);
+    return settings.key_env || noted.beginnings[bit / 64] >> bit % 64 & 1;
+}
+
 static void list_present(const struct quirks *quirks, struct buffer *out)
 {
     struct buffer found = {0};
     for (char **slot = environ; slot && *slot; slot++) {
-        if (variables_steer(quirks, *slot))
+        if (may_steer(*slot) && variables_steer(quirks, *slot))
             buffer_add(&found, slot, sizeof *slot);
     }
     char **assignments = (char **)found.data;
@@ -112,10 +144,12 @@ void variables_note(void)
 {
     noted.environment = digest_environment();
     buffer_free(&noted.steering);
-    list_present(NULL, &noted.steering);
     noted.opaque_files = 0;
-    for (unsigned row = 0; quirks_row(row); row++)
+    for (unsigned row = 0; quirks_row(row); row++) {
+        note_beginnings(quirks_row(row));
         noted.opaque_files |= (uint64_t)has_opaque_file(quirks_row(row)) << row;
+    }
+    list_present(NULL, &noted.steering);
 }
 
 bool variables_list(const struct quirks *quirks, struct buffer *out)
@@ -155,6 +189,29 @@ bool variables_next_value(struct span *names, struct span *value)
             return true;
     }
     return false;
+}
+
+static bool add_home_from_passwords(struct buffer *out)
+{
+    struct passwd room, *user = NULL;
+    FILES_PATH(texts);
+    if (texts && getpwuid_r(getuid(), &room, texts, PATH_MAX, &user) == 0 && user)
+        buffer_add_span(out, span_of_text(user->pw_dir));
+    return user != NULL;
+}
+
+void variables_choose_folder(const char *choices, struct buffer *out)
+{
+    for (struct span rest = span_of_text(choices), choice; span_split(&rest, " ", &choice);) {
+        struct span name = span_of(choice.data, strcspn(choice.data, "/ ")), value = span_of_text("");
+        struct span below = span_of(choice.data + name.size, choice.size - name.size);
+        if (span_is(name, "~") ? add_home_from_passwords(out)
+                               : !name.size || (variables_next_value(&name, &value) && value.size)) {
+            buffer_add_span(out, value);
+            buffer_add_span(out, below);
+            return;
+        }
+    }
 }
 
 bool variables_own_cache_is_off(const struct quirks *quirks)

@@ -26,5 +26,7 @@ bool variables_list(const struct quirks *quirks, struct buffer *out);
 bool variables_have_opaque_file(const struct quirks *quirks);
 /* Takes the value of the next variable that is set off the front of a list of names. */
 bool variables_next_value(struct span *names, struct span *value);
+/* Appends the first of the choices that applies. See `source_folders` in quirks.h. */
+void variables_choose_folder(const char *choices, struct buffer *out);
 /* Whether the driver's own cache has been switched off. */
 bool variables_own_cache_is_off(const struct quirks *quirks);

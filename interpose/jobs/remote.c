@@ -27,7 +27,7 @@ void remote_prepare(void)
     if (remote_is_on() && !settings.disable &&
         (settings.cache == CACHE_ON || settings.cache == CACHE_READONLY) && !settings.shared_dirs &&
         !(folder_path(entries, "entries") && access(entries, F_OK) == 0))
-        worker_tell(&(struct worker_message){.request = WORKER_FLUSH});
+        worker_tell(&(struct worker_message){.request = WORKER_START});
 }
 
 void remote_log(struct span lines)
@@ -84,14 +84,21 @@ bool remote_fetch(struct digest key, bool lease, struct buffer *entry)
     return false;
 }
 
+bool remote_takes_uploads(void)
+{
+    return remote_is_on() && !settings.remote_readonly;
+}
+
 static void tell(enum worker_request request, struct digest key)
 {
-    if (remote_is_on() && !settings.remote_readonly)
+    if (remote_takes_uploads())
         worker_tell(&(struct worker_message){.request = request, .key = key});
 }
 
 void remote_publish(struct digest key)
 {
+    if (remote_takes_uploads())
+        worker_stay_in_container();
     tell(WORKER_UPLOAD, key);
 }
 

@@ -1,12 +1,15 @@
 #include "jobs/spawn.h"
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -34,6 +37,7 @@ struct plan {
     char *const *environment;
     int fd;
     long fd_limit;
+    pid_t application;
     bool stay;
     bool exec_failed;
     int progress;
@@ -73,11 +77,15 @@ UNSANITIZED static int run_middle(void *argument)
     bool stay = plan->stay && program > 0;
     if (stay)
         close_from(plan, 0);
+    struct pollfd application = {stay ? (int)syscall(SYS_pidfd_open, plan->application, 0) : -1, POLLIN, 0};
     /* If the application ignores SIGCHLD, the wait below would fail and write another thread's errno. */
     static const long default_action[4];
     syscall(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof(long));
     __atomic_store_n(&plan->progress, program > 0 && !plan->exec_failed ? STARTED : FAILED, __ATOMIC_RELEASE);
-    if (stay)
+    /* We keep the application's memory and executable alive, so we must not outlast it. */
+    if (application.fd >= 0)
+        syscall(SYS_ppoll, &application, 1, NULL, NULL, 0);
+    else if (stay)
         syscall(SYS_wait4, program, NULL, 0, NULL);
     return 0;
 }
@@ -90,8 +98,19 @@ static bool adopts_orphans(void)
     return subreaper || getpid() == 1;
 }
 
+/* valgrind aborts at a process that shares memory. It also shows the driver another processor than the worker
+ * would see. */
+static bool is_under_valgrind(void)
+{
+    const char *preloads = environment_get("LD_PRELOAD");
+    return preloads && strstr(preloads, "/vgpreload_core-");
+}
+
 bool spawn_detached(char *const argv[], char *const environment[], int fd)
 {
+    errno = ENOTSUP;
+    if (is_under_valgrind())
+        return false;
     struct plan *plan =
         mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (plan == MAP_FAILED)
@@ -100,6 +119,7 @@ bool spawn_detached(char *const argv[], char *const environment[], int fd)
     plan->environment = environment;
     plan->fd = fd;
     plan->fd_limit = sysconf(_SC_OPEN_MAX);
+    plan->application = getpid();
     plan->stay = adopts_orphans();
 
     sigset_t all, before;

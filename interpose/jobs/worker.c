@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/settings.h"
+#include "driver/variables.h"
 #include "jobs/spawn.h"
-#include "store/folder.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -15,13 +15,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 /* A worker that keeps dying is not worth a millisecond at every build. */
 #define MAX_STARTS 4
 #define BACKLOG 4096
 #define SYNC_PATIENCE (300 * SECOND)
+/* Linux gives the first PID namespace this number. */
+#define HOST_PID_NAMESPACE 0xEFFFFFFCU
+/* Beside those that steer a compiler. */
+#define REALM_VARIABLES                                                                                      \
+    "CLSHIM_REMOTE* CLSHIM_KEY_ENV=* CLSHIM_CACHE_MAX_SIZE=* POCL_* CUDA_* HOME=* XDG_CACHE_HOME=* "         \
+    "LD_LIBRARY_PATH=*"
 
 struct worker {
     char name[WORKER_NAME_SIZE];
@@ -32,6 +40,42 @@ struct worker {
 
 /* Never changed or freed once it is here, so no thread needs a lock to read it. */
 static _Atomic(struct worker *) current;
+
+static atomic_bool stays_in_container;
+
+static uint64_t namespace_number(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+uint64_t worker_realm(void)
+{
+    static _Atomic uint64_t realm;
+    if (realm)
+        return realm;
+    struct utsname host = {0};
+    uname(&host);
+    struct buffer steering = {0};
+    variables_list(NULL, &steering);
+    uint64_t facts[] = {digest_short(&host, sizeof host), digest_short(steering.data, steering.size),
+                        namespace_number("/proc/self/ns/mnt"), namespace_number("/proc/self/ns/pid"),
+                        geteuid()};
+    buffer_free(&steering);
+    uint64_t sum = digest_short(facts, sizeof facts), none = 0;
+    for (char **slot = environ; slot && *slot; slot++) {
+        if (quirks_match_any(REALM_VARIABLES, span_of_text(*slot)))
+            sum += digest_short(*slot, strlen(*slot));
+    }
+    atomic_compare_exchange_strong(&realm, &none, sum | 1);
+    return realm;
+}
+
+/* Under fakeroot, geteuid gives another user than sockets do. */
+static uid_t real_user(void)
+{
+    return (uid_t)syscall(SYS_geteuid);
+}
 
 void worker_name_prefix(char prefix[WORKER_NAME_SIZE])
 {
@@ -50,19 +94,12 @@ static int open_socket(const char *name, struct sockaddr_un *address, socklen_t 
     return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-static void encode(const struct worker_message *message, struct buffer *fields)
-{
-    fields_add_number(fields, WORKER_TAG_REQUEST, message->request);
-    fields_add_digest(fields, WORKER_TAG_KEY, message->key);
-    fields_add_number(fields, WORKER_TAG_NUMBER, message->number);
-    fields_add_text(fields, WORKER_TAG_DRIVER, message->driver);
-    fields_add_text(fields, WORKER_TAG_DIRECTORY, message->directory);
-}
-
 static bool send_message(int fd, const struct worker_message *message)
 {
     struct buffer fields = {0};
-    encode(message, &fields);
+    fields_add_number(&fields, WORKER_TAG_REQUEST, message->request);
+    fields_add_digest(&fields, WORKER_TAG_KEY, message->key);
+    fields_add_number(&fields, WORKER_TAG_NUMBER, message->number);
     bool sent = !fields.failed && send(fd, fields.data, fields.size, MSG_NOSIGNAL) == (ssize_t)fields.size;
     buffer_free(&fields);
     return sent && shutdown(fd, SHUT_WR) == 0;
@@ -81,7 +118,7 @@ static int ask(const char *name, uid_t user, const struct worker_message *messag
     if (connect(fd, (struct sockaddr *)&address, size) == 0 &&
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0) {
         errno = EPERM;
-        if ((peer.uid == geteuid() || peer.uid == user) && send_message(fd, message))
+        if ((peer.uid == real_user() || peer.uid == user) && send_message(fd, message))
             return fd;
     }
     KEEP_ERRNO;
@@ -89,10 +126,10 @@ static int ask(const char *name, uid_t user, const struct worker_message *messag
     return -1;
 }
 
-int worker_ask_named(const char *name, uid_t user, enum worker_request request, uint64_t deadline)
+int worker_flush_named(const char *name, uid_t user, enum worker_haste haste, uint64_t deadline)
 {
     for (;;) {
-        int fd = ask(name, user, &(struct worker_message){.request = request});
+        int fd = ask(name, user, &(struct worker_message){.request = WORKER_FLUSH, .number = haste});
         if (fd >= 0 || errno != EAGAIN || clock_now() >= deadline)
             return fd;
         clock_sleep(10 * MILLISECOND);
@@ -105,13 +142,20 @@ bool worker_is_installed(void)
     return process_find_sibling("bin", "clshim", command);
 }
 
+bool worker_was_started(void)
+{
+    const struct worker *worker = current;
+    return worker && worker->owner == getpid();
+}
+
 static bool spawn_worker(int listener)
 {
-    char owner[16];
+    char owner[16], realm[24];
     FILES_PATH(command);
     if (!process_find_sibling("bin", "clshim", command))
         return false;
     snprintf(owner, sizeof owner, "%d", (int)getpid());
+    snprintf(realm, sizeof realm, "%" PRIu64, worker_realm());
     /* The worker needs the application's variables for the driver, but none of its interposers. */
     char *changes[16] = {"LD_PRELOAD", "OPENCL_LAYERS"};
     size_t count = 2;
@@ -120,8 +164,9 @@ static bool spawn_worker(int listener)
     for (size_t at = 0; !paths.failed && at < paths.size; at += strlen(paths.data + at) + 1)
         changes[count++] = paths.data + at;
     char **environment = paths.failed ? NULL : environment_with(changes);
-    bool started = environment && spawn_detached((char *[]){command, "worker", WORKER_PROTOCOL, owner, NULL},
-                                                 environment, listener);
+    bool started =
+        environment && spawn_detached((char *[]){command, "worker", WORKER_PROTOCOL, owner, realm, NULL},
+                                      environment, listener);
     free(environment);
     buffer_free(&paths);
     return started;
@@ -158,32 +203,20 @@ int worker_ask(const struct worker_message *message)
 {
     struct worker *known = current;
     errno = ESRCH;
-    int fd = known && known->owner == getpid() ? ask(known->name, geteuid(), message) : -1;
+    int fd = known && known->owner == getpid() ? ask(known->name, real_user(), message) : -1;
     if (fd >= 0 || errno == EAGAIN || (known && known->starts >= MAX_STARTS))
         return fd;
     const struct worker *started = start_worker(known);
-    return started ? ask(started->name, geteuid(), message) : -1;
+    return started ? ask(started->name, real_user(), message) : -1;
 }
 
 /* Waiting for room in the backlog would put the worker in the application's way. */
-static bool leave_in_overflow(const struct worker *worker, const struct worker_message *message)
-{
-    char name[sizeof WORKER_OVERFLOW + WORKER_NAME_SIZE + 32];
-    struct buffer fields = {0};
-    snprintf(name, sizeof name, WORKER_OVERFLOW "/%s-%016" PRIx64, worker->name, process_random());
-    encode(message, &fields);
-    bool left = !fields.failed && folder_write(name, buffer_span(&fields));
-    buffer_free(&fields);
-    return left;
-}
-
 bool worker_tell(const struct worker_message *message)
 {
     int fd = worker_ask(message);
     if (fd >= 0)
         close(fd);
-    const struct worker *worker = current;
-    return fd >= 0 || (errno == EAGAIN && worker && message->driver && leave_in_overflow(worker, message));
+    return fd >= 0 || errno == EAGAIN;
 }
 
 bool worker_await(int fd, uint64_t patience)
@@ -198,12 +231,25 @@ bool worker_await(int fd, uint64_t patience)
     return false;
 }
 
+void worker_stay_in_container(void)
+{
+    stays_in_container = true;
+}
+
+/* Its process 1 may be a shell or an init that ends with us. */
+static bool ends_container(void)
+{
+    return getpid() == 1 || (getppid() == 1 && namespace_number("/proc/self/ns/pid") != HOST_PID_NAMESPACE);
+}
+
 void worker_finish(void)
 {
-    const struct worker *worker = current;
-    if (settings.store != STORE_SYNC || !worker || worker->owner != getpid())
+    if (!worker_was_started() || !(settings.store == STORE_SYNC || (stays_in_container && ends_container())))
         return;
-    int fd = worker_ask_named(worker->name, geteuid(), WORKER_EXIT, clock_now() + WORKER_BACKLOG_PATIENCE);
+    const struct worker *worker = current;
+    int fd = worker_flush_named(worker->name, real_user(),
+                                settings.store == STORE_SYNC ? WORKER_HASTE_SYNC : WORKER_HASTE_CONTAINER,
+                                clock_now() + WORKER_BACKLOG_PATIENCE);
     if (fd < 0)
         return;
     if (!worker_await(fd, SYNC_PATIENCE))

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/process.h"
-#include "jobs/shapes.h"
 #include "kernel/arguments.h"
 #include "kernel/pool.h"
 #include "kernel/record.h"
 #include "program/cache.h"
+#include "program/carrier.h"
 #include "program/catchup.h"
 #include "trace/front.h"
 
@@ -153,7 +153,8 @@ cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program source, cl_uint
     cl_int status = standin ? standin_create_kernels(standin, capacity, handles, count)
                             : next->clCreateKernelsInProgram(source, capacity, handles, count);
     cl_uint created = status == CL_SUCCESS && program && handles && *count <= capacity ? *count : 0;
-    if (created && !add_records(next, handles, created, program, standin) && reject(program, standin)) {
+    if (created && !add_records(next, handles, created, program, standin) && standin &&
+        reject(program, standin)) {
         for (cl_uint i = 0; i < created; i++) {
             kernel_never_park(handles[i]);
             kernel_release(next, handles[i]);
@@ -263,8 +264,8 @@ bool kernel_launch_is_routine(cl_kernel handle, cl_uint work_dim, const size_t *
     const struct kernel *kernel = kernel_find(handle);
     return kernel && !atomic_load_explicit(&kernel->unlaunched, memory_order_relaxed) &&
            atomic_load_explicit(&kernel->family->launched, memory_order_relaxed) &&
-           (!kernel->shapes ||
-            (work_dim <= 3 && shapes_of_launch(kernel->family->hash, work_dim, offset, global, local) ==
+           (!kernel->carrier ||
+            (work_dim <= 3 && carrier_shape(kernel->family->hash, work_dim, offset, global, local) ==
                                   atomic_load_explicit(&kernel->last_shape, memory_order_relaxed)));
 }
 
@@ -273,12 +274,12 @@ void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
 {
     if (atomic_load_explicit(&kernel->unlaunched, memory_order_relaxed))
         atomic_store_explicit(&kernel->unlaunched, false, memory_order_relaxed);
-    if (kernel->shapes) {
-        uint64_t shape = shapes_of_launch(kernel->family->hash, work_dim, offset, global, local);
+    if (kernel->carrier) {
+        uint64_t shape = carrier_shape(kernel->family->hash, work_dim, offset, global, local);
         if (shape != atomic_load_explicit(&kernel->last_shape, memory_order_relaxed)) {
             atomic_store_explicit(&kernel->last_shape, shape, memory_order_relaxed);
             NO_CANCELLATION;
-            shapes_note(kernel->shapes, shape);
+            carrier_note_launch(kernel->carrier, shape);
         }
     }
     kernel_claim_first_launch(kernel);

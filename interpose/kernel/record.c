@@ -38,7 +38,7 @@ struct kernel *record_add(const cl_icd_dispatch *next, cl_kernel handle, struct 
         .use = 1,
         .argument_count = count,
         .family = family,
-        .shapes = program_shapes(program),
+        .carrier = program_carrier(program),
         .program_handle = program->handle,
         .program = program,
         .generation = program_generation(program),

@@ -24,7 +24,7 @@ struct kernel {
     cl_uint argument_count;
 
     struct program_family *family;
-    struct shapes *shapes;
+    struct carrier *carrier;
     _Atomic uint64_t last_shape;
 
     struct kernel *next_parked;

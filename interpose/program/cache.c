@@ -2,18 +2,19 @@
 
 #include "base/log.h"
 #include "base/settings.h"
-#include "driver/variables.h"
+#include "driver/own_cache.h"
 #include "jobs/remote.h"
-#include "jobs/shapes.h"
 #include "jobs/worker.h"
+#include "program/carrier.h"
+#include "program/storing.h"
 #include "recipe/binaries.h"
+#include "recipe/carried.h"
 #include "recipe/compose.h"
 #include "recipe/toolchain.h"
 #include "store/counters.h"
 #include "store/folder.h"
 #include "store/memory.h"
 #include "store/store.h"
-#include "store/usage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,40 +26,30 @@
 
 static atomic_bool waited_in_vain;
 
-/* Whether this process may write entries: to the folder, through the worker, or to the remote. */
-static bool may_store(void)
-{
-    return settings.cache != CACHE_READONLY && settings.cache_dir;
-}
-
 static bool binary_comes_late(const struct request *request)
 {
     return request->targets.quirks->late_binary && recipe_makes_executable(&request->recipe);
 }
 
-static void watch_shapes(struct request *request, struct span known)
+static void start_carrier(struct request *request, struct span body)
 {
-    if (binary_comes_late(request) && may_store() && !variables_own_cache_is_off(request->targets.quirks))
-        request->result.shapes = shapes_create(request->key.digest, request->key.driver->path, known);
+    const struct targets *targets = &request->targets;
+    if (storing_is_allowed() && recipe_makes_executable(&request->recipe) && targets->kind_count == 1)
+        request->result.carrier = carrier_create(request->key.digest, body, targets->quirks,
+                                                 request->key.driver->path, request->looked_up);
 }
 
 static void ask_for_machine_code(const struct request *request, struct span body)
 {
-    if (request->targets.quirks->binary_is_ptx && settings.native && may_store() &&
+    if (request->targets.quirks->binary_is_ptx && settings.native && storing_is_allowed() &&
         recipe_makes_executable(&request->recipe) && !fields_number(body, RECORD_NATIVE_TRIED))
-        worker_tell(&(struct worker_message){WORKER_NATIVE, request->key.digest,
-                                             .driver = request->key.driver->path});
+        storing_queue(JOB_NATIVE, body, request->key.driver->path, span_of(NULL, 0));
 }
 
-static bool write_entry(struct span entry)
+/* A link's headers are its inputs', and only their keys name them. */
+static enum reason ask_for_binary(const struct request *request, struct span body)
 {
-    if (!store_write(entry)) {
-        log_note("%s: not stored: %m", digest_text(entry_key(entry)).text);
-        return false;
-    }
-    if (usage_is_over_limit() && !worker_tell(&(struct worker_message){.request = WORKER_PRUNE}))
-        usage_prune(settings.cache_max_size, 0);
-    return true;
+    return storing_queue(JOB_BINARY, body, request->key.driver->path, key_literal(&request->key));
 }
 
 static struct memory_entry *remember(struct request *request, struct buffer *entry)
@@ -96,14 +87,14 @@ static struct memory_entry *search_after_claim(struct request *request)
 static struct memory_entry *search_remote(struct request *request)
 {
     struct buffer entry = {0};
-    bool lease = may_store() && !binary_comes_late(request);
+    bool lease = storing_is_allowed() && !binary_comes_late(request);
     if (!remote_fetch(request->key.digest, lease, &entry)) {
         request->leased = lease;
         return NULL;
     }
     counters_add(COUNTER_REMOTE_HITS, 1);
-    if (may_store())
-        write_entry(buffer_span(&entry));
+    if (storing_is_allowed())
+        storing_write(buffer_span(&entry));
     claim_drop(&request->claim);
     return remember(request, &entry);
 }
@@ -111,7 +102,7 @@ static struct memory_entry *search_remote(struct request *request)
 static struct memory_entry *search_memory(struct request *request)
 {
     struct memory_entry *entry = memory_find(request->key.digest);
-    if (entry && !memory_body(entry).size && memory_age(entry) > PENDING_PATIENCE) {
+    if (entry && carried_is_all(memory_body(entry)) && memory_age(entry) > PENDING_PATIENCE) {
         memory_release(entry);
         entry = NULL;
     }
@@ -138,7 +129,7 @@ static struct memory_entry *search(struct request *request)
         request->reason = REASON_BINARY_REFUSED;
         return NULL;
     }
-    if (!entry && may_store() && !binary_comes_late(request))
+    if (!entry && storing_is_allowed() && !binary_comes_late(request))
         entry = search_after_claim(request);
     return entry ? entry : search_remote(request);
 }
@@ -158,13 +149,14 @@ static void load(struct request *request, struct memory_entry *entry, cl_program
         return;
     }
     request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
-    watch_shapes(request, fields_find(body, RECORD_SHAPES));
+    start_carrier(request, body);
     if (!request->from_memory)
         ask_for_machine_code(request, body);
 }
 
 void cache_look_up(struct request *request, cl_program source)
 {
+    request->looked_up = own_cache_now();
     struct memory_entry *entry = request->reason ? NULL : search(request);
     while (entry && !key_fits(&request->key, memory_body(entry))) {
         memory_release(entry);
@@ -173,41 +165,60 @@ void cache_look_up(struct request *request, cl_program source)
     if (!entry)
         return;
     struct span body = memory_body(entry);
-    if (!body.size)
+    request->files_are_back = carried_restore(body, request->targets.quirks);
+    if (carried_is_all(body)) {
         request->reason = REASON_PENDING;
-    else if (fields_number(body, RECORD_REFUSED))
+        request->awaited = memory_retain(entry);
+    } else if (fields_number(body, RECORD_REFUSED)) {
         request->reason = REASON_BINARY_REFUSED;
-    else
+    } else {
         load(request, entry, source);
+    }
     memory_release(entry);
 }
 
-static enum reason leave_to_worker(const struct request *request, struct buffer *entry)
+/* Adds the files of the program's folder in the driver's cache, if it can be told which that is. */
+static bool add_own_folder(const struct request *request, struct buffer *entry)
+{
+    const struct quirks *quirks = request->targets.quirks;
+    struct buffer folder = {0}, names = {0}, fields = {0};
+    size_t size = entry->size;
+    FILES_PATH(top);
+    if (request->targets.kind_count == 1 && own_cache_find(quirks, top) &&
+        own_cache_find_used(quirks, top, request->looked_up, request->built_at, &folder)) {
+        own_cache_list(quirks, top, buffer_span(&folder), 0, &names);
+        fields_add(entry, RECORD_OWN_FOLDER, buffer_span(&folder));
+        carried_add(&fields, span_of(NULL, 0), quirks, top, buffer_span(&names));
+        buffer_add_span(entry, buffer_span(&fields));
+    }
+    bool added = !fields.failed && carried_names_kernels(entry_body(buffer_span(entry)));
+    if (!added)
+        buffer_truncate(entry, size);
+    buffer_free(&folder);
+    buffer_free(&names);
+    buffer_free(&fields);
+    return added;
+}
+
+/* Until the worker has the binary, the entry is the files that it carries. If it has none it stays in memory,
+ * so that this process does not ask again. */
+static enum reason leave_to_worker(struct request *request, struct buffer *entry, bool carries)
 {
     struct digest key = request->key.digest;
-    if (!entry_seal(entry, key) || !store_write_pending(buffer_span(entry)))
+    if (!entry_seal(entry, key) || (carries && !storing_write(buffer_span(entry))))
         return REASON_UNWRITABLE;
-    /* A damaged or refused entry must go, or the worker would only try to improve it. */
-    store_remove(key);
-    char *directory = span_copy(fields_find(entry_body(buffer_span(entry)), RECORD_DIRECTORY));
-    bool told = worker_tell(
-        &(struct worker_message){WORKER_LATE_BINARY, key, 0, request->key.driver->path, directory});
-    free(directory);
-    if (!told) {
-        store_remove_pending(key);
-        return REASON_NO_WORKER;
-    }
-    /* An entry without a body stands for one that is on its way. */
-    struct buffer marker = {0};
-    entry_begin(&marker);
-    if (entry_seal(&marker, key))
-        memory_release(memory_add(&marker));
-    buffer_free(&marker);
-    return REASON_NONE;
+    /* A damaged or refused entry must go, or the worker would take it for finished. */
+    if (!carries)
+        store_remove(key);
+    struct span body = entry_body(buffer_span(entry));
+    enum reason failure = ask_for_binary(request, body);
+    start_carrier(request, body);
+    memory_release(memory_add(entry));
+    return carries ? REASON_NONE : failure;
 }
 
 /* With a cache that may not be written, the entry is still kept in memory. */
-static enum reason store_now(const struct request *request, cl_program built, struct buffer *entry)
+static enum reason store_now(struct request *request, cl_program built, struct buffer *entry)
 {
     bool suspect = request->reason == REASON_REFUSED;
     if (!binaries_take(entry, built, &request->targets) ||
@@ -216,12 +227,13 @@ static enum reason store_now(const struct request *request, cl_program built, st
     if (!entry_seal(entry, request->key.digest))
         return REASON_UNWRITABLE;
     struct span body = entry_body(buffer_span(entry));
-    enum reason failure = !may_store() || !write_entry(buffer_span(entry)) ? REASON_UNWRITABLE
-                          : fields_number(body, RECORD_REFUSED)            ? REASON_BINARY_REFUSED
-                                                                           : REASON_NONE;
+    enum reason failure = !storing_is_allowed() || !storing_write(buffer_span(entry)) ? REASON_UNWRITABLE
+                          : fields_number(body, RECORD_REFUSED)                       ? REASON_BINARY_REFUSED
+                                                                                      : REASON_NONE;
     if (!failure) {
         remote_publish(request->key.digest);
         ask_for_machine_code(request, body);
+        start_carrier(request, body);
     }
     memory_release(memory_add(entry));
     return failure;
@@ -231,22 +243,44 @@ static bool store(struct request *request, cl_program built)
 {
     bool late = binary_comes_late(request);
     struct buffer entry = {0};
-    watch_shapes(request, span_of(NULL, 0));
-    if (request->reason == REASON_PENDING || (late && !may_store()))
+    if ((request->awaited && request->from_memory) || (late && !storing_is_allowed()))
         return false;
     enum reason failure = REASON_NO_BINARY;
-    /* If the worker is not installed, a late binary is taken here, however slow that is. */
+    request->built_at = own_cache_now();
     if (compose_start(&entry, built, &request->recipe, &request->key, &request->targets,
-                      clock_now() - request->started, program_invocation_short_name))
-        failure = late && worker_is_installed() ? leave_to_worker(request, &entry)
-                                                : store_now(request, built, &entry);
-    request->not_stored = may_store() ? failure : REASON_NONE;
+                      clock_now() - request->started, program_invocation_short_name)) {
+        bool carries = late && add_own_folder(request, &entry);
+        /* Without a worker or files to carry, a late binary is taken here, however slow that is. */
+        failure = carries || (late && worker_is_installed()) ? leave_to_worker(request, &entry, carries)
+                                                             : store_now(request, built, &entry);
+    }
+    request->not_stored = storing_is_allowed() ? failure : REASON_NONE;
     buffer_free(&entry);
     return !failure;
 }
 
+/* The driver does not look in the entry's folder if, say, the headers lie elsewhere this time. */
+static void hit_if_files_were_used(struct request *request, struct span body)
+{
+    const struct quirks *quirks = request->targets.quirks;
+    struct span folder = carried_folder(body, quirks);
+    FILES_PATH(top);
+    if (!folder.size || !own_cache_find(quirks, top) ||
+        !own_cache_was_used(quirks, top, folder, request->looked_up))
+        return;
+    log_note("%s: the driver found the carried files", digest_text(request->key.digest).text);
+    request->reason = REASON_NONE;
+    request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
+    start_carrier(request, body);
+    /* The worker that had the job may have ended with its container. */
+    if (storing_is_allowed() && !request->from_memory)
+        ask_for_binary(request, body);
+}
+
 void cache_finish(struct request *request, cl_program built)
 {
+    if (built && request->reason == REASON_PENDING && request->files_are_back)
+        hit_if_files_were_used(request, memory_body(request->awaited));
     bool stored = built && reason_row(request->reason)->outcome == OUTCOME_MISS && store(request, built);
     if (request->leased && !stored)
         remote_abandon(request->key.digest);
@@ -258,11 +292,11 @@ void cache_distrust(struct digest key)
     struct buffer entry = {0}, refusal = {0};
     log_note("%s: a kernel of the binary differs from the record", digest_text(key).text);
     memory_forget(key);
-    if (may_store() && store_search(key, &entry) == REASON_NONE) {
+    if (storing_is_allowed() && store_search(key, &entry) == REASON_NONE) {
         compose_restart(&refusal, entry_body(buffer_span(&entry)));
         fields_add_number(&refusal, RECORD_REFUSED, 1);
         if (entry_seal(&refusal, key))
-            write_entry(buffer_span(&refusal));
+            storing_write(buffer_span(&refusal));
     }
     buffer_free(&entry);
     buffer_free(&refusal);

@@ -1,5 +1,4 @@
-/* Where a build's entry comes from, and where it goes: memory, the folders, then the remote. In the
- * application's process, only this file writes entries. */
+/* Where a build's entry comes from, and where it goes: memory, the folders, then the remote. */
 #pragma once
 
 #include "program/request.h"
@@ -9,7 +8,8 @@
  * cache_finish. */
 void cache_look_up(struct request *request, cl_program source);
 /* Stores `built` if the request is a miss, and gives up the claim. `built` is NULL if there is nothing fit to
- * store. */
+ * store. If the driver found all its work done in the files that an entry carried, the request becomes a hit.
+ */
 void cache_finish(struct request *request, cl_program built);
 /* For an entry whose binary turned out wrong after it was loaded. */
 void cache_distrust(struct digest key);

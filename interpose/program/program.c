@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/handle_map.h"
-#include "jobs/shapes.h"
+#include "program/carrier.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -126,7 +126,7 @@ int program_count_owners(const struct program *program)
 void program_result_free(struct program_result result)
 {
     standin_release(result.standin);
-    shapes_free(result.shapes);
+    carrier_release(result.carrier);
     free(result.object);
 }
 
@@ -241,10 +241,10 @@ void program_end_turn(const struct program_turn *turn, const struct program_resu
         old = program->result;
         program->result = *result;
         lost_objects += old.object != NULL;
-        /* Kernels that outlive a result still point to its shapes. */
-        if (old.shapes && program_has_kernels(program)) {
-            program->result.shapes = old.shapes;
-            old.shapes = result->shapes;
+        /* Kernels that outlive a result still point to its carrier. */
+        if (old.carrier && program_has_kernels(program)) {
+            program->result.carrier = old.carrier;
+            old.carrier = result->carrier;
         }
         program->history.was_built |= deeds.was_built;
         program->history.was_executable |= deeds.was_executable;
@@ -271,12 +271,12 @@ struct standin *program_standin(struct program *program)
     return standin;
 }
 
-struct shapes *program_shapes(struct program *program)
+struct carrier *program_carrier(struct program *program)
 {
     lock_take(&program->lock);
-    struct shapes *shapes = visible_result(program).shapes;
+    struct carrier *carrier = visible_result(program).carrier;
     lock_drop(&program->lock);
-    return shapes;
+    return carrier;
 }
 
 struct program_object *program_copy_object(struct program *program)

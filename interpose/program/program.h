@@ -44,7 +44,7 @@ struct program_object {
 /* What a build leaves. Each part is owned, and may be NULL. */
 struct program_result {
     struct standin *standin; /* if it was a hit */
-    struct shapes *shapes;   /* if its launches can improve its entry */
+    struct carrier *carrier; /* if its launches can improve its entry */
     struct program_object *object;
 };
 
@@ -129,7 +129,7 @@ void program_result_free(struct program_result result);
 /* A reference to release. NULL for a NULL program, or unless its last build was a hit. */
 struct standin *program_standin(struct program *program);
 /* NULL unless the launches of the last build can improve its entry. Valid while the program has kernels. */
-struct shapes *program_shapes(struct program *program);
+struct carrier *program_carrier(struct program *program);
 /* A copy to free. NULL unless the last build made an object that has a key. */
 struct program_object *program_copy_object(struct program *program);
 /* Changes whenever any program that holds such an object is compiled again. */

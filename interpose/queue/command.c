@@ -174,18 +174,24 @@ static bool waits_are_watched(void)
     return trace_wants(TRACE_EVENT_WAIT) || trace_mode() > TRACE_HOST;
 }
 
+static cl_int after_wait(cl_int status)
+{
+    carrier_after_wait();
+    return status;
+}
+
 static cl_int end_wait(const char *kind, cl_command_queue handle, uint64_t called, cl_int status)
 {
     KEEP_ERRNO;
     record_wait(kind, handle, called);
     collect_after_wait(queue_find(handle));
-    return status;
+    return after_wait(status);
 }
 
 cl_int command_finish(const cl_icd_dispatch *next, cl_command_queue handle)
 {
     if (!waits_are_watched())
-        return next->clFinish(handle);
+        return after_wait(next->clFinish(handle));
     uint64_t called = clock_now();
     return end_wait("finish", handle, called, next->clFinish(handle));
 }
@@ -203,7 +209,7 @@ cl_int command_flush(const cl_icd_dispatch *next, cl_command_queue handle)
 cl_int command_wait_for_events(const cl_icd_dispatch *next, cl_uint count, const cl_event *events)
 {
     if (!waits_are_watched())
-        return next->clWaitForEvents(count, events);
+        return after_wait(next->clWaitForEvents(count, events));
     /* Asked first, because a completion callback may release the event. */
     cl_command_queue handle = count && events ? queue_of_event(next, events[count - 1]) : NULL;
     uint64_t called = clock_now();

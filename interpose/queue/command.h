@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernel/kernel.h"
+#include "program/carrier.h"
 #include "queue/queue.h"
 #include "trace/front.h"
 
@@ -86,6 +87,8 @@ static inline cl_int command_end_transfer(struct command *command, const char *k
 {
     if (command->watched)
         command_record_transfer(command, kind, &extent, blocking, status);
+    if (blocking)
+        carrier_after_wait();
     return status;
 }
 

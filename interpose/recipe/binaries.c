@@ -61,20 +61,25 @@ static bool is_name_character(char c)
     return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '/';
 }
 
+struct span binaries_folder(struct span binary)
+{
+    size_t length = 0;
+    for (size_t at = 0; at < binary.size && at < FOLDER_NAME_WITHIN; at++) {
+        if (!binary.data[at] && length >= FOLDER_NAME_SHORTEST)
+            return span_of(binary.data + at - length, length);
+        length = is_name_character(binary.data[at]) ? length + 1 : 0;
+    }
+    return span_of(NULL, 0);
+}
+
 /* Gives the binary a folder of its own to be unpacked into, as the source would have had. */
 static bool rename_folder(char *binary, size_t size)
 {
-    size_t length = 0;
-    for (size_t at = 0; at < size && at < FOLDER_NAME_WITHIN; at++) {
-        if (!binary[at] && length >= FOLDER_NAME_SHORTEST) {
-            uint64_t random = process_random();
-            for (size_t i = 1; i <= FOLDER_NAME_REPLACED; i++, random /= 26)
-                binary[at - i] = (char)('a' + random % 26);
-            return true;
-        }
-        length = is_name_character(binary[at]) ? length + 1 : 0;
-    }
-    return false;
+    struct span folder = binaries_folder(span_of(binary, size));
+    uint64_t random = process_random();
+    for (size_t i = 1; folder.data && i <= FOLDER_NAME_REPLACED; i++, random /= 26)
+        binary[folder.data - binary + folder.size - i] = (char)('a' + random % 26);
+    return folder.data != NULL;
 }
 
 static cl_program create(struct span body, uint32_t tag, const struct targets *targets, cl_int *status)

@@ -7,6 +7,8 @@
 /* Appends a RECORD_BINARY for each kind of device. */
 bool binaries_take(struct buffer *body, cl_program program, const struct targets *targets);
 
+/* The folder that a driver which unpacks its binaries names in one. Absent if none is found. */
+struct span binaries_folder(struct span binary);
 /* Loads the binaries with this tag, RECORD_BINARY or RECORD_NATIVE, builds them if they are an executable,
  * and checks the number of kernels against the entry's answers. NULL, and why in `status`, if that fails. */
 cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *recipe,

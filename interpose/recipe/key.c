@@ -4,8 +4,6 @@
 #include "recipe/toolchain.h"
 #include "scan/watch.h"
 
-#include <string.h>
-
 static void add_request(struct buffer *manifest, const struct recipe *recipe, struct span input_keys)
 {
     fields_add_number(manifest, MANIFEST_STEP, recipe->step);
@@ -45,20 +43,6 @@ static void add_file(const struct scan_file *file, void *context)
         recipe_add_digest(&lists->plain_files, MANIFEST_FILE, span_of_text(file->path), file->content);
 }
 
-/* Takes the first of the quirk's choices whose variable is set, or that has none. */
-static void find_source_folder(const struct quirks *quirks, struct buffer *out)
-{
-    for (struct span rest = span_of_text(quirks->source_folders), choice; span_split(&rest, " ", &choice);) {
-        struct span name = span_of(choice.data, strcspn(choice.data, "/ ")), value = span_of_text("");
-        struct span below = span_of(choice.data + name.size, choice.size - name.size);
-        if (!name.size || (variables_next_value(&name, &value) && value.size)) {
-            buffer_add_span(out, value);
-            buffer_add_span(out, below);
-            return;
-        }
-    }
-}
-
 static bool fill_lists(struct lists *lists, const struct recipe *recipe, const struct quirks *quirks)
 {
     struct span value;
@@ -68,7 +52,7 @@ static bool fill_lists(struct lists *lists, const struct recipe *recipe, const s
     for (struct span names = span_of_text(quirks->folder_variables); variables_next_value(&names, &value);)
         buffer_printf(&lists->folders, "%.*s:", (int)value.size, value.data);
     buffer_add_span(&lists->folders, span_of_text(quirks->folders));
-    find_source_folder(quirks, &lists->source_folder);
+    variables_choose_folder(quirks->source_folders, &lists->source_folder);
     FIELDS_EACH (item, recipe->headers) {
         struct scan_header header = {fields_find(item.value, PAIR_NAME), fields_find(item.value, PAIR_VALUE)};
         buffer_add(&lists->headers, &header, sizeof header);

@@ -216,6 +216,19 @@ void omissions_spell(struct span text, struct span keyed_options, struct span op
     buffer_add_span(out, text);
 }
 
+void omissions_move(struct span keyed_options, struct span options, const char *root, struct buffer *out)
+{
+    struct buffer moved = {0};
+    for (size_t at = 0; at < keyed_options.size; at++) {
+        if (span_starts_with(span_of(keyed_options.data + at, keyed_options.size - at), PLACEHOLDER_START))
+            buffer_add_span(&moved, span_of_text(root));
+        buffer_add(&moved, keyed_options.data + at, 1);
+    }
+    omissions_spell(buffer_span(&moved), keyed_options, options, out);
+    out->failed |= moved.failed;
+    buffer_free(&moved);
+}
+
 void omissions_free(struct omissions *omissions)
 {
     buffer_free(&omissions->literal);

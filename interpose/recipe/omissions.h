@@ -40,4 +40,6 @@ void omissions_restate_log(struct span log, struct span stored_options, struct s
 /* Appends a text from a manifest with folders in the place of their placeholders. The folders are those that
  * `options` has where the manifest's `keyed_options` has placeholders. */
 void omissions_spell(struct span text, struct span keyed_options, struct span options, struct buffer *out);
+/* Appends `options` with `root` before each folder that the manifest's `keyed_options` leave out. */
+void omissions_move(struct span keyed_options, struct span options, const char *root, struct buffer *out);
 void omissions_free(struct omissions *omissions);

@@ -14,14 +14,32 @@ enum record_tag {
     RECORD_NATIVE = 8, /* likewise */
     RECORD_NATIVE_TRIED = 9,
     RECORD_SHAPES = 10,
-    RECORD_EARLY = 11,
+    RECORD_EARLY = 11, /* no longer written or read */
     RECORD_REFUSED = 12,
+    RECORD_FILE = 13,       /* a pair, for each file of the driver's own cache */
+    RECORD_OWN_FOLDER = 14, /* the program's in that cache, until a binary names it */
     RECORD_APPLICATION = 23,
     /* Only in the journal. */
     RECORD_OUTCOME = 20,
     RECORD_REASON = 21,
     RECORD_DETAIL = 22,
     RECORD_OPTIONS = 24, /* as the application gave them */
+};
+
+/* What a job has beside its entry's fields up to the answers, and the application. */
+enum job_tag {
+    JOB_KIND = 40,
+    JOB_DRIVER = 41,    /* the library to build with */
+    JOB_REALM = 42,     /* see worker_realm */
+    JOB_PROCESS = 43,   /* the application's ID */
+    JOB_DIRECTORY = 44, /* where it built */
+    JOB_HEADER = 45,    /* a pair: a path and its content */
+};
+
+enum job_kind {
+    JOB_BINARY = 1, /* build the recipe, and store the entry with the driver's binary */
+    JOB_NATIVE = 2, /* add machine code */
+    JOB_UPLOAD = 3,
 };
 
 /* Everything that the result depends on. The key is the digest of these bytes. */

@@ -126,6 +126,11 @@ bool store_write(struct span entry)
     return write_counted(entry_name(entry_key(entry)), entry);
 }
 
+bool store_has(struct digest key)
+{
+    return size_on_disk(entry_name(key)) > 0;
+}
+
 bool store_remove(struct digest key)
 {
     return remove_counted(entry_name(key));
@@ -143,6 +148,11 @@ bool store_read_pending(struct digest key, struct buffer *entry)
         return true;
     buffer_free(entry);
     return false;
+}
+
+bool store_has_pending(struct digest key)
+{
+    return size_on_disk(pending_name(key)) > 0;
 }
 
 void store_remove_pending(struct digest key)
@@ -173,7 +183,7 @@ static int most_recent_first(const void *left, const void *right)
     return (a->used < b->used) - (a->used > b->used);
 }
 
-static bool list(bool with_pending, struct store_item **items, size_t *count)
+static bool list(bool with_entries, bool with_pending, struct store_item **items, size_t *count)
 {
     FILES_PATH(path);
     struct buffer found = {0};
@@ -181,7 +191,8 @@ static bool list(bool with_pending, struct store_item **items, size_t *count)
         list_shard(path, NULL, &found);
     for (size_t i = 0; i < found.size / sizeof **items; i++)
         ((struct store_item *)found.data)[i].pending = true;
-    if (folder_path(path, "entries") && !files_each(path, list_shard, &found) && errno != ENOENT)
+    if (with_entries && folder_path(path, "entries") && !files_each(path, list_shard, &found) &&
+        errno != ENOENT)
         found.failed = true;
     *items = (struct store_item *)found.data;
     *count = found.size / sizeof **items;
@@ -192,12 +203,17 @@ static bool list(bool with_pending, struct store_item **items, size_t *count)
 
 bool store_list(struct store_item **items, size_t *count)
 {
-    return list(false, items, count);
+    return list(true, false, items, count);
 }
 
 bool store_list_with_pending(struct store_item **items, size_t *count)
 {
-    return list(true, items, count);
+    return list(true, true, items, count);
+}
+
+bool store_list_pending(struct store_item **items, size_t *count)
+{
+    return list(false, true, items, count);
 }
 
 struct visitor {

@@ -15,13 +15,15 @@ enum reason store_read_file(const char *path, struct digest key, struct buffer *
 
 /* Stores a sealed entry under its key. Check usage_is_over_limit afterwards. */
 bool store_write(struct span entry);
+/* Whether our own folder has a file for the key. */
+bool store_has(struct digest key);
 /* False, with errno, if it is still there. */
 bool store_remove(struct digest key);
 
-/* A pending entry has no binaries yet: the application leaves it for the worker to finish. It counts toward
- * the size limit. */
+/* A pending file is a job for the worker. It is sealed like an entry, and counts toward the size limit. */
 bool store_write_pending(struct span entry);
 bool store_read_pending(struct digest key, struct buffer *entry);
+bool store_has_pending(struct digest key);
 void store_remove_pending(struct digest key);
 
 struct store_item {
@@ -33,8 +35,9 @@ struct store_item {
 
 /* Our own entries, most recently used first; free the array. False if they could not all be listed. */
 bool store_list(struct store_item **items, size_t *count);
-/* The same, with the pending entries among them. */
+/* The same, with the pending files among them, or with only those. */
 bool store_list_with_pending(struct store_item **items, size_t *count);
+bool store_list_pending(struct store_item **items, size_t *count);
 /* Visits every file that may hold a recipe: our own entries, the pending ones, and those of shared
  * folders. */
 void store_each_file(void (*visit)(const char *path, struct digest key, void *context), void *context);

@@ -45,8 +45,7 @@ struct usage_pruned usage_prune(uint64_t limit, uint64_t used_before)
     if (folder_check() != FOLDER_USABLE)
         return result;
     result.orphans_removed = folder_sweep("tmp", FOLDER_ORPHAN_AGE) +
-                             folder_sweep("locks", FOLDER_ORPHAN_AGE) + folder_sweep("pending", PENDING_AGE) +
-                             folder_sweep("overflow", PENDING_AGE);
+                             folder_sweep("locks", FOLDER_ORPHAN_AGE) + folder_sweep("pending", PENDING_AGE);
     int64_t before = estimate_read();
     struct store_item *items;
     size_t count;

@@ -7,6 +7,7 @@ from machine import SHIM, program
 APP = program("launch_source")
 MANY = program("build_many")
 SOURCE = "kernel void k(global int *out) { out[0] = VALUE; }\n"
+CONTAINER = ("unshare", "--map-root-user", "--pid", "--fork", "--mount-proc")
 
 
 def build(machine, value=1, *steps, source=SOURCE, options="", **variables):
@@ -23,6 +24,12 @@ def paused(machine, *command, wait_for_pause=True, **variables):
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         assert not wait_for_pause or "paused\n" in iter(process.stdout.readline, "")
         yield process
+
+
+def in_container(machine, *command, status=0, **variables):
+    """Runs a command as process 1, whose end ends every worker. Of the caches only clshim's is kept."""
+    machine.empty_driver_caches()
+    return machine.alone(*CONTAINER, "env", f"LD_PRELOAD={SHIM}", *command, status=status, **variables)
 
 
 def outcomes(machine):

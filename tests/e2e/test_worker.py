@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from builds import APP, SOURCE, build, outcomes, paused
+from builds import APP, SOURCE, build, in_container, outcomes, paused
 from machine import SHIM, on
 
 
@@ -71,8 +71,7 @@ def test_with_sync_the_entry_is_complete_when_the_application_has_exited(machine
 
 
 def test_with_sync_as_process_1_of_a_container(machine):
-    container = ("unshare", "--map-root-user", "--pid", "--fork", "env", f"LD_PRELOAD={SHIM}")
-    done = machine.alone(*container, APP, SOURCE, "-DVALUE=1", "children", CLSHIM_STORE="sync")
+    done = in_container(machine, APP, SOURCE, "-DVALUE=1", "children", CLSHIM_STORE="sync")
     assert done.stdout == "childless 1, signals 0, pipe closed 1\n"
     assert len(machine.entries()) == 1
 
@@ -80,7 +79,7 @@ def test_with_sync_as_process_1_of_a_container(machine):
 def test_with_the_drivers_own_cache_off_and_then_on_again(machine):
     for _ in range(2):
         assert build(machine, POCL_KERNEL_CACHE="0") == ["1"]
-    assert [compiles_at_launch(machine, 4) for _ in range(3)] == [1, 1, 0]
+    assert [compiles_at_launch(machine, 4) for _ in range(3)] == [1, 0, 0]
     assert outcomes(machine) == {"misses": 1, "hits": 4}
 
 

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import fake
-from builds import MANY, paused
+from builds import APP, MANY, SOURCE, paused
 from machine import processes_with
 
 BACKLOG = 4096
@@ -61,7 +61,7 @@ def test_no_job_is_lost_when_the_worker_falls_behind(machine):
             assert "1 still at work" in machine.clshim("wait", "--timeout", "0.1", status=1).stderr
     machine.wait()
     assert len(machine.entries()) == BACKLOG + 201
-    assert not pending(machine) and not list(machine.cache.glob("overflow/*"))
+    assert not pending(machine)
 
 
 def test_threads_that_miss_together_start_one_worker(machine):
@@ -91,7 +91,7 @@ def test_the_worker_leaves_the_scheduling_class(machine):
 def all_slots_taken(machine):
     (machine.cache / "slots").mkdir(parents=True, exist_ok=True)
     with open(machine.cache / "slots" / str(os.geteuid()), "w") as slots:
-        fcntl.lockf(slots, fcntl.LOCK_EX)
+        fcntl.lockf(slots, fcntl.LOCK_EX, 1 << 30)
         yield
 
 
@@ -167,3 +167,27 @@ def test_root_with_a_users_home_leaves_the_user_a_cache(machine):
     # Where root has filled the usual folder already, it keeps using that.
     (machine.home / ".cache/clshim-root").rename(machine.home / ".cache/clshim")
     assert "hit" in machine.shimmed(MANY, 1, CLSHIM_CACHE_DIR=None, CLSHIM_LOG="stderr").stderr
+
+
+def test_many_short_runs_leave_few_helpers(machine):
+    with all_slots_taken(machine):
+        for number in range(12):
+            machine.shimmed(MANY, 1, wait=False, TEST_PRELUDE=f"// {number}")
+        until(lambda: len(workers(machine)) <= max(os.cpu_count() // 2, 1))
+        assert len(pending(machine)) == 12
+    until(lambda: not workers(machine))
+    assert len(machine.entries()) == 12
+
+
+def test_nothing_keeps_the_memory_of_a_subreaper_that_has_ended(machine):
+    with all_slots_taken(machine):
+        machine.shimmed(APP, SOURCE, "-DVALUE=1", wait=False, TEST_SUBREAPER=1)
+        until(lambda: list(processes_with(f"HOME={machine.home}")) == workers(machine))
+        assert workers(machine)
+
+
+def test_wait_does_the_jobs_of_a_worker_in_another_network_namespace(machine):
+    with paused(machine, "unshare", "--map-root-user", "--net", MANY, 1, "pause"):
+        with stopped_worker(machine):
+            machine.wait()
+            assert len(machine.entries()) == 1 and not pending(machine)

@@ -1,9 +1,11 @@
 """The worker's machine code, with the fake driver and libcuda in the place of NVIDIA's."""
+import time
+
 import pytest
 
 import fake
 from machine import program
-from scenario import STEPS, same_as_alone
+from scenario import STEPS, rest_of, running, same_as_alone, until_pause
 
 API = program("api")
 
@@ -36,8 +38,11 @@ def test_the_switch_holds_for_making_and_for_loading(gpu):
     {"TEST_OPTIONS": "-cl-opt-disable"}, {"TEST_OPTIONS": "-DA=1 -cl-nv-maxrregcount=24"},
 ], ids=str)
 def test_what_is_not_proved_stays_ptx_and_is_tried_once(gpu, variables):
-    assert [loads(gpu, **variables) for _ in range(3)] == [(1, 0, 0), (0, 1, 0), (0, 1, 0)]
-    assert gpu.log.read_text().count("stored, ") == 1
+    assert loads(gpu, **variables) == (1, 0, 0)
+    assert "stays PTX" in gpu.log.read_text()
+    gpu.log.unlink()
+    assert [loads(gpu, **variables) for _ in range(2)] == [(0, 1, 0), (0, 1, 0)]
+    assert "worker" not in gpu.log.read_text()
 
 
 @pytest.mark.parametrize("obstacle", [{"FAKE_COMPUTE_MODE": 3}, {"FAKE_CUDA_STATUS": 221}], ids=str)
@@ -73,3 +78,22 @@ def test_the_application_gets_ptx_from_machine_code(gpu):
         gpu.shimmed(API, "save_binary", "shimmed")
     assert fake.counts(gpu)["machine_code_loads"] == 1
     assert (gpu.work / "shimmed").read_bytes() == (gpu.work / "alone").read_bytes()
+
+
+def test_the_gpu_is_left_to_the_application_while_it_runs(gpu):
+    """Any other job would begin after five quiet seconds."""
+    with running(gpu, STEPS, 1, "pause") as process:
+        until_pause(process)
+        time.sleep(6)
+        assert "stored, " not in gpu.log.read_text()
+        rest_of(process)
+    gpu.wait()
+    fake.counts(gpu)
+    assert loads(gpu) == (0, 1, 1)
+
+
+def test_a_container_ends_with_machine_code(gpu):
+    gpu.alone("unshare", "--map-root-user", "--pid", "--fork", "env", f"LD_PRELOAD={gpu.shim}", STEPS, 1)
+    assert not list(gpu.cache.glob("pending/*"))
+    fake.counts(gpu)
+    assert loads(gpu) == (0, 1, 1)

@@ -15,7 +15,6 @@ int command_clear(int argc, char **argv)
     if (!catalog_check())
         return EXIT_FAILURE;
     folder_sweep("pending", 0);
-    folder_sweep("overflow", 0);
     folder_sweep("drivers", 0);
     journal_clear();
     return catalog_print_pruned(usage_prune(0, UINT64_MAX), json);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "recipe/answers.h"
+#include "recipe/carried.h"
 #include "recipe/omissions.h"
 #include "tools/common/cli.h"
 
@@ -25,6 +26,8 @@ static const char *form_of(struct span body)
 {
     if (fields_number(body, RECORD_REFUSED))
         return "refused";
+    if (carried_is_all(body))
+        return "carried";
     return fields_find(body, RECORD_NATIVE).data ? "native" : "binary";
 }
 
@@ -117,6 +120,7 @@ void describe_fully(json_t *description, struct span entry)
         {"inputs", input_keys(manifest)},
         {"binary_bytes", number(fields_find(body, RECORD_BINARY).size)},
         {"shapes", number(fields_find(body, RECORD_SHAPES).size / sizeof(uint64_t))},
+        {"carried_files", number(fields_count(body, RECORD_FILE))},
         {"log", cli_json_text(span_trim(recorded_text(body, CL_PROGRAM_BUILD_LOG)))},
         {"source", cli_json_text(fields_find(fields_find(body, RECORD_RECIPE), RECIPE_SOURCE))},
     };

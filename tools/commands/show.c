@@ -79,6 +79,7 @@ static void print_text(const json_t *description)
         {.key = "inputs"},
         {.key = "binary_bytes"},
         {.key = "shapes"},
+        {.key = "carried_files"},
         {.key = "log", .print = print_lines},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {

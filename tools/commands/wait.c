@@ -1,19 +1,27 @@
 #include "base/settings.h"
+#include "driver/variables.h"
 #include "jobs/worker.h"
+#include "store/folder.h"
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
 #include "tools/common/quantity.h"
+#include "tools/worker/batch.h"
+#include "tools/worker/slot.h"
 
 #include <errno.h>
 #include <glib.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define DEFAULT_SECONDS 600
 #define MAX_SECONDS 1e6
+#define TICK (5 * MILLISECOND)
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
@@ -62,7 +70,7 @@ static size_t hurry_workers(GHashTable *names, uint64_t deadline, struct buffer 
     GHashTableIter each;
     g_hash_table_iter_init(&each, names);
     for (void *name; g_hash_table_iter_next(&each, &name, NULL);) {
-        int fd = worker_ask_named(name, user, WORKER_FLUSH, deadline);
+        int fd = worker_flush_named(name, user, WORKER_HASTE_ALL, deadline);
         busy += fd < 0 && errno == EAGAIN;
         if (fd >= 0)
             buffer_add(connections, &fd, sizeof fd);
@@ -70,14 +78,61 @@ static size_t hurry_workers(GHashTable *names, uint64_t deadline, struct buffer 
     return busy;
 }
 
+/* False if the deadline came first. The jobs then stay in the queue. */
+static bool run_in_child(struct batch *batch, uint64_t deadline)
+{
+    int status = 0, slot;
+    while (!slot_take(SLOT_TO_COMPILE, true, &slot)) {
+        if (clock_now() >= deadline)
+            return false;
+        clock_sleep(TICK);
+    }
+    pid_t child = fork();
+    if (child == 0) {
+        /* A driver's crash must not leave a core file. */
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        variables_note();
+        batch_run(batch);
+        _exit(EXIT_SUCCESS);
+    }
+    if (slot >= 0)
+        close(slot);
+    while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
+        if (clock_now() >= deadline) {
+            kill(child, SIGKILL);
+            waitpid(child, NULL, 0);
+            return false;
+        }
+        clock_sleep(TICK);
+    }
+    batch_finish(batch, status != 0);
+    return true;
+}
+
+/* The jobs of workers that have ended, or that are out of reach in another network namespace. */
+static bool finish_queue(uint64_t deadline)
+{
+    struct batch batch = {BATCH_ANY_REALM, .haste = WORKER_HASTE_ALL};
+    bool in_time = true;
+    while (in_time && batch_gather(&batch))
+        in_time = run_in_child(&batch, deadline);
+    if (batch.left_over)
+        fprintf(stderr,
+                "clshim: %zu left in the queue, for want of a driver, variable or header that the "
+                "application had\n",
+                batch.left_over);
+    batch_reset(&batch);
+    return in_time;
+}
+
 int command_wait(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"timeout", 't', "SECONDS", 0, "Give up after this long (600)", 0}, {0}};
-    static const struct argp argp = {options, parse_option,
-                                     .doc =
-                                         "Have this machine's workers for the cache finish their entries and "
-                                         "uploads now, and wait for them."};
+    static const struct argp argp = {
+        options, parse_option,
+        .doc = "Have this machine's workers for the cache finish their entries and "
+               "uploads now, and wait for them. Then do the jobs that others have left."};
     double seconds = DEFAULT_SECONDS;
     cli_parse(&argp, argc, argv, &seconds);
     struct buffer connections = {0};
@@ -93,6 +148,8 @@ int command_wait(int argc, char **argv)
         close(fd);
     }
     buffer_free(&connections);
+    if (!busy && settings.cache != CACHE_READONLY && folder_check() == FOLDER_USABLE)
+        busy = !finish_queue(deadline);
     return busy ? cli_fail("%zu still at work after %s", busy,
                            cli_duration((double)(clock_now() - start)).text)
                 : EXIT_SUCCESS;

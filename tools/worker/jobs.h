@@ -1,32 +1,18 @@
-/* The slow work that a worker's child does on one entry. */
+/* The slow work that a worker's child does on one entry. A job is the body of a file in pending/. */
 #pragma once
 
-#include "jobs/worker.h"
 #include "recipe/key.h"
 #include "tools/worker/site.h"
 
-struct job {
-    struct job *next;
-    enum worker_request request; /* WORKER_LATE_BINARY or WORKER_NATIVE */
-    struct digest key;
-    char *driver;
-    char *directory;
-    struct buffer shapes;
-    /* Whether the launches behind `shapes` have run by now. Until then the binary may lack their code. */
-    bool settled;
-
-    uint64_t due;
-    bool urgent; /* something new has come since it last started */
-    bool running;
-};
-
-/* Finishes the key's pending entry with a binary taken now, or improves its entry if it lacks a shape. */
-void jobs_take_late_binary(const struct job *job, struct site *site);
-/* Adds machine code to the key's entry, or notes that there can be none. */
-void jobs_add_native(const struct job *job, struct site *site);
+/* Does the job, and uploads the entry. Returns why the entry did not get its binary, if it was to get one. */
+enum reason jobs_run(struct digest key, struct span job, struct site *site);
+/* Whether its entry can be hit already, and a binary would take compiling many kernels that nobody launched.
+ */
+bool jobs_is_large(struct digest key, struct span job);
 
 /* Computes a recipe's key as things are now, and compares it. */
 bool jobs_key_holds(struct key *key, struct digest wanted, const struct recipe *recipe,
                     const struct targets *targets);
-/* Seals, stores and uploads an entry, and keeps the cache within its limit. */
-bool jobs_store(struct buffer *entry, struct digest key);
+/* Seals, stores and uploads an entry, and keeps the cache within its limit. What the key's entry carried so
+ * far stays in it. */
+bool jobs_store(struct buffer *entry, struct digest key, const struct quirks *quirks);

@@ -2,13 +2,11 @@
 
 #include "base/log.h"
 #include "base/settings.h"
-#include "store/folder.h"
 #include "store/usage.h"
 #include "tools/remote/service.h"
+#include "tools/worker/batch.h"
 #include "tools/worker/schedule.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -17,7 +15,6 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,25 +22,23 @@
 #define SLOT_TICK_MS 50
 #define MAX_WAITING 256
 #define MAX_HELPERS (SERVICE_MAX_LINGERING + 16)
-#define MESSAGE_MAX (3 * PATH_MAX)
+#define MESSAGE_MAX 256
 
 static struct {
     int listener;
     int signals;
     int application;
-    struct sockaddr_un address; /* the listener's */
-    char *directory;            /* the application's when it started us, or NULL */
-    uint64_t next_overflow;     /* when to look into WORKER_OVERFLOW again */
+    char *directory; /* the application's when it started us, or NULL */
     bool exited;
     bool closed; /* to new requests */
     /* Children for the network and for pruning. */
     unsigned helpers;
     pid_t pruner;
     bool prune_again;
-    bool cache_grew; /* a job came, and with it perhaps a pending entry */
     /* Connections to close when the work is done. */
     int waiting[MAX_WAITING];
     size_t waiting_count;
+    enum worker_haste haste; /* the greatest of theirs */
 } worker;
 
 /* fork, for a child that keeps none of the worker's connections but `keep`, and has ordinary signals. */
@@ -95,11 +90,10 @@ static void prune(void)
 static bool obey(const struct worker_message *message, int client)
 {
     switch (message->request) {
-    case WORKER_LATE_BINARY:
-    case WORKER_NATIVE:
-        if (message->driver)
-            schedule_add(message);
-        worker.cache_grew |= message->request == WORKER_LATE_BINARY && !message->number;
+    case WORKER_START:
+        return false;
+    case WORKER_JOBS:
+        schedule_note_news();
         return false;
     case WORKER_PRUNE:
         prune();
@@ -109,9 +103,10 @@ static bool obey(const struct worker_message *message, int client)
     case WORKER_ABANDON:
         start_helper(message, client);
         return false;
-    case WORKER_EXIT:
     case WORKER_FLUSH:
-        worker.exited |= message->request == WORKER_EXIT;
+        worker.exited |= message->number != WORKER_HASTE_ALL;
+        worker.haste = MAX(worker.haste, (enum worker_haste)message->number);
+        schedule_set_haste(worker.haste);
         return worker.waiting_count < MAX_WAITING;
     }
     return false;
@@ -125,48 +120,16 @@ static bool is_trusted(int client)
            (peer.uid == geteuid() || peer.uid == 0);
 }
 
-static bool obey_fields(struct span fields, int client)
-{
-    char *driver = span_copy(fields_find(fields, WORKER_TAG_DRIVER));
-    char *directory = span_copy(fields_find(fields, WORKER_TAG_DIRECTORY));
-    bool stays = obey(&(struct worker_message){(enum worker_request)fields_number(fields, WORKER_TAG_REQUEST),
-                                               fields_digest(fields, WORKER_TAG_KEY),
-                                               fields_number(fields, WORKER_TAG_NUMBER), driver, directory},
-                      client);
-    free(driver);
-    free(directory);
-    return stays;
-}
-
 static bool serve(int client)
 {
     char bytes[MESSAGE_MAX];
     setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
     ssize_t size = is_trusted(client) ? recv(client, bytes, sizeof bytes, MSG_WAITALL) : -1;
-    return size > 0 && obey_fields(span_of(bytes, (size_t)size), client);
-}
-
-static void take_overflow_file(const char *path, const char *name, void *context)
-{
-    char relative[PATH_MAX];
-    struct buffer message = {0};
-    if (!span_starts_with(span_of_text(name), worker.address.sun_path + 1))
-        return;
-    if (files_path(relative, WORKER_OVERFLOW "/%s", name) && folder_read(relative, MESSAGE_MAX, &message))
-        obey_fields(buffer_span(&message), -1);
-    unlink(path);
-    buffer_free(&message);
-}
-
-/* Once a tick, and before anyone is told that the work is done. */
-static void take_overflow(void)
-{
-    char path[PATH_MAX];
-    if (!worker.exited && !worker.waiting_count && clock_now() < worker.next_overflow)
-        return;
-    worker.next_overflow = clock_now() + TICK_MS * MILLISECOND;
-    if (folder_path(path, WORKER_OVERFLOW))
-        files_each(path, take_overflow_file, NULL);
+    struct span fields = span_of(bytes, size > 0 ? (size_t)size : 0);
+    return obey(&(struct worker_message){(enum worker_request)fields_number(fields, WORKER_TAG_REQUEST),
+                                         fields_digest(fields, WORKER_TAG_KEY),
+                                         fields_number(fields, WORKER_TAG_NUMBER)},
+                client);
 }
 
 /* With too many helpers the rest wait in the backlog. Returns whether there was anyone. */
@@ -193,7 +156,7 @@ static void reap_children(void)
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (WIFSIGNALED(status))
             log_note("worker: a job died of signal %d", WTERMSIG(status));
-        worker.helpers -= !schedule_reap(child);
+        worker.helpers -= !schedule_reap(child, status);
         if (child != worker.pruner)
             continue;
         worker.pruner = 0;
@@ -214,13 +177,6 @@ static int take_over_signals(void)
     return signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-/* Only the descriptor tells of a process that has ended and that its parent has not waited for. */
-static bool has_ended(pid_t application)
-{
-    return poll(&(struct pollfd){worker.application, POLLIN, 0}, 1, 0) > 0 ||
-           (kill(application, 0) != 0 && errno == ESRCH);
-}
-
 /* A working directory keeps its file system mounted, and a real-time class would let a compile starve the
  * application. */
 static void leave_the_applications_place(void)
@@ -233,26 +189,39 @@ static void leave_the_applications_place(void)
         setpriority(PRIO_PROCESS, 0, 0);
 }
 
-int listener_run(int listener, pid_t application)
+/* Those who wait for everything are told by our exit, if that is next. */
+static void release_waiting(void)
+{
+    if (!worker.haste || (worker.exited && worker.haste == WORKER_HASTE_ALL))
+        return;
+    while (worker.waiting_count)
+        close(worker.waiting[--worker.waiting_count]);
+    worker.haste = WORKER_HASTE_NONE;
+    schedule_set_haste(worker.haste);
+}
+
+int listener_run(int listener, pid_t application, uint64_t realm)
 {
     worker.listener = listener;
     worker.signals = take_over_signals();
     worker.application = (int)syscall(SYS_pidfd_open, application, 0);
-    getsockname(listener, (struct sockaddr *)&worker.address, &(socklen_t){sizeof worker.address - 1});
     service_start();
+    schedule_start(realm);
     leave_the_applications_place();
     for (;;) {
         accept_clients();
         reap_children();
-        worker.exited |= has_ended(application);
-        if (worker.exited)
+        worker.exited = worker.exited || batch_process_has_ended(application);
+        if (worker.exited) {
             service_finish();
-        take_overflow();
-        if (worker.cache_grew && usage_is_over_limit())
-            prune();
-        worker.cache_grew = false;
-        bool has_slot = schedule_run(worker.waiting_count > 0, worker.exited, fork_child);
-        if (worker.exited && schedule_is_empty() && !worker.helpers) {
+            schedule_note_exit(application);
+        }
+        bool has_slot = schedule_run(fork_child);
+        if (schedule_is_idle() && !worker.helpers) {
+            release_waiting();
+            has_slot = schedule_run(fork_child);
+        }
+        if (worker.exited && schedule_is_idle() && !worker.helpers) {
             /* From now on a request is refused and starts a new worker, but one may have slipped in. */
             shutdown(listener, SHUT_RD);
             worker.closed = true;
@@ -260,8 +229,6 @@ int listener_run(int listener, pid_t application)
                 return EXIT_SUCCESS;
             continue;
         }
-        while (worker.waiting_count && !worker.exited && !schedule_is_busy() && !worker.helpers)
-            close(worker.waiting[--worker.waiting_count]);
         struct pollfd events[] = {
             {worker.signals, POLLIN, 0},
             {worker.exited ? -1 : worker.application, POLLIN, 0},

@@ -1,8 +1,11 @@
 #include "tools/worker/site.h"
 
 #include "base/log.h"
+#include "base/settings.h"
 #include "driver/calls.h"
+#include "driver/variables.h"
 #include "recipe/record.h"
+#include "tools/common/cli.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -88,6 +91,28 @@ bool site_choose_like(struct site *site, struct span manifest, bool by_name)
         chosen[count++] = device;
     }
     return count && site_choose(site, count, chosen);
+}
+
+void site_set_variables(struct span manifest)
+{
+    static struct buffer names;
+    buffer_add_span(&names, span_of_text(settings.key_env));
+    FIELDS_EACH (field, manifest) {
+        if (field.tag != MANIFEST_VARIABLE)
+            continue;
+        char *name = cli_need_memory(span_copy(field.value)), *equals = strchr(name, '=');
+        /* What steers no driver was in the key through CLSHIM_KEY_ENV. */
+        bool by_setting = !variables_steer(NULL, name);
+        if (equals) {
+            *equals = '\0';
+            setenv(name, equals + 1, 1);
+        }
+        if (by_setting)
+            buffer_printf(&names, " %s", name);
+        free(name);
+    }
+    settings.key_env = names.data;
+    variables_note();
 }
 
 void site_enter(struct span directory)

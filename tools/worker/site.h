@@ -18,5 +18,7 @@ bool site_open_driver(struct site *site, const char *path);
 bool site_choose(struct site *site, cl_uint count, const cl_device_id *devices);
 /* Chooses one device like each of a manifest's: with the same properties, or else only the same name. */
 bool site_choose_like(struct site *site, struct span manifest, bool by_name);
+/* Sets the variables whose values a manifest holds. Call it before a driver is opened. */
+void site_set_variables(struct span manifest);
 /* Moves to a directory, or to the root if it is gone; a recipe without relative headers builds anywhere. */
 void site_enter(struct span directory);

@@ -3,8 +3,12 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
+
+/* Any other `kind` is a realm, and its slots are for workers whose application has ended. */
+#define SLOT_TO_COMPILE 0
 
 /* False if all are taken. Otherwise the slot is held until every copy of `*fd` is closed; that is -1 where
  * the folder cannot be locked, which must not stop the work. There is a slot for every second processor, or
  * for each if someone is `waited_for`. */
-bool slot_take(bool waited_for, int *fd);
+bool slot_take(uint64_t kind, bool waited_for, int *fd);

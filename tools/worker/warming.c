@@ -1,41 +1,19 @@
 #include "tools/worker/warming.h"
 
+#include "base/clock.h"
 #include "base/settings.h"
-#include "driver/variables.h"
 #include "recipe/binaries.h"
+#include "recipe/carried.h"
 #include "recipe/compose.h"
 #include "recipe/losses.h"
 #include "recipe/reproduce.h"
 #include "store/store.h"
-#include "tools/common/cli.h"
 #include "tools/worker/jobs.h"
 #include "tools/worker/native.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static void set_recorded_variables(struct span manifest)
-{
-    static struct buffer names;
-    buffer_add_span(&names, span_of_text(settings.key_env));
-    FIELDS_EACH (field, manifest) {
-        if (field.tag != MANIFEST_VARIABLE)
-            continue;
-        char *name = cli_need_memory(span_copy(field.value)), *equals = strchr(name, '=');
-        /* What steers no driver was in the key through CLSHIM_KEY_ENV. */
-        bool by_setting = !variables_steer(NULL, name);
-        if (equals) {
-            *equals = '\0';
-            setenv(name, equals + 1, 1);
-        }
-        if (by_setting)
-            buffer_printf(&names, " %s", name);
-        free(name);
-    }
-    settings.key_env = names.data;
-    variables_note();
-}
 
 static const char *build_and_store(const struct recipe *recipe, const struct key *key,
                                    const struct targets *targets, const char *application)
@@ -54,12 +32,10 @@ static const char *build_and_store(const struct recipe *recipe, const struct key
     else if (!jobs_key_holds(&after, key->digest, recipe, targets) || after.scan.stamp != key->scan.stamp ||
              !key_undisturbed(key))
         failure = "its inputs changed during the build";
-    if (variables_own_cache_is_off(targets->quirks))
-        fields_add_number(&entry, RECORD_EARLY, 1);
     if (!failure && targets->quirks->binary_is_ptx && settings.native && recipe_makes_executable(recipe) &&
         native_devices_are_shared())
         native_add(&entry, targets);
-    if (!failure && !jobs_store(&entry, key->digest))
+    if (!failure && !jobs_store(&entry, key->digest, targets->quirks))
         failure = "the entry cannot be written";
     targets->next->clReleaseProgram(program);
     key_free(&after);
@@ -82,7 +58,9 @@ static void warm_for(const struct recipe *recipe, const struct targets *targets,
         buffer_free(&entry);
         present = store_search(key.digest, &entry) == REASON_NONE;
     }
+    present = present && !carried_is_all(entry_body(buffer_span(&entry)));
     if (!failure && !present) {
+        carried_restore(entry.size ? entry_body(buffer_span(&entry)) : span_of(NULL, 0), targets->quirks);
         key_watch(&key);
         failure = build_and_store(recipe, &key, targets, application);
     }
@@ -109,7 +87,7 @@ void warming_run(struct span entry, const char *only, struct warming *result)
 {
     struct span body = entry_body(entry), manifest = fields_find(body, RECORD_MANIFEST);
     struct recipe recipe;
-    set_recorded_variables(manifest);
+    site_set_variables(manifest);
     struct site site = {.cl = opencl_loader()};
     if (!recipe_read(fields_find(body, RECORD_RECIPE), &recipe))
         return;

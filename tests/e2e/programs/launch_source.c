@@ -4,8 +4,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +20,43 @@ static volatile sig_atomic_t child_signals;
 static void count_signal(int number)
 {
     child_signals++;
+}
+
+/* Threads are allowed, as in most sandboxes. clone3's flags cannot be seen, and glibc does without it. */
+static void forbid_new_processes(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone3, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_THREAD, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    app_check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
+    app_check(
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof rules / sizeof *rules, rules}),
+        "seccomp");
+}
+
+/* Mesa writes its cache on a thread of the lowest priority, and drops what is unwritten at exit. */
+static size_t count_busy_threads(void)
+{
+    glob_t threads;
+    size_t busy = 0;
+    app_check(glob("/proc/self/task/*/stat", 0, NULL, &threads), "glob");
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        char line[512] = "";
+        FILE *file = fopen(threads.gl_pathv[i], "r");
+        if (!file)
+            continue;
+        busy += fgets(line, sizeof line, file) && !strstr(line, ") S ");
+        fclose(file);
+    }
+    globfree(&threads);
+    return busy;
 }
 
 static void launch(const struct app *app, cl_program program, size_t local)
@@ -38,6 +81,8 @@ int main(int argc, char **argv)
     int pipe_ends[2];
     app_check(pipe2(pipe_ends, O_NONBLOCK), "pipe2");
     signal(SIGCHLD, count_signal);
+    if (getenv("TEST_SANDBOX"))
+        forbid_new_processes();
     cl_program program = app_build(&app, argv[1], argv[2]);
     for (int i = 3; i < argc; i++) {
         if (strcmp(argv[i], "pause") == 0) {
@@ -45,6 +90,18 @@ int main(int argc, char **argv)
             getchar();
         } else if (strcmp(argv[i], "crash") == 0) {
             raise(SIGKILL);
+        } else if (strcmp(argv[i], "trap") == 0) {
+            /* Process 1 cannot send itself a deadly signal, but the kernel can. */
+            signal(SIGILL, SIG_DFL);
+            signal(SIGTRAP, SIG_DFL);
+            __builtin_trap();
+        } else if (strcmp(argv[i], "settle") == 0) {
+            while (count_busy_threads() > 1)
+                usleep(1000);
+        } else if (strcmp(argv[i], "_exit") == 0) {
+            _exit(0);
+        } else if (strcmp(argv[i], "exec") == 0) {
+            execlp("true", "true", NULL);
         } else if (strcmp(argv[i], "children") == 0) {
             char byte;
             close(pipe_ends[1]);

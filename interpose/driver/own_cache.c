@@ -1,0 +1,197 @@
+#include "driver/own_cache.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "driver/variables.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Of the 256 folders on the first level. Some 400 files fill that many. */
+#define MOST_FOLDERS_WHEN_NEW 200
+#define MAX_DEPTH 5
+#define MAX_FILE_SIZE ((size_t)64 << 20)
+/* How much of a file's start names the part of the driver that wrote it. */
+#define HEAD_SIZE 32
+/* What we add is dated back by this, so that no process takes it for something that the driver has just
+ * compiled. */
+#define BACKDATED (3600 * SECOND)
+/* The most programs that are asked whether they were just used, in folders that have no new one. */
+#define MAX_OLD_PROGRAMS 2048
+/* Of several programs that were used during our build, ours is the one that was used as it ended. */
+#define JUST_NOW (50 * MILLISECOND)
+
+bool own_cache_find(const struct quirks *quirks, char top[PATH_MAX])
+{
+    struct buffer folder = {0};
+    if (quirks->own_cache.folders && !variables_own_cache_is_off(quirks))
+        variables_choose_folder(quirks->own_cache.folders, &folder);
+    bool found =
+        folder.size && !folder.failed && files_path(top, "%s", folder.data) && access(top, F_OK) == 0;
+    buffer_free(&folder);
+    return found;
+}
+
+static void count_one(const char *path, const char *name, void *count)
+{
+    ++*(size_t *)count;
+}
+
+bool own_cache_is_new(const char *top)
+{
+    size_t count = 0;
+    return files_each(top, count_one, &count) && count <= MOST_FOLDERS_WHEN_NEW;
+}
+
+uint64_t own_cache_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return clock_from_timespec(now);
+}
+
+static bool is_carried(const struct quirks *quirks, struct span name)
+{
+    return quirks_match_any(quirks->own_cache.carried, name) && !span_contains(name, "..") &&
+           !memchr(name.data, '\0', name.size);
+}
+
+struct walk {
+    const struct quirks *quirks;
+    size_t top_size;
+    uint64_t since;
+    bool enters_all; /* or only the folders that have changed */
+    unsigned depth;
+    struct buffer *names;
+};
+
+static void list_item(const char *path, const char *item, void *argument)
+{
+    struct walk *walk = argument;
+    struct span name = span_of_text(path + walk->top_size + 1);
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return;
+    uint64_t changed = clock_from_timespec(status.st_ctim);
+    if (S_ISDIR(status.st_mode) && walk->depth < MAX_DEPTH && (walk->enters_all || changed >= walk->since)) {
+        walk->depth++;
+        files_each(path, list_item, walk);
+        walk->depth--;
+    }
+    bool is_ours = clock_from_timespec(status.st_mtim) + BACKDATED / 2 < walk->since;
+    if (S_ISREG(status.st_mode) && changed >= walk->since && !is_ours && is_carried(walk->quirks, name))
+        buffer_add(walk->names, name.data, name.size + 1);
+}
+
+void own_cache_list(const struct quirks *quirks, const char *top, struct span folder, uint64_t since,
+                    struct buffer *names)
+{
+    FILES_PATH(path);
+    struct walk walk = {quirks, strlen(top), since, folder.size != 0, .names = names};
+    if (files_path(path, "%s%s%.*s", top, folder.size ? "/" : "", (int)folder.size,
+                   folder.size ? folder.data : ""))
+        files_each(path, list_item, &walk);
+}
+
+bool own_cache_read(const struct quirks *quirks, const char *top, const char *name, struct buffer *content)
+{
+    FILES_PATH(path);
+    if (!files_path(path, "%s/%s", top, name) || !files_read(path, MAX_FILE_SIZE, content))
+        return false;
+    struct span head = span_of(content->data, content->size < HEAD_SIZE ? content->size : HEAD_SIZE);
+    return !quirks->own_cache.unsound_head || !span_contains(head, quirks->own_cache.unsound_head);
+}
+
+/* The driver checks nothing, so not even a power cut may leave half a file under its name. */
+bool own_cache_add(const struct quirks *quirks, const char *top, struct span name, struct span content)
+{
+    FILES_PATH(path);
+    FILES_PATH(temporary);
+    struct stat status;
+    if (!name.size || !is_carried(quirks, name) ||
+        !files_path(path, "%s/%.*s", top, (int)name.size, name.data))
+        return false;
+    if (access(path, F_OK) == 0)
+        return true;
+    if (!files_make_parents(path, 0700) ||
+        !files_path(temporary, "%s/clshim-%016" PRIx64 ".tmp", top, process_random()))
+        return false;
+    int fd = files_open(temporary, O_WRONLY | O_CREAT | O_EXCL, 0700, &status);
+    if (fd < 0)
+        return false;
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
+                               {.tv_sec = (time_t)((clock_wall() - BACKDATED) / SECOND)}};
+    bool written = files_write(fd, 0, content) && futimens(fd, times) == 0 &&
+                   (quirks->own_cache.checks_files || fdatasync(fd) == 0);
+    bool added = close(fd) == 0 && written && rename(temporary, path) == 0;
+    if (!added)
+        unlink(temporary);
+    return added;
+}
+
+/* 0 if it never was. */
+static uint64_t last_use(const struct quirks *quirks, const char *top, struct span folder)
+{
+    FILES_PATH(path);
+    struct stat status;
+    return files_path(path, "%s/%.*s/%s", top, (int)folder.size, folder.data, quirks->own_cache.use_mark) &&
+                   stat(path, &status) == 0
+               ? clock_from_timespec(status.st_mtim)
+               : 0;
+}
+
+bool own_cache_was_used(const struct quirks *quirks, const char *top, struct span folder, uint64_t since)
+{
+    return last_use(quirks, top, folder) >= since;
+}
+
+struct search {
+    const struct quirks *quirks;
+    const char *top;
+    uint64_t since, just_now;
+    bool enters_all;
+    size_t asked, found, found_just_now;
+    struct buffer *folder; /* the last that was found, unless another was used just now */
+};
+
+static void search_program(const char *path, const char *name, void *argument)
+{
+    struct search *search = argument;
+    struct span folder = span_of_text(path + strlen(search->top) + 1);
+    uint64_t used = last_use(search->quirks, search->top, folder);
+    search->asked++;
+    if (used < search->since)
+        return;
+    search->found++;
+    search->found_just_now += used >= search->just_now;
+    if (used >= search->just_now || !search->found_just_now) {
+        buffer_truncate(search->folder, 0);
+        buffer_add_span(search->folder, folder);
+    }
+}
+
+static void search_first_level(const char *path, const char *name, void *argument)
+{
+    struct search *search = argument;
+    struct stat status;
+    if (search->enters_all ? search->asked < MAX_OLD_PROGRAMS
+                           : stat(path, &status) == 0 && clock_from_timespec(status.st_mtim) >= search->since)
+        files_each(path, search_program, search);
+}
+
+bool own_cache_find_used(const struct quirks *quirks, const char *top, uint64_t since, uint64_t end,
+                         struct buffer *folder)
+{
+    struct search search = {quirks, top, since, end - JUST_NOW, .folder = folder};
+    files_each(top, search_first_level, &search);
+    /* The driver knew the program already. */
+    if (!search.found) {
+        search.enters_all = true;
+        files_each(top, search_first_level, &search);
+    }
+    return (search.found == 1 || search.found_just_now == 1) && !folder->failed;
+}

@@ -1,0 +1,207 @@
+#include "tools/worker/batch.h"
+
+#include "base/settings.h"
+#include "recipe/compose.h"
+#include "store/claim.h"
+#include "store/store.h"
+#include "tools/common/cli.h"
+#include "tools/remote/service.h"
+#include "tools/worker/jobs.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define JOB_SECONDS 3600
+/* Another worker may be at the same key, and its work is what we would repeat. */
+#define CLAIM_PATIENCE (120 * SECOND)
+
+enum progress {
+    WAITING,
+    BEGUN,
+    ENDED,
+    LEFT_OVER,
+};
+
+/* In memory that is shared with the child. */
+struct batch_item {
+    struct store_item file;
+    volatile enum progress progress;
+};
+
+bool batch_process_has_ended(pid_t process)
+{
+    int fd = (int)syscall(SYS_pidfd_open, process, 0);
+    bool ended =
+        fd < 0 ? kill(process, 0) != 0 && errno == ESRCH : poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) > 0;
+    if (fd >= 0)
+        close(fd);
+    return ended;
+}
+
+/* A job that is written again is a new one. */
+static char *name_of(const struct store_item *file)
+{
+    return g_strdup_printf("%s %" G_GUINT64_FORMAT, digest_text(file->key).text, file->used);
+}
+
+static bool is_for_us(const struct batch *batch, struct span job)
+{
+    enum job_kind kind = fields_number(job, JOB_KIND);
+    pid_t process = (pid_t)fields_number(job, JOB_PROCESS);
+    if (!kind || (batch->realm != BATCH_ANY_REALM && batch->realm != fields_number(job, JOB_REALM)))
+        return false;
+    /* Making machine code takes GPU memory, which the application may need. */
+    if (kind == JOB_NATIVE)
+        return batch->haste == WORKER_HASTE_ALL || process == batch->application ||
+               batch_process_has_ended(process);
+    return kind != JOB_UPLOAD || settings.remote;
+}
+
+static struct digest site_of(struct span job)
+{
+    return digest_pair(digest_of(fields_find(job, JOB_DRIVER)), digest_of(fields_find(job, JOB_REALM)));
+}
+
+static void drop_items(struct batch *batch)
+{
+    if (batch->count)
+        munmap(batch->items, batch->count * sizeof *batch->items);
+    batch->count = 0;
+}
+
+bool batch_gather(struct batch *batch)
+{
+    struct store_item *files;
+    struct digest site = {{0}};
+    size_t count;
+    g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct store_item));
+    if (!batch->tried)
+        batch->tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    drop_items(batch);
+    store_list_pending(&files, &count);
+    /* The oldest first. */
+    for (size_t i = count; i-- > 0;) {
+        struct buffer file = {0};
+        g_autofree char *name = name_of(&files[i]);
+        if (g_hash_table_contains(batch->tried, name) || !store_read_pending(files[i].key, &file))
+            continue;
+        struct span job = entry_body(buffer_span(&file));
+        if (is_for_us(batch, job) && (!chosen->len || digest_equal(site, site_of(job)))) {
+            site = site_of(job);
+            g_array_append_val(chosen, files[i]);
+        }
+        buffer_free(&file);
+    }
+    free(files);
+    if (!chosen->len)
+        return false;
+    batch->count = chosen->len;
+    batch->items = mmap(NULL, batch->count * sizeof *batch->items, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    cli_need_memory(batch->items == MAP_FAILED ? NULL : batch->items);
+    for (size_t i = 0; i < batch->count; i++)
+        batch->items[i].file = g_array_index(chosen, struct store_item, i);
+    return true;
+}
+
+/* Unless the application has left a newer one meanwhile. */
+static void remove_job(struct digest key, struct span file, enum reason failure)
+{
+    struct buffer now = {0};
+    struct span job = entry_body(file);
+    if (failure)
+        compose_note_failure(fields_find(job, RECORD_MANIFEST), fields_find(job, RECORD_APPLICATION),
+                             failure);
+    if (store_read_pending(key, &now) && span_equal(buffer_span(&now), file))
+        store_remove_pending(key);
+    buffer_free(&now);
+}
+
+/* Whether the job is more than those who wait have asked for. */
+static bool must_stay(const struct batch *batch, struct span job, bool is_large)
+{
+    return batch->haste == WORKER_HASTE_CONTAINER ? fields_number(job, JOB_KIND) == JOB_BINARY
+                                                  : batch->haste == WORKER_HASTE_SYNC && is_large;
+}
+
+static enum progress run_job(const struct batch *batch, struct digest key, struct site *site)
+{
+    struct buffer file = {0};
+    if (!store_read_pending(key, &file))
+        return ENDED;
+    struct span job = entry_body(buffer_span(&file));
+    if (batch->realm == BATCH_ANY_REALM && !site->cl)
+        site_set_variables(fields_find(job, RECORD_MANIFEST));
+    enum reason failure = jobs_run(key, job, site);
+    /* In its own realm it may still succeed. */
+    bool left_over = failure && batch->realm == BATCH_ANY_REALM;
+    if (!left_over)
+        remove_job(key, buffer_span(&file), failure);
+    buffer_free(&file);
+    return left_over ? LEFT_OVER : ENDED;
+}
+
+/* What an entry carries is uploaded at once if its binary is far off. */
+static void sort_out(const struct batch *batch, struct batch_item *item)
+{
+    struct buffer file = {0};
+    struct digest key = item->file.key;
+    struct span job = store_read_pending(key, &file) ? entry_body(buffer_span(&file)) : span_of(NULL, 0);
+    bool is_large = jobs_is_large(key, job), stays = must_stay(batch, job, is_large);
+    if ((stays || is_large) && store_has(key))
+        service_upload(key);
+    item->progress = stays ? ENDED : WAITING;
+    buffer_free(&file);
+}
+
+void batch_run(struct batch *batch)
+{
+    struct site site = {0};
+    for (size_t i = 0; i < batch->count; i++)
+        sort_out(batch, &batch->items[i]);
+    /* First the jobs that no other worker is at. */
+    for (int round = 0; round < 2; round++) {
+        for (struct batch_item *item = batch->items; item < batch->items + batch->count; item++) {
+            if (item->progress != WAITING)
+                continue;
+            struct claim claim = claim_take(item->file.key, round ? CLAIM_PATIENCE : 0);
+            if (round || claim.held || !claim.waited) {
+                item->progress = BEGUN;
+                alarm(JOB_SECONDS);
+                item->progress = run_job(batch, item->file.key, &site);
+            }
+            claim_drop(&claim);
+        }
+    }
+}
+
+void batch_finish(struct batch *batch, bool crashed)
+{
+    bool any_began = false;
+    for (size_t i = 0; i < batch->count; i++)
+        any_began |= batch->items[i].progress != WAITING;
+    for (struct batch_item *item = batch->items; item < batch->items + batch->count; item++) {
+        struct buffer file = {0};
+        if (item->progress == BEGUN && crashed && store_read_pending(item->file.key, &file)) {
+            bool is_binary = fields_number(entry_body(buffer_span(&file)), JOB_KIND) == JOB_BINARY;
+            remove_job(item->file.key, buffer_span(&file), is_binary ? REASON_NO_BINARY : REASON_NONE);
+        }
+        buffer_free(&file);
+        batch->left_over += item->progress == LEFT_OVER;
+        /* The jobs after a crash get another child, unless that would never end. */
+        if (item->progress != WAITING || !any_began)
+            g_hash_table_add(batch->tried, name_of(&item->file));
+    }
+    drop_items(batch);
+}
+
+void batch_reset(struct batch *batch)
+{
+    drop_items(batch);
+    g_clear_pointer(&batch->tried, g_hash_table_unref);
+}

@@ -1,0 +1,68 @@
+#include "tools/worker/copies.h"
+
+#include "recipe/omissions.h"
+#include "tools/worker/site.h"
+
+#include <ftw.h>
+#include <glib.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* ".." stops at the root, as it does at "/". */
+static char *copy_path(const char *root, const char *directory, const char *path, size_t size)
+{
+    g_autofree char *part = g_strndup(path, size);
+    g_autofree char *whole = g_canonicalize_filename(part, directory);
+    return g_build_filename(root, whole, NULL);
+}
+
+static bool write_header(const char *root, const char *directory, struct span header)
+{
+    struct span name = fields_find(header, PAIR_NAME), content = fields_find(header, PAIR_VALUE);
+    /* "a/../b.h" needs the folder "a" too. */
+    for (size_t size = 1; size < name.size; size++) {
+        g_autofree char *folder = name.data[size] == '/' ? copy_path(root, directory, name.data, size) : NULL;
+        if (folder && g_mkdir_with_parents(folder, 0700) != 0)
+            return false;
+    }
+    g_autofree char *path = name.size ? copy_path(root, directory, name.data, name.size) : NULL;
+    return path && g_file_set_contents(path, content.size ? content.data : "", (gssize)content.size, NULL);
+}
+
+bool copies_open(struct copies *copies, struct span job, struct recipe *recipe)
+{
+    g_autofree char *directory = span_copy(fields_find(job, JOB_DIRECTORY));
+    *copies = (struct copies){0};
+    if (!directory || *directory != '/' || !fields_find(job, JOB_HEADER).data)
+        return false;
+    copies->root = g_dir_make_tmp("clshim-XXXXXX", NULL);
+    g_autofree char *here = copies->root ? copy_path(copies->root, directory, ".", 1) : NULL;
+    if (!here || g_mkdir_with_parents(here, 0700) != 0)
+        return false;
+    FIELDS_EACH (header, job) {
+        if (header.tag == JOB_HEADER && !write_header(copies->root, directory, header.value))
+            return false;
+    }
+    struct span manifest = fields_find(job, RECORD_MANIFEST);
+    if (fields_find(manifest, MANIFEST_LOOKUPS).data) {
+        omissions_move(fields_find(manifest, MANIFEST_OPTIONS), recipe->options, copies->root,
+                       &copies->options);
+        recipe->options = buffer_span(&copies->options);
+    }
+    return !copies->options.failed && chdir(here) == 0;
+}
+
+static int remove_item(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    return remove(path);
+}
+
+void copies_close(struct copies *copies)
+{
+    site_enter(span_of_text("/"));
+    if (copies->root)
+        nftw(copies->root, remove_item, 16, FTW_DEPTH | FTW_PHYS);
+    g_free(copies->root);
+    buffer_free(&copies->options);
+}
