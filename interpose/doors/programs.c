@@ -6,12 +6,6 @@
 #include "program/catchup.h"
 #include "program/queries.h"
 
-cl_int handle_clGetContextInfo(const cl_icd_dispatch *next, cl_context context, cl_context_info name,
-                               QUERY_PARAMETERS)
-{
-    return queries_context(next, context, name, QUERY_ARGUMENTS);
-}
-
 cl_program handle_clCreateProgramWithSource(const cl_icd_dispatch *next, cl_context context, cl_uint count,
                                             const char **strings, const size_t *lengths, cl_int *status)
 {
@@ -34,7 +28,7 @@ cl_program handle_clCreateProgramWithBinary(const cl_icd_dispatch *next, cl_cont
 {
     cl_program program =
         next->clCreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
-    program_add(next, program, context);
+    program_add_binaries(next, program, context, count, lengths, binaries);
     return program;
 }
 

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 
 typedef void(CL_CALLBACK *driver_native)(void *arguments);
+typedef void(CL_CALLBACK *driver_complaint)(const char *text, const void *detail, size_t size,
+                                            void *user_data);
 
 #define CALLS_UNWRAP(...) __VA_ARGS__
 #define EVENT_PARAMETERS cl_uint wait_count, const cl_event *waits, cl_event *event
@@ -23,6 +25,14 @@ typedef void(CL_CALLBACK *driver_native)(void *arguments);
     X(extra, void *, clGetExtensionFunctionAddress, "1.0", (const char *name), (name)) \
     X(extra, void *, clGetExtensionFunctionAddressForPlatform, "1.2", \
       (cl_platform_id platform, const char *name), (platform, name)) \
+    X(extra, cl_context, clCreateContext, "1.0", \
+      (const cl_context_properties *properties, cl_uint count, const cl_device_id *devices, \
+       driver_complaint notify, void *user_data, cl_int *status), \
+      (properties, count, devices, notify, user_data, status)) \
+    X(extra, cl_context, clCreateContextFromType, "1.0", \
+      (const cl_context_properties *properties, cl_device_type type, driver_complaint notify, \
+       void *user_data, cl_int *status), \
+      (properties, type, notify, user_data, status)) \
     X(extra, cl_int, clGetContextInfo, "1.0", \
       (cl_context context, cl_context_info name, QUERY_PARAMETERS), (context, name, QUERY_ARGUMENTS)) \
     X(extra, cl_program, clCreateProgramWithSource, "1.0", \
@@ -202,7 +212,7 @@ typedef void(CL_CALLBACK *driver_native)(void *arguments);
 
 /* Called, but not wrapped. */
 #define CALLS_USED(X) \
-    X(clGetPlatformInfo) X(clGetDeviceIDs) X(clGetDeviceInfo) X(clCreateContext) X(clReleaseContext) \
+    X(clGetPlatformInfo) X(clGetDeviceIDs) X(clGetDeviceInfo) X(clReleaseContext) \
     X(clCreateBuffer) X(clReleaseMemObject) X(clGetMemObjectInfo) X(clGetImageInfo) \
     X(clRetainEvent) X(clReleaseEvent)
 /* clang-format on */

@@ -1,6 +1,7 @@
 #include "driver/own_cache.h"
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "driver/variables.h"
@@ -15,8 +16,6 @@
 #define MOST_FOLDERS_WHEN_NEW 200
 #define MAX_DEPTH 5
 #define MAX_FILE_SIZE ((size_t)64 << 20)
-/* How much of a file's start names the part of the driver that wrote it. */
-#define HEAD_SIZE 32
 /* What we add is dated back by this, so that no process takes it for something that the driver has just
  * compiled. */
 #define BACKDATED (3600 * SECOND)
@@ -25,15 +24,19 @@
 /* Of several programs that were used during our build, ours is the one that was used as it ended. */
 #define JUST_NOW (50 * MILLISECOND)
 
-bool own_cache_find(const struct quirks *quirks, char top[PATH_MAX])
+static bool name_top(const struct quirks *quirks, char top[PATH_MAX])
 {
     struct buffer folder = {0};
     if (quirks->own_cache.folders && !variables_own_cache_is_off(quirks))
         variables_choose_folder(quirks->own_cache.folders, &folder);
-    bool found =
-        folder.size && !folder.failed && files_path(top, "%s", folder.data) && access(top, F_OK) == 0;
+    bool named = folder.size && !folder.failed && files_path(top, "%s", folder.data);
     buffer_free(&folder);
-    return found;
+    return named;
+}
+
+bool own_cache_find(const struct quirks *quirks, char top[PATH_MAX])
+{
+    return name_top(quirks, top) && access(top, F_OK) == 0;
 }
 
 static void count_one(const char *path, const char *name, void *count)
@@ -45,6 +48,15 @@ bool own_cache_is_new(const char *top)
 {
     size_t count = 0;
     return files_each(top, count_one, &count) && count <= MOST_FOLDERS_WHEN_NEW;
+}
+
+bool own_cache_find_empty(const struct quirks *quirks, char top[PATH_MAX])
+{
+    const char *off = environment_get(quirks->own_cache.start_up_switch);
+    size_t count = 0;
+    if ((off && *off == '1') || !name_top(quirks, top))
+        return false;
+    return files_each(top, count_one, &count) ? !count : errno == ENOENT;
 }
 
 uint64_t own_cache_now(void)
@@ -102,8 +114,9 @@ bool own_cache_read(const struct quirks *quirks, const char *top, const char *na
     FILES_PATH(path);
     if (!files_path(path, "%s/%s", top, name) || !files_read(path, MAX_FILE_SIZE, content))
         return false;
-    struct span head = span_of(content->data, content->size < HEAD_SIZE ? content->size : HEAD_SIZE);
-    return !quirks->own_cache.unsound_head || !span_contains(head, quirks->own_cache.unsound_head);
+    const struct quirks_own_cache *own = &quirks->own_cache;
+    return !(own->unsound_head && quirks_head_has(buffer_span(content), own->unsound_head)) &&
+           (!own->start_up_head || quirks_head_has(buffer_span(content), own->start_up_head));
 }
 
 /* The driver checks nothing, so not even a power cut may leave half a file under its name. */

@@ -12,6 +12,8 @@
 bool own_cache_find(const struct quirks *quirks, char top[PATH_MAX]);
 /* Whether it holds so little that it is a container's or a new home's. */
 bool own_cache_is_new(const char *top);
+/* For a driver with start-up kernels: whether its cache is on, and empty or not yet made. */
+bool own_cache_find_empty(const struct quirks *quirks, char top[PATH_MAX]);
 /* The clock that stamps files. */
 uint64_t own_cache_now(void);
 

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#define HEAD_SIZE 128
 #define SYSTEM_HEADERS "/usr/local/include:/usr/include"
 #define CLANG_PATHS "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH"
 
@@ -114,6 +115,12 @@ static const struct quirks table[] = {
         .folders = SYSTEM_HEADERS,
         .compiler_words = "nvidia",
         .companions = "libnvidia-nvvm.so.4|libnvidia-compiler.so.* libnvidia-ptxjitcompiler.so.1",
+        /* A file for PTX holds the whole of it, with the driver's date and the GPU's kind, as its key. */
+        .own_cache = {.folders = "CUDA_CACHE_PATH HOME/.nv/ComputeCache",
+                      .carried = "?/?/*",
+                      .start_up_head = QUIRKS_PTX_MARK,
+                      .start_up_switch = "CUDA_CACHE_DISABLE",
+                      .checks_files = true},
         .binary_is_ptx = true,
         .link_keeps_language = true,
         .keeps_device_list = true,
@@ -211,6 +218,12 @@ bool quirks_match_any(const char *patterns, struct span name)
             return true;
     }
     return false;
+}
+
+bool quirks_head_has(struct span content, const char *text)
+{
+    return content.data &&
+           span_contains(span_of(content.data, content.size < HEAD_SIZE ? content.size : HEAD_SIZE), text);
 }
 
 const struct quirks *quirks_row(unsigned index)

@@ -130,8 +130,9 @@ struct carrier *carrier_create(struct digest key, struct span body, const struct
                                const char *driver, uint64_t since)
 {
     struct span folder = carried_folder(body, quirks);
+    const struct quirks_own_cache *own = &quirks->own_cache;
     bool carries =
-        quirks->own_cache.use_mark ? folder.size : quirks->own_cache.folders && may_take_loose_files(quirks);
+        own->use_mark ? folder.size : own->folders && !own->start_up_head && may_take_loose_files(quirks);
     struct carrier *carrier = carries ? malloc(sizeof *carrier) : NULL;
     if (!carrier)
         return NULL;

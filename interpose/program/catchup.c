@@ -51,7 +51,7 @@ static void compile_source(const struct program *program, struct standin *standi
     struct buffer text = {0};
     struct key key = {0};
     bool readable = program_read_text(program, &text);
-    *(program->origin == ORIGIN_IL ? &recipe.il : &recipe.source) = buffer_span(&text);
+    program_put_text(program, buffer_span(&text), &recipe);
     bool same = readable && !key_compute(&key, &recipe, span_of(NULL, 0), &standin->targets) &&
                 key_matches(&key, standin->key);
     if (same || decision == COMPILE) {

@@ -60,8 +60,32 @@ void program_add_il(const cl_icd_dispatch *next, cl_program handle, cl_context c
         set_text(program, ORIGIN_IL, &il, 1);
 }
 
+/* Only what NVIDIA's compiler wrote: kernels.c could misread PTX that was written by hand. */
+void program_add_binaries(const cl_icd_dispatch *next, cl_program handle, cl_context context, cl_uint count,
+                          const size_t *lengths, const unsigned char **binaries)
+{
+    KEEP_ERRNO;
+    struct program *program = program_add(next, handle, context);
+    struct span first =
+        program && count && lengths && binaries ? span_of(binaries[0], lengths[0]) : span_of(NULL, 0);
+    bool is_ptx = quirks_head_has(first, QUIRKS_PTX_MARK);
+    for (cl_uint i = 1; is_ptx && i < count; i++)
+        is_ptx = span_equal(first, span_of(binaries[i], lengths[i]));
+    if (is_ptx && (program->ptx = span_copy(first)))
+        set_text(program, ORIGIN_PTX, &first, 1);
+}
+
+void program_put_text(const struct program *program, struct span text, struct recipe *recipe)
+{
+    *(program->origin == ORIGIN_IL ? &recipe->il : program->ptx ? &recipe->ptx : &recipe->source) = text;
+}
+
 bool program_read_text(const struct program *program, struct buffer *text)
 {
+    if (program->ptx) {
+        buffer_add(text, program->ptx, program->text_size);
+        return !text->failed;
+    }
     cl_program_info name = program->origin == ORIGIN_IL ? CL_PROGRAM_IL : CL_PROGRAM_SOURCE;
     size_t size = 0;
     if (program->origin == ORIGIN_OTHER ||
@@ -137,6 +161,7 @@ void program_drop(struct program *program)
     handle_map_remove(&programs, program->handle);
     program_result_free(program->result);
     buffer_free(&program->constants);
+    free(program->ptx);
     tdestroy(program->families, free);
     free(program);
 }

@@ -9,9 +9,10 @@
 #include "program/standin.h"
 
 enum program_origin {
-    ORIGIN_OTHER, /* a binary, built-in kernels or a link */
+    ORIGIN_OTHER, /* any other binary, built-in kernels or a link */
     ORIGIN_SOURCE,
     ORIGIN_IL,
+    ORIGIN_PTX,
 };
 
 enum program_phase {
@@ -56,6 +57,7 @@ struct program {
     enum program_origin origin;
     struct digest text;
     size_t text_size;
+    char *ptx; /* a copy, since applications do not ask an unbuilt program for its binary */
 
     /* The rest is for program.c alone. */
     atomic_int owners;
@@ -96,6 +98,8 @@ struct program *program_add(const cl_icd_dispatch *next, cl_program handle, cl_c
 void program_add_source(const cl_icd_dispatch *next, cl_program handle, cl_context context, cl_uint count,
                         const char **strings, const size_t *lengths);
 void program_add_il(const cl_icd_dispatch *next, cl_program handle, cl_context context, struct span il);
+void program_add_binaries(const cl_icd_dispatch *next, cl_program handle, cl_context context, cl_uint count,
+                          const size_t *lengths, const unsigned char **binaries);
 
 /* The application's references. program_disown returns how many are left, or -1 if it had none; follow it,
  * unless -1, with program_drop, and only then let the driver release the handle. */
@@ -139,6 +143,8 @@ const struct quirks *program_quirks(struct program *program);
 
 void program_set_constant(struct program *program, cl_uint id, struct span value);
 void program_read_constants(struct program *program, struct buffer *constants);
-/* Fills an empty buffer with the source or IL. False if the driver does not give back what the application
- * gave it. */
+/* Fills an empty buffer with the source, IL or PTX. False if the driver does not give back what the
+ * application gave it. */
 bool program_read_text(const struct program *program, struct buffer *text);
+/* Makes that text the recipe's. */
+void program_put_text(const struct program *program, struct span text, struct recipe *recipe);

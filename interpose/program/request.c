@@ -22,8 +22,7 @@ static enum reason gather_text(struct request *request, struct program *program)
         return REASON_NO_SOURCE;
     if (!program_read_text(program, &request->text) || !request->text.size)
         return REASON_SOURCE_UNREADABLE;
-    *(program->origin == ORIGIN_IL ? &request->recipe.il : &request->recipe.source) =
-        buffer_span(&request->text);
+    program_put_text(program, buffer_span(&request->text), &request->recipe);
     program_read_constants(program, &request->constants);
     request->recipe.constants = buffer_span(&request->constants);
     return request->constants.failed ? REASON_NO_MEMORY : REASON_NONE;

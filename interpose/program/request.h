@@ -10,7 +10,7 @@ struct request {
     const cl_icd_dispatch *next;
     uint64_t started;
     uint64_t number;     /* equal for equal sources and options, so that a trace can tell repeats */
-    bool needs_compiler; /* false for a program that the application made from a binary */
+    bool needs_compiler; /* false for a program that the application made from a finished binary */
     struct recipe recipe;
     struct targets targets;
     unsigned depth;        /* of the links inside links */

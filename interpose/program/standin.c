@@ -40,7 +40,7 @@ static bool keep_fields(struct standin *standin, struct span body, struct recipe
 {
     struct span stored_options = fields_find(fields_find(body, RECORD_RECIPE), RECIPE_OPTIONS);
     standin->has_other_options = !span_equal(stored_options, recipe.options);
-    recipe.source = recipe.il = recipe.inputs = span_of(NULL, 0);
+    recipe.source = recipe.il = recipe.ptx = recipe.inputs = span_of(NULL, 0);
     size_t opened = fields_open(&standin->kept, RECORD_RECIPE);
     recipe_write(&recipe, &standin->kept);
     fields_close(&standin->kept, opened);

@@ -24,18 +24,23 @@ struct span carried_folder(struct span body, const struct quirks *quirks)
     return binary.data ? binaries_folder(binary) : fields_find(body, RECORD_OWN_FOLDER);
 }
 
-bool carried_restore(struct span body, const struct quirks *quirks)
+bool carried_restore_into(struct span body, const struct quirks *quirks, const char *top)
 {
-    if (!fields_find(body, RECORD_FILE).data)
-        return false;
-    FILES_PATH(top);
-    bool restored = own_cache_find(quirks, top);
+    bool restored = true;
     FIELDS_EACH (file, body) {
         if (file.tag == RECORD_FILE && restored)
             restored = own_cache_add(quirks, top, fields_find(file.value, PAIR_NAME),
                                      fields_find(file.value, PAIR_VALUE));
     }
     return restored;
+}
+
+bool carried_restore(struct span body, const struct quirks *quirks)
+{
+    if (!fields_find(body, RECORD_FILE).data)
+        return false;
+    FILES_PATH(top);
+    return own_cache_find(quirks, top) && carried_restore_into(body, quirks, top);
 }
 
 /* Not the key's own claim, which is held for a whole compile. */

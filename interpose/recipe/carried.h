@@ -16,6 +16,8 @@ bool carried_is_all(struct span body);
 struct span carried_folder(struct span body, const struct quirks *quirks);
 /* False unless it has files, and all are in the driver's cache now. */
 bool carried_restore(struct span body, const struct quirks *quirks);
+/* The same, for a cache that the driver may not have made yet. */
+bool carried_restore_into(struct span body, const struct quirks *quirks, const char *top);
 
 /* The right to read an entry, add to it and write it again. Others hold it only for a moment. */
 struct claim carried_claim(struct digest key);

@@ -11,6 +11,8 @@ static void add_request(struct buffer *manifest, const struct recipe *recipe, st
         fields_add_digest(manifest, MANIFEST_SOURCE, digest_of(recipe->source));
     if (recipe->il.data)
         fields_add_digest(manifest, MANIFEST_IL, digest_of(recipe->il));
+    if (recipe->ptx.data)
+        fields_add_digest(manifest, MANIFEST_PTX, digest_of(recipe->ptx));
     fields_add(manifest, MANIFEST_OPTIONS, recipe->options);
     if (recipe->constants.size)
         fields_add(manifest, MANIFEST_CONSTANTS, recipe->constants);

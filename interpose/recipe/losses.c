@@ -1,5 +1,7 @@
 #include "recipe/losses.h"
 
+#include "base/settings.h"
+
 /* From OpenCL C 2.0 on, a launch's size need not be a multiple of its work-group's. */
 static bool names_later_language(const struct recipe *recipe)
 {
@@ -17,6 +19,9 @@ static bool has_constants(const struct recipe *recipe)
 
 enum reason losses_check(const struct recipe *recipe, const struct quirks *quirks)
 {
+    /* Machine code is all that an entry could add to PTX. */
+    if (recipe->ptx.data && !(quirks->binary_is_ptx && settings.native && recipe->step == STEP_BUILD))
+        return REASON_NO_SOURCE;
     bool loses = (!quirks->binary_keeps_constants && recipe_any_step(recipe, has_constants)) ||
                  (!quirks->link_keeps_language && recipe->step == STEP_LINK &&
                   recipe_any_step(recipe, names_later_language));

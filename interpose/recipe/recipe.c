@@ -11,6 +11,7 @@ void recipe_write(const struct recipe *recipe, struct buffer *out)
     fields_add_number(out, RECIPE_STEP, recipe->step);
     fields_add(out, RECIPE_SOURCE, recipe->source);
     fields_add(out, RECIPE_IL, recipe->il);
+    fields_add(out, RECIPE_PTX, recipe->ptx);
     fields_add(out, RECIPE_OPTIONS, recipe->options);
     add_unless_empty(out, RECIPE_CONSTANTS, recipe->constants);
     add_unless_empty(out, RECIPE_HEADERS, recipe->headers);
@@ -28,13 +29,15 @@ bool recipe_read(struct span fields, struct recipe *recipe)
         .step = (enum recipe_step)step,
         .source = fields_find(fields, RECIPE_SOURCE),
         .il = fields_find(fields, RECIPE_IL),
+        .ptx = fields_find(fields, RECIPE_PTX),
         .options = fields_find(fields, RECIPE_OPTIONS),
         .constants = fields_find(fields, RECIPE_CONSTANTS),
         .headers = fields_find(fields, RECIPE_HEADERS),
         .inputs = fields_find(fields, RECIPE_INPUTS),
         .subset = fields_number(fields, RECIPE_SUBSET),
     };
-    return step == STEP_LINK ? recipe->inputs.size : recipe->source.size || recipe->il.size;
+    return step == STEP_LINK ? recipe->inputs.size
+                             : recipe->source.size || recipe->il.size || recipe->ptx.size;
 }
 
 bool recipe_makes_executable(const struct recipe *recipe)
@@ -59,7 +62,7 @@ bool recipe_any_step(const struct recipe *recipe, bool (*test)(const struct reci
 
 const char *recipe_step_name(uint64_t step)
 {
-    return step == STEP_LINK ? "link" : step == STEP_COMPILE ? "compile" : "build";
+    return step == STEP_LINK ? "link" : step == STEP_COMPILE ? "compile" : step ? "build" : "start-up";
 }
 
 void recipe_add_pair(struct buffer *out, uint32_t tag, struct span name, struct span value)

@@ -17,6 +17,7 @@ struct recipe {
     enum recipe_step step;
     struct span source;
     struct span il;
+    struct span ptx;     /* a binary that NVIDIA's driver has still to compile */
     struct span options; /* absent for NULL, which some drivers tell from "" */
     struct span constants;
     struct span headers;
@@ -32,7 +33,7 @@ bool recipe_makes_executable(const struct recipe *recipe);
 /* Whether the test holds for the recipe or for one of its inputs, at any depth. Also true if an input cannot
  * be read. */
 bool recipe_any_step(const struct recipe *recipe, bool (*test)(const struct recipe *step));
-/* "build", "compile" or "link". */
+/* "build", "compile" or "link"; without a step, "start-up". */
 const char *recipe_step_name(uint64_t step);
 
 void recipe_add_pair(struct buffer *out, uint32_t tag, struct span name, struct span value);

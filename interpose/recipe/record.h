@@ -56,8 +56,9 @@ enum manifest_tag {
     MANIFEST_DEVICE = 10, /* a pair */
     MANIFEST_DRIVER = 11, /* a pair */
     MANIFEST_VARIABLE = 12,
-    MANIFEST_FILE = 13,              /* a pair */
-    MANIFEST_LOOKUPS = 14,           /* see recipe/omissions.h */
+    MANIFEST_FILE = 13,    /* a pair */
+    MANIFEST_LOOKUPS = 14, /* see recipe/omissions.h */
+    MANIFEST_PTX = 15,
     MANIFEST_POSSIBLE_VARIABLE = 20, /* a pair */
 };
 
@@ -75,6 +76,7 @@ enum recipe_tag {
     RECIPE_HEADERS = 6,   /* a list of pairs */
     RECIPE_INPUTS = 7,    /* a list of recipes */
     RECIPE_SUBSET = 8,
+    RECIPE_PTX = 9,
 };
 
 #define LIST_ITEM 1

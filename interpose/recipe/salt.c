@@ -17,7 +17,7 @@ bool salt_add(struct buffer *options, const struct recipe *recipe, bool has_file
               const struct targets *targets)
 {
     unsigned long version = strtoul(targets_describe(targets, 0)->driver_version, NULL, 10);
-    if (recipe->step == STEP_LINK || recipe->il.data || version >= targets->quirks->stale_headers_before ||
+    if (!recipe->source.data || version >= targets->quirks->stale_headers_before ||
         settings.cache == CACHE_READONLY)
         return false;
     /* A header that is gone counts too: the driver's cache may remember it. */

@@ -27,7 +27,14 @@ def test_the_binary_of_a_hit_loads_on_the_driver_alone(machine, driver, words):
         assert b".entry k" in (machine.work / "binary").read_bytes(), "applications expect PTX"
 
 
-@cases((MOST_DRIVERS, "load_binary", "binary"))
+@cases(("nvidia", "load_binary", "binary"))
+def test_the_applications_own_ptx_hits(machine, driver, words):
+    machine.use(driver).alone(API, "save_binary", "binary")
+    assert_all_hits(machine, compare(machine, words))
+    assert "loaded as machine code" in machine.log.read_text()
+
+
+@cases(("pocl intel rusticl", "load_binary", "binary"))
 def test_the_applications_own_binary_is_left_alone(machine, driver, words):
     machine.use(driver).alone(API, "save_binary", "binary")
     stats = compare(machine, words)

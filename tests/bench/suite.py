@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import builds
 import calls
+import containers
 import footprint
 import released
 import reports
@@ -34,7 +35,7 @@ FORMAT_VERSION = 1
 RUNS = 7
 RUNS_ON = {"nvidia": 5}
 # A GPU's time is dear, so by default it gets only the sections that use it.
-SECTIONS_ON = {"nvidia": "build,first-run,calls.driver,tracing.driver,pool,threads"}
+SECTIONS_ON = {"nvidia": "build,first-run,container,calls.driver,tracing.driver,pool,threads"}
 SECTIONS_ON |= dict.fromkeys(builds.ONLY_COMPILE, "first-run")
 # The helpers that are shared with the tests assert.
 FAILURES = (Failure, OSError, AssertionError, subprocess.SubprocessError)
@@ -49,6 +50,7 @@ class Section(NamedTuple):
 SECTIONS = {
     "build": Section(builds.build),
     "first-run": Section(builds.first_run),
+    "container": Section(containers.kernels),
     "calls.driver": Section(calls.idle),
     "calls.fake": Section(calls.idle, "fake"),
     "tracing.driver": Section(calls.tracing),
@@ -73,7 +75,8 @@ SECTIONS = {
     "scale.entries": Section(scale.entries, "fake"),
     "scale.programs": Section(scale.programs, "fake"),
 } | {f"first-runs.{name}": Section(builds.first_run, name) for name in DRIVERS} | {
-    f"apps.{name}": Section(partial(builds.application, name)) for name in APPLICATIONS}
+    f"apps.{name}": Section(partial(builds.application, name)) for name in APPLICATIONS} | {
+    f"containers.{name}": Section(partial(containers.application, name)) for name in APPLICATIONS}
 
 
 def section_names(text: str) -> list[str]:

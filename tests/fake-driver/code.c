@@ -10,6 +10,7 @@
 struct binary_header {
     char magic[8];
     char device[16];
+    char origin[40];
     uint64_t type;
     uint64_t checksum; /* of the text that follows */
 };
@@ -180,6 +181,8 @@ char *code_save(const struct code *code, cl_program_binary_type type, const char
 {
     struct binary_header header = {.magic = BINARY_MAGIC, .type = type, .checksum = code->digest};
     snprintf(header.device, sizeof header.device, "%s", device);
+    if (strstr(knobs.platform_name, "NVIDIA"))
+        snprintf(header.origin, sizeof header.origin, "%s", PTX_MARK);
     char *binary;
     FILE *out = open_memstream(&binary, size);
     fwrite(&header, sizeof header, 1, out);

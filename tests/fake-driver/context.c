@@ -3,6 +3,30 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+/* As NVIDIA's does for each context, unless its cache has them. Another program's file comes with them. */
+static void compile_start_up_kernels(void)
+{
+    const char *top = getenv("CUDA_CACHE_PATH");
+    const char *files[][2] = {{"c/3/9bb8", PTX_MARK}, {"5/f/41d9", "kernel void secret(void) {}"}};
+    if (!knobs.start_up || !top)
+        return;
+    for (size_t i = 0; i < 2; i++) {
+        char *path = format("%s/%s", top, files[i][0]);
+        for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+            *slash = '\0';
+            mkdir(path, 0700);
+        }
+        FILE *file = fopen(path, "wx");
+        count_add(COUNT_COMPILES, file && !i);
+        if (file) {
+            fputs(files[i][1], file);
+            fclose(file);
+        }
+        free(path);
+    }
+}
 
 static cl_context create_context(const cl_context_properties *properties, cl_uint count,
                                  const cl_device_id *devices,
@@ -18,6 +42,7 @@ static cl_context create_context(const cl_context_properties *properties, cl_uin
         if (devices_find(&chosen, devices[i]) < 0)
             chosen.list[chosen.count++] = devices[i];
     }
+    compile_start_up_kernels();
     cl_context context = object_new(KIND_CONTEXT, sizeof *context, NULL);
     context->devices = chosen;
     return with_status(context, CL_SUCCESS, status);

@@ -35,6 +35,7 @@ struct knobs {
     long kernel_create_us;
     long compile_us;
     long binary_us;       /* how long a query for a binary waits before it looks at the program */
+    long start_up;        /* a context needs a compile, which is kept in CUDA_CACHE_PATH */
     long hook;            /* it offers clSetHookFAKE, which is spy_set_hook */
     long sole_owner;      /* like AMD's, it refuses to compile a program that has a second reference */
     long ignore_kernels;  /* it builds a program that has kernels, which keep their old code */

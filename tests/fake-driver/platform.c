@@ -229,6 +229,7 @@ static void start(void)
         .kernel_create_us = number_knob("FAKE_KERNEL_CREATE_US", "0"),
         .compile_us = number_knob("FAKE_COMPILE_US", "0"),
         .binary_us = number_knob("FAKE_BINARY_US", "0"),
+        .start_up = number_knob("FAKE_START_UP", "0"),
         .hook = number_knob("FAKE_HOOK", "0"),
         .ignore_kernels = number_knob("FAKE_IGNORE_KERNELS", "0"),
         .sole_owner = number_knob("FAKE_SOLE_OWNER", "0"),

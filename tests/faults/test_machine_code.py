@@ -97,3 +97,20 @@ def test_a_container_ends_with_machine_code(gpu):
     assert not list(gpu.cache.glob("pending/*"))
     fake.counts(gpu)
     assert loads(gpu) == (0, 1, 1)
+
+
+def test_the_applications_own_ptx_becomes_machine_code(gpu):
+    gpu.alone(API, "save_binary", "ptx", FAKE_REPORT=None)
+    assert [loads(gpu, API, "load_binary", "ptx")[2] for _ in range(2)] == [0, 1]
+    gpu.alone(API, "save_binary", "ptx", FAKE_REPORT=None, FAKE_STEER="other code")
+    assert [loads(gpu, API, "load_binary", "ptx")[2] for _ in range(2)] == [0, 1]
+    assert gpu.json("warm", FAKE_DRIVER_VERSION="999")["built"] == 2
+
+
+def test_ptx_of_another_origin_and_ptx_without_machine_code_are_left_alone(gpu):
+    ptx = gpu.work / "ptx"
+    gpu.alone(API, "save_binary", ptx, FAKE_REPORT=None)
+    loads(gpu, API, "load_binary", ptx, CLSHIM_NATIVE="off")
+    ptx.write_bytes(ptx.read_bytes().replace(b"Generated", b"Typed out"))
+    loads(gpu, API, "load_binary", ptx)
+    assert gpu.stats()["bypass_reasons"] == {"no-source": 2}

@@ -96,6 +96,7 @@ json_t *changes_between(struct span before, struct span after)
     } simple[] = {
         {MANIFEST_SOURCE, "source changed"},
         {MANIFEST_IL, "IL changed"},
+        {MANIFEST_PTX, "PTX changed"},
         {MANIFEST_CONSTANTS, "specialisation constants changed"},
         {MANIFEST_INPUTS, "the programs to link changed"},
         {MANIFEST_SUBSET, "the choice of devices changed"},
@@ -129,7 +130,8 @@ json_t *changes_between(struct span before, struct span after)
 
 struct digest changes_program(struct span manifest)
 {
-    static const uint32_t tags[] = {MANIFEST_STEP, MANIFEST_SOURCE, MANIFEST_IL, MANIFEST_INPUTS};
+    static const uint32_t tags[] = {MANIFEST_STEP, MANIFEST_SOURCE, MANIFEST_IL, MANIFEST_PTX,
+                                    MANIFEST_INPUTS};
     struct digest program = {{0}};
     for (size_t i = 0; i < COUNT_OF(tags); i++)
         program = digest_pair(program, digest_of(fields_find(manifest, tags[i])));

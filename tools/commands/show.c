@@ -97,7 +97,7 @@ static int show(const struct store_item *item, struct span entry, const struct r
     if (request->source && !request->json) {
         struct span source = fields_find(fields_find(entry_body(entry), RECORD_RECIPE), RECIPE_SOURCE);
         if (!source.data)
-            return cli_fail("this entry is of a link or of IL, and has no source of its own");
+            return cli_fail("this entry was not built from a source of its own");
         fwrite(source.data, 1, source.size, stdout);
         return EXIT_SUCCESS;
     }

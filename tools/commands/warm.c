@@ -70,6 +70,7 @@ static void add_task(const char *path, struct digest key, void *context)
     struct tasks *tasks = context;
     struct buffer entry = {0};
     if (store_read_file(path, key, &entry) == REASON_NONE &&
+        fields_find(entry_body(buffer_span(&entry)), RECORD_RECIPE).data &&
         g_hash_table_add(tasks->seen,
                          g_strdup(digest_text(identify_task(entry_body(buffer_span(&entry)))).text)))
         g_array_append_vals(tasks->list, &(struct task){g_strdup(path), key}, 1);

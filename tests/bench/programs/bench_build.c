@@ -1,6 +1,7 @@
 /* Times a program of distinct arithmetic kernels, from its creation to the end of each one's first launch.
  * `save` also writes the driver's binary, taken after the launches. `load` starts from that file.
- * `no-launch` only creates the kernels, for a driver that cannot run them. */
+ * `launch` leaves out all kernels after the first few. `no-launch` only creates the kernels, for a driver
+ * that cannot run them. */
 #include "bench.h"
 
 #include <fcntl.h>
@@ -94,8 +95,10 @@ int main(int argc, char **argv)
     int count = argc > 1 ? atoi(argv[1]) : 0;
     bool saves = argc == 4 && !strcmp(argv[2], "save"), loads = argc == 4 && !strcmp(argv[2], "load");
     bool no_launch = argc == 3 && !strcmp(argv[2], "no-launch");
-    if (count < 1 || count > MAX_KERNELS || !(argc == 2 || saves || loads || no_launch))
-        bench_usage("bench_build KERNELS [save FILE | load FILE | no-launch]");
+    int launched = argc == 4 && !strcmp(argv[2], "launch") ? atoi(argv[3]) : 0;
+    if (count < 1 || launched < 0 || launched > count || count > MAX_KERNELS ||
+        !(argc == 2 || saves || loads || launched || no_launch))
+        bench_usage("bench_build KERNELS [save FILE | load FILE | launch KERNELS | no-launch]");
     if (no_launch) {
         create_kernels(count);
         return 0;
@@ -104,6 +107,7 @@ int main(int argc, char **argv)
     static const float zeros[ITEMS];
     static cl_kernel kernels[MAX_KERNELS];
     char *source = arithmetic_source(count);
+    count = launched ?: count;
     struct app app = app_open(0);
     cl_mem buffer = app_buffer(&app, sizeof zeros);
     CHECK(clEnqueueWriteBuffer(app.queue, buffer, CL_TRUE, 0, sizeof zeros, zeros, 0, NULL, NULL));
