@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,7 +28,9 @@
 static bool name_top(const struct quirks *quirks, char top[PATH_MAX])
 {
     struct buffer folder = {0};
-    if (quirks->own_cache.folders && !variables_own_cache_is_off(quirks))
+    const char *off = quirks->own_cache.off_switch ? environment_get(quirks->own_cache.off_switch) : NULL;
+    if (quirks->own_cache.folders && !(off && *off && strchr("1tTyY", *off)) &&
+        !variables_own_cache_is_off(quirks))
         variables_choose_folder(quirks->own_cache.folders, &folder);
     bool named = folder.size && !folder.failed && files_path(top, "%s", folder.data);
     buffer_free(&folder);
@@ -52,9 +55,8 @@ bool own_cache_is_new(const char *top)
 
 bool own_cache_find_empty(const struct quirks *quirks, char top[PATH_MAX])
 {
-    const char *off = environment_get(quirks->own_cache.start_up_switch);
     size_t count = 0;
-    if ((off && *off == '1') || !name_top(quirks, top))
+    if (!name_top(quirks, top))
         return false;
     return files_each(top, count_one, &count) ? !count : errno == ENOENT;
 }
@@ -109,10 +111,24 @@ void own_cache_list(const struct quirks *quirks, const char *top, struct span fo
         files_each(path, list_item, &walk);
 }
 
+/* The table of sections is a library's last part. */
+static bool is_library_cut_short(const char *name, struct span content)
+{
+    ElfW(Ehdr) header;
+    if (!quirks_match_any("*.so", span_of_text(name)))
+        return false;
+    if (content.size < sizeof header)
+        return true;
+    memcpy(&header, content.data, sizeof header);
+    return memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_shoff > content.size ||
+           (size_t)header.e_shnum * header.e_shentsize > content.size - header.e_shoff;
+}
+
 bool own_cache_read(const struct quirks *quirks, const char *top, const char *name, struct buffer *content)
 {
     FILES_PATH(path);
-    if (!files_path(path, "%s/%s", top, name) || !files_read(path, MAX_FILE_SIZE, content))
+    if (!files_path(path, "%s/%s", top, name) || !files_read(path, MAX_FILE_SIZE, content) ||
+        is_library_cut_short(name, buffer_span(content)))
         return false;
     const struct quirks_own_cache *own = &quirks->own_cache;
     return !(own->unsound_head && quirks_head_has(buffer_span(content), own->unsound_head)) &&
@@ -201,9 +217,10 @@ bool own_cache_find_used(const struct quirks *quirks, const char *top, uint64_t 
 {
     struct search search = {quirks, top, since, end - JUST_NOW, .folder = folder};
     files_each(top, search_first_level, &search);
-    /* The driver knew the program already. */
-    if (!search.found) {
+    /* The driver may have known the program already. */
+    if (!search.found_just_now) {
         search.enters_all = true;
+        search.found = 0;
         files_each(top, search_first_level, &search);
     }
     return (search.found == 1 || search.found_just_now == 1) && !folder->failed;

@@ -62,7 +62,7 @@
         .folders = "MESA_SHADER_CACHE_DIR/mesa_shader_cache XDG_CACHE_HOME/mesa_shader_cache " home          \
                    "/.cache/mesa_shader_cache",                                                              \
         .carried = "?\?/??????????????????????????????????????", .unsound_head = "rusticl",                  \
-        .checks_files = true                                                                                 \
+        .off_switch = "MESA_SHADER_CACHE_DISABLE", .checks_files = true                                      \
     }
 
 static const struct quirks table[] = {
@@ -119,7 +119,7 @@ static const struct quirks table[] = {
         .own_cache = {.folders = "CUDA_CACHE_PATH HOME/.nv/ComputeCache",
                       .carried = "?/?/*",
                       .start_up_head = QUIRKS_PTX_MARK,
-                      .start_up_switch = "CUDA_CACHE_DISABLE",
+                      .off_switch = "CUDA_CACHE_DISABLE",
                       .checks_files = true},
         .binary_is_ptx = true,
         .link_keeps_language = true,

@@ -27,8 +27,8 @@ struct quirks_own_cache {
     const char *unsound_head;
     /* If it compiles kernels of its own for each context: how their files begin. No others are carried. */
     const char *start_up_head;
-    /* A variable that keeps it from writing those. */
-    const char *start_up_switch;
+    /* A variable that turns it off when it is 1, true or yes. */
+    const char *off_switch;
     /* It notices a damaged file. */
     bool checks_files;
 };

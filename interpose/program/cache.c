@@ -42,7 +42,7 @@ static void start_carrier(struct request *request, struct span body)
 static void ask_for_machine_code(const struct request *request, struct span body)
 {
     if (request->targets.quirks->binary_is_ptx && settings.native && storing_is_allowed() &&
-        recipe_makes_executable(&request->recipe) && !fields_number(body, RECORD_NATIVE_TRIED))
+        recipe_makes_executable(&request->recipe) && !fields_number(body, RECORD_TRIED))
         storing_queue(JOB_NATIVE, body, request->key.driver->path, span_of(NULL, 0));
 }
 
@@ -154,6 +154,45 @@ static void load(struct request *request, struct memory_entry *entry, cl_program
         ask_for_machine_code(request, body);
 }
 
+/* The driver does not look in the entry's folder if, say, the headers lie elsewhere this time. */
+static void hit_if_files_were_used(struct request *request, struct span body)
+{
+    const struct quirks *quirks = request->targets.quirks;
+    struct span folder = carried_folder(body, quirks);
+    FILES_PATH(top);
+    if (!folder.size || !own_cache_find(quirks, top) ||
+        !own_cache_was_used(quirks, top, folder, request->looked_up))
+        return;
+    log_note("%s: the driver found the carried files", digest_text(request->key.digest).text);
+    request->reason = REASON_NONE;
+    request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
+    start_carrier(request, body);
+    /* The worker that had the job may have ended with its container. */
+    if (storing_is_allowed() && !request->from_memory && !fields_number(body, RECORD_TRIED))
+        ask_for_binary(request, body);
+}
+
+/* PoCL finds its files by the whole source, and so by PyOpenCL's random name. The entry's source has the name
+ * that goes with them. */
+static void load_if_name_differs(struct request *request, struct memory_entry *entry, cl_program source)
+{
+    struct span body = memory_body(entry), stored = fields_find(body, RECORD_RECIPE);
+    cl_int status;
+    if (!request->files_are_back || request->targets.other ||
+        span_equal(fields_find(stored, RECIPE_SOURCE), request->recipe.source) ||
+        !span_equal(fields_find(stored, RECIPE_OPTIONS), request->recipe.options))
+        return;
+    struct standin *standin =
+        standin_load(entry, source, &request->recipe, request->key.digest, &request->targets, &status);
+    if (standin)
+        hit_if_files_were_used(request, body);
+    request->files_are_back = false;
+    if (request->reason)
+        standin_release(standin);
+    else
+        request->result.standin = standin;
+}
+
 void cache_look_up(struct request *request, cl_program source)
 {
     request->looked_up = own_cache_now();
@@ -169,6 +208,7 @@ void cache_look_up(struct request *request, cl_program source)
     if (carried_is_all(body)) {
         request->reason = REASON_PENDING;
         request->awaited = memory_retain(entry);
+        load_if_name_differs(request, entry, source);
     } else if (fields_number(body, RECORD_REFUSED)) {
         request->reason = REASON_BINARY_REFUSED;
     } else {
@@ -257,24 +297,6 @@ static bool store(struct request *request, cl_program built)
     request->not_stored = storing_is_allowed() ? failure : REASON_NONE;
     buffer_free(&entry);
     return !failure;
-}
-
-/* The driver does not look in the entry's folder if, say, the headers lie elsewhere this time. */
-static void hit_if_files_were_used(struct request *request, struct span body)
-{
-    const struct quirks *quirks = request->targets.quirks;
-    struct span folder = carried_folder(body, quirks);
-    FILES_PATH(top);
-    if (!folder.size || !own_cache_find(quirks, top) ||
-        !own_cache_was_used(quirks, top, folder, request->looked_up))
-        return;
-    log_note("%s: the driver found the carried files", digest_text(request->key.digest).text);
-    request->reason = REASON_NONE;
-    request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
-    start_carrier(request, body);
-    /* The worker that had the job may have ended with its container. */
-    if (storing_is_allowed() && !request->from_memory)
-        ask_for_binary(request, body);
 }
 
 void cache_finish(struct request *request, cl_program built)

@@ -25,7 +25,8 @@ struct carrier {
     struct digest key;
     const struct quirks *quirks;
     const char *driver;
-    char *folder; /* the program's own in the driver's cache, or NULL */
+    char *folder;   /* the program's own in the driver's cache, or NULL */
+    uint64_t built; /* by own_cache_now */
 
     atomic_int references;
     struct lock lock; /* guards the shapes */
@@ -40,7 +41,7 @@ struct carrier {
     uint64_t due;
 
     /* For the thread that holds look_lock. */
-    uint64_t since;
+    uint64_t since; /* at first 0: all that a program's folder holds is its own, however old */
 };
 
 _Atomic uint64_t carrier_due;
@@ -49,8 +50,8 @@ _Atomic uint64_t carrier_due;
 static struct carrier *list;
 static unsigned list_generation;
 static struct lock list_lock, look_lock;
-/* Digests of the names of files that lie in no program's folder, and that some entry has got. */
-static struct buffer taken;
+/* Guarded by look_lock: when files that lie in no program's folder were last listed. */
+static uint64_t loose_since;
 
 /* Into a sorted array of at most `limit`. True if it was new, and there was room. */
 static bool insert(struct buffer *sorted, uint64_t number, size_t limit)
@@ -136,8 +137,7 @@ struct carrier *carrier_create(struct digest key, struct span body, const struct
     struct carrier *carrier = carries ? malloc(sizeof *carrier) : NULL;
     if (!carrier)
         return NULL;
-    /* All that a program's folder holds is its own, however old. */
-    *carrier = (struct carrier){key, quirks, driver, span_copy(folder), 1, .since = folder.size ? 0 : since};
+    *carrier = (struct carrier){key, quirks, driver, span_copy(folder), since, .references = 1};
     if (folder.size && !carrier->folder) {
         free(carrier);
         return NULL;
@@ -166,20 +166,13 @@ void carrier_note_launch(struct carrier *carrier, uint64_t shape)
     lock_drop(&carrier->lock);
 }
 
-/* A loose file goes to the newest program that was built before it came. When the application runs again,
- * that program's hit is in time to put it back. */
 static void list_new_files(struct carrier *carrier, const char *top, struct buffer *names)
 {
-    struct buffer all = {0};
-    uint64_t now = own_cache_now();
-    own_cache_list(carrier->quirks, top, span_of_text(carrier->folder), carrier->since, &all);
-    carrier->since = now;
-    for (size_t at = 0, size; at < all.size; at += size) {
-        size = strlen(all.data + at) + 1;
-        if (carrier->folder || insert(&taken, digest_short(all.data + at, size), SIZE_MAX))
-            buffer_add(names, all.data + at, size);
-    }
-    buffer_free(&all);
+    uint64_t now = own_cache_now(), *since = carrier->folder ? &carrier->since : &loose_since;
+    if (!carrier->folder && *since < carrier->built)
+        *since = carrier->built;
+    own_cache_list(carrier->quirks, top, span_of_text(carrier->folder), *since, names);
+    *since = now;
 }
 
 /* What one look knows of its carrier. */
@@ -253,7 +246,7 @@ static bool take(struct lock *lock, bool exiting)
 }
 
 /* Returns whether the carrier can leave the list, if it has no news since `news`. */
-static bool look_once(struct carrier *carrier, bool exiting, uint64_t *news)
+static bool look_once(struct carrier *carrier, bool saves, bool exiting, uint64_t *news)
 {
     struct look look = {.carrier = carrier};
     uint64_t now = clock_now(), patience = carrier->folder ? PATIENCE_WITH_FOLDER : PATIENCE_WITHOUT;
@@ -273,13 +266,25 @@ static bool look_once(struct carrier *carrier, bool exiting, uint64_t *news)
     if (is_due && carrier->folder)
         buffer_add_span(&look.shapes, buffer_span(&carrier->shapes));
     lock_drop(&carrier->lock);
-    size_t added = is_due ? save_files(&look) : 0;
+    size_t added = saves && (is_due || !carrier->folder) ? save_files(&look) : 0;
     buffer_free(&look.shapes);
     if (added && take(&list_lock, exiting)) {
         carrier->awaited -= added < look.awaited ? added : look.awaited;
         lock_drop(&list_lock);
     }
     return is_due && (look.is_sure || (carrier->folder && added >= look.awaited));
+}
+
+/* Loose files cannot be told apart, so all go to the earliest of the programs that expect some. When the
+ * application runs again, that program's hit is in time to put them back. */
+static const struct carrier *choose_for_loose_files(const struct carrier *first)
+{
+    const struct carrier *chosen = NULL;
+    for (const struct carrier *carrier = first; carrier; carrier = carrier->next) {
+        if (!carrier->folder && (!chosen || carrier->built <= chosen->built))
+            chosen = carrier;
+    }
+    return chosen;
 }
 
 /* Others only put carriers at the list's head, so the rest can be walked without its lock. */
@@ -292,10 +297,11 @@ static void look_at_all(bool exiting)
     forget_parents_list();
     struct carrier *first = list;
     lock_drop(&list_lock);
+    const struct carrier *for_loose = choose_for_loose_files(first);
     for (struct carrier *carrier = first, *next; carrier; carrier = next) {
         uint64_t news = 0;
         next = carrier->next;
-        if (!look_once(carrier, exiting, &news) || exiting)
+        if (!look_once(carrier, carrier->folder || carrier == for_loose, exiting, &news) || exiting)
             continue;
         lock_take(&list_lock);
         bool leaves = carrier->news == news;

@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "recipe/binaries.h"
+#include "recipe/carried.h"
+#include "recipe/reproduce.h"
 
 #include <stdlib.h>
 
@@ -73,6 +75,15 @@ static cl_program load_machine_code(struct span body, const struct recipe *recip
     return handle;
 }
 
+static cl_program load_binary_or_source(struct span body, const struct recipe *recipe,
+                                        const struct targets *targets, cl_int *status)
+{
+    struct recipe stored;
+    if (carried_is_all(body) && recipe_read(fields_find(body, RECORD_RECIPE), &stored))
+        return reproduce_recipe(&stored, targets, status);
+    return binaries_load(body, RECORD_BINARY, recipe, targets, status);
+}
+
 struct standin *standin_load(struct memory_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status)
 {
@@ -91,7 +102,7 @@ struct standin *standin_load(struct memory_entry *entry, cl_program source, cons
         standin->handle = load_machine_code(body, recipe, key, targets);
         standin->is_machine_code = standin->handle != NULL;
         if (!standin->handle)
-            standin->handle = binaries_load(body, RECORD_BINARY, recipe, targets, status);
+            standin->handle = load_binary_or_source(body, recipe, targets, status);
     }
     if (!standin->handle) {
         standin_free(standin);

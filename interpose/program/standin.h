@@ -38,7 +38,8 @@ struct standin {
     struct memory_entry *entry;
 };
 
-/* NULL, and why in `status`, if the driver does not take the entry. */
+/* NULL, and why in `status`, if the driver does not take the entry. One that has only carried files is
+ * built from its own source. */
 struct standin *standin_load(struct memory_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status);
 /* These four take NULL too. */

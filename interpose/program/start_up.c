@@ -90,7 +90,8 @@ static void save(const struct start_up *start_up)
     fields_add(&entry, RECORD_MANIFEST, buffer_span(&start_up->manifest));
     fields_add_number(&entry, RECORD_CREATED, clock_wall());
     fields_add_text(&entry, RECORD_APPLICATION, program_invocation_short_name);
-    if (carried_add(&entry, span_of(NULL, 0), start_up->quirks, top, buffer_span(&names)) &&
+    /* They are one file. A second would be another process's program, and we cannot tell which. */
+    if (carried_add(&entry, span_of(NULL, 0), start_up->quirks, top, buffer_span(&names)) == 1 &&
         entry_seal(&entry, key) && storing_write(buffer_span(&entry)))
         remote_publish(key);
     buffer_free(&names);

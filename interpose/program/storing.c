@@ -59,6 +59,7 @@ enum reason storing_queue(enum job_kind kind, struct span body, const char *driv
     fields_add_number(&job, JOB_REALM, worker_realm());
     fields_add_number(&job, JOB_PROCESS, (uint64_t)getpid());
     fields_add_text(&job, JOB_DIRECTORY, directory);
+    fields_add_number(&job, JOB_UPLOADS, remote_takes_uploads());
     add_headers(&job, manifest);
     bool written = entry_seal(&job, digest_of(fields_find(body, RECORD_MANIFEST))) &&
                    store_write_pending(buffer_span(&job));
@@ -75,6 +76,10 @@ enum reason storing_queue(enum job_kind kind, struct span body, const char *driv
 
 void storing_queue_upload(struct span body, const char *driver)
 {
-    if (remote_takes_uploads() && !store_has_pending(digest_of(fields_find(body, RECORD_MANIFEST))))
+    struct buffer job = {0};
+    if (remote_takes_uploads() &&
+        !(store_read_pending(digest_of(fields_find(body, RECORD_MANIFEST)), &job) &&
+          fields_number(entry_body(buffer_span(&job)), JOB_REALM) == worker_realm()))
         storing_queue(JOB_UPLOAD, body, driver, span_of(NULL, 0));
+    buffer_free(&job);
 }

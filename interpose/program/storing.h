@@ -14,5 +14,6 @@ bool storing_write(struct span entry);
  * folder, so it outlives its process and its container. It holds the headers that the `manifest`, which may
  * be absent, names. Returns REASON_NO_WORKER if only `clshim wait` will get to it. */
 enum reason storing_queue(enum job_kind kind, struct span body, const char *driver, struct span manifest);
-/* Does nothing without a remote to upload to, or if the key has a job: each ends with an upload. */
+/* Does nothing without a remote to upload to, or if our worker has a job for the key: each ends with an
+ * upload. */
 void storing_queue_upload(struct span body, const char *driver);

@@ -12,7 +12,7 @@ enum record_tag {
     RECORD_ANSWERS = 6,
     RECORD_BINARY = 7, /* one for each kind of device, in the manifest's order */
     RECORD_NATIVE = 8, /* likewise */
-    RECORD_NATIVE_TRIED = 9,
+    RECORD_TRIED = 9,  /* the worker has done all it can: machine code, or else a late binary */
     RECORD_SHAPES = 10,
     RECORD_EARLY = 11, /* no longer written or read */
     RECORD_REFUSED = 12,
@@ -34,6 +34,7 @@ enum job_tag {
     JOB_PROCESS = 43,   /* the application's ID */
     JOB_DIRECTORY = 44, /* where it built */
     JOB_HEADER = 45,    /* a pair: a path and its content */
+    JOB_UPLOADS = 46,   /* the application had a remote to upload to */
 };
 
 enum job_kind {

@@ -150,11 +150,6 @@ bool store_read_pending(struct digest key, struct buffer *entry)
     return false;
 }
 
-bool store_has_pending(struct digest key)
-{
-    return size_on_disk(pending_name(key)) > 0;
-}
-
 void store_remove_pending(struct digest key)
 {
     remove_counted(pending_name(key));

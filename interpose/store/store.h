@@ -23,7 +23,6 @@ bool store_remove(struct digest key);
 /* A pending file is a job for the worker. It is sealed like an entry, and counts toward the size limit. */
 bool store_write_pending(struct span entry);
 bool store_read_pending(struct digest key, struct buffer *entry);
-bool store_has_pending(struct digest key);
 void store_remove_pending(struct digest key);
 
 struct store_item {

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from apps.applications import APPLICATIONS
+from e2e.builds import in_container
 from machine import on
 
 # PoCL then tells of each source that it compiles: a witness that does not depend on our counters.
@@ -51,3 +52,15 @@ def test_same_output_and_no_second_compile(machine, lttng, driver, name):
     assert sum(launch.status == 0 for launch in session.events("launch")) >= LAUNCHES[name]
     if name in ("clblast", "opencv"):
         assert second["kernels_recycled"] >= LAUNCHES[name] // 2
+
+
+@on("pocl", "intel")
+@pytest.mark.parametrize("name", ["pyopencl", "ffmpeg"])
+def test_a_second_container_compiles_nothing(machine, driver, name):
+    command, variables = APPLICATIONS[name]
+    outputs, compiled = [], []
+    for _ in range(2):
+        empty_home(machine)
+        outputs.append(in_container(machine.use(driver), *command, **variables).stdout)
+        compiled.append(machine.stats()["compiled"])
+    assert outputs[0] == outputs[1] and compiled[0] > compiled[1] == 0, machine.log.read_text()

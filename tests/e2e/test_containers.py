@@ -85,6 +85,44 @@ def test_carried_files_never_answer_for_another_build(machine, driver, change):
     assert run(machine, **second)[0] == "2"
 
 
+@on("pocl", "pocl7", "rusticl")
+def test_pyopencls_random_name(machine, driver):
+    machine.use(driver)
+    sources = [f"{SOURCE}\n\n__constant int pyopencl_defeat_cache_{digit * 32} = 0;" for digit in "abcd"]
+    assert [run(machine, size, "settle", source=source) for size, source in zip((4, 4, 8, 8), sources)] == [
+        ("1", True), ("1", False), ("1", driver != "rusticl"), ("1", False)]
+    assert outcomes(machine) == {"misses": 1, "hits": 3}
+
+
+def test_a_damaged_file_of_the_drivers_is_not_passed_on(machine):
+    machine.alone(APP, SOURCE, "-DVALUE=1", 8)
+    [library] = machine.driver_caches.glob("pocl/**/*.so")
+    library.write_bytes(library.read_bytes()[:-100])
+    build(machine, 1, 4)
+    assert forms(machine) == ["carried"]
+    assert run(machine, 8) == ("1", True)
+    assert not list(machine.cache.glob("pending/*")), "the binary is asked for only once"
+
+
+@on("rusticl")
+def test_nothing_is_put_into_a_cache_that_is_off(machine, driver):
+    run(machine.use(driver))
+    machine.empty_driver_caches()
+    (machine.driver_caches / "mesa/mesa_shader_cache").mkdir(parents=True)
+    build(machine, 1, 4, MESA_SHADER_CACHE_DISABLE="true")
+    assert not list(machine.driver_caches.glob("mesa/*/*"))
+
+
+@pytest.mark.parametrize("readonly, uploads", [("off", 1), ("on", 0)])
+def test_wait_uploads_only_what_the_application_would_have(machine, readonly, uploads):
+    with Redis(machine.root / "redis") as server:
+        machine.env |= {"CLSHIM_REMOTE": server.url(),
+                        "CLSHIM_REMOTE_KEY_FILE": make_key_file(machine.root / "key")}
+        run(machine, 4, "_exit", CLSHIM_REMOTE_READONLY=readonly)
+        machine.wait()
+        assert forms(machine) == ["binary"] and len(server.names()) == uploads
+
+
 def test_a_file_of_the_drivers_own_is_never_replaced(machine):
     def files():
         return {path: path.stat().st_ino for pattern in CODE_FILES for path in machine.driver_caches.glob(pattern)}

@@ -1,5 +1,6 @@
 """When a miss stores nothing, `explain` gives the true cause."""
 import fake
+from builds import MANY, paused
 from machine import program
 
 API = program("api")
@@ -31,6 +32,16 @@ def test_a_folder_that_takes_no_entry(machine):
     check(fake.use(machine), "unwritable", program("fault_steps"), 1)
 
 
-def test_a_header_that_is_edited_before_the_worker_reads_it(machine):
+def test_a_header_that_is_edited_after_a_build_is_no_obstacle(machine):
     machine.shimmed(API, "header_edited_after_the_build")
-    assert [name for name, _ in explained(machine)] == ["absent", "inputs-gone"]
+    assert [name for name, _ in explained(machine)] == ["absent"]
+    assert [entry["form"] for entry in machine.json("list")["entries"]] == ["binary"]
+
+
+def test_a_header_of_a_links_input_that_is_gone_before_the_worker_reads_it(machine):
+    header = machine.work / "v.h"
+    header.write_text("\n")
+    with paused(fake.pose(machine, "pocl"), MANY, "link", "pause", TEST_PRELUDE='#include "v.h"'):
+        header.unlink()
+    machine.wait()
+    assert [name for name, _ in explained(machine)] == ["absent", "absent", "inputs-gone"]

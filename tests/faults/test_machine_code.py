@@ -1,9 +1,12 @@
 """The worker's machine code, with the fake driver and libcuda in the place of NVIDIA's."""
+import os
+import shutil
 import time
 
 import pytest
 
 import fake
+from e2e.builds import APP, SOURCE
 from machine import program
 from scenario import STEPS, rest_of, running, same_as_alone, until_pause
 
@@ -114,3 +117,14 @@ def test_ptx_of_another_origin_and_ptx_without_machine_code_are_left_alone(gpu):
     ptx.write_bytes(ptx.read_bytes().replace(b"Generated", b"Typed out"))
     loads(gpu, API, "load_binary", ptx)
     assert gpu.stats()["bypass_reasons"] == {"no-source": 2}
+
+
+def test_wait_leaves_a_job_whose_driver_it_lacks(gpu):
+    library = shutil.copy(fake.LIBRARY, gpu.work)
+    for needed in ("libfakecc.so", "libnvidia-nvvm.so.4", "libnvidia-ptxjitcompiler.so.1"):
+        (gpu.work / needed).symlink_to(fake.LIBRARY.parent / needed)
+    gpu.alone("unshare", "--map-root-user", "--pid", "--fork", "env", f"LD_PRELOAD={gpu.shim}", APP, SOURCE,
+              "-DVALUE=1", "_exit", OCL_ICD_VENDORS=library)
+    os.unlink(library)
+    assert "1 left in the queue" in gpu.clshim("wait").stderr
+    assert len(list(gpu.cache.glob("pending/*"))) == 1

@@ -5,6 +5,7 @@
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
 #include "tools/common/quantity.h"
+#include "tools/remote/service.h"
 #include "tools/worker/batch.h"
 #include "tools/worker/slot.h"
 
@@ -114,6 +115,7 @@ static bool finish_queue(uint64_t deadline)
 {
     struct batch batch = {BATCH_ANY_REALM, .haste = WORKER_HASTE_ALL};
     bool in_time = true;
+    service_start();
     while (in_time && batch_gather(&batch))
         in_time = run_in_child(&batch, deadline);
     if (batch.left_over)

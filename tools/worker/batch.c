@@ -1,7 +1,6 @@
 #include "tools/worker/batch.h"
 
 #include "base/settings.h"
-#include "recipe/compose.h"
 #include "store/claim.h"
 #include "store/store.h"
 #include "tools/common/cli.h"
@@ -24,13 +23,13 @@ enum progress {
     WAITING,
     BEGUN,
     ENDED,
-    LEFT_OVER,
 };
 
 /* In memory that is shared with the child. */
 struct batch_item {
     struct store_item file;
     volatile enum progress progress;
+    volatile enum reason failure; /* the parent notes it, since the child may be killed at any moment */
 };
 
 bool batch_process_has_ended(pid_t process)
@@ -49,12 +48,16 @@ static char *name_of(const struct store_item *file)
     return g_strdup_printf("%s %" G_GUINT64_FORMAT, digest_text(file->key).text, file->used);
 }
 
-static bool is_for_us(const struct batch *batch, struct span job)
+static bool is_foreign(const struct batch *batch, struct span job)
+{
+    return !fields_number(job, JOB_KIND) ||
+           (batch->realm != BATCH_ANY_REALM && batch->realm != fields_number(job, JOB_REALM));
+}
+
+static bool is_due(const struct batch *batch, struct span job)
 {
     enum job_kind kind = fields_number(job, JOB_KIND);
     pid_t process = (pid_t)fields_number(job, JOB_PROCESS);
-    if (!kind || (batch->realm != BATCH_ANY_REALM && batch->realm != fields_number(job, JOB_REALM)))
-        return false;
     /* Making machine code takes GPU memory, which the application may need. */
     if (kind == JOB_NATIVE)
         return batch->haste == WORKER_HASTE_ALL || process == batch->application ||
@@ -91,7 +94,9 @@ bool batch_gather(struct batch *batch)
         if (g_hash_table_contains(batch->tried, name) || !store_read_pending(files[i].key, &file))
             continue;
         struct span job = entry_body(buffer_span(&file));
-        if (is_for_us(batch, job) && (!chosen->len || digest_equal(site, site_of(job)))) {
+        if (is_foreign(batch, job)) {
+            g_hash_table_add(batch->tried, g_steal_pointer(&name));
+        } else if (is_due(batch, job) && (!chosen->len || digest_equal(site, site_of(job)))) {
             site = site_of(job);
             g_array_append_val(chosen, files[i]);
         }
@@ -110,13 +115,9 @@ bool batch_gather(struct batch *batch)
 }
 
 /* Unless the application has left a newer one meanwhile. */
-static void remove_job(struct digest key, struct span file, enum reason failure)
+static void remove_job(struct digest key, struct span file)
 {
     struct buffer now = {0};
-    struct span job = entry_body(file);
-    if (failure)
-        compose_note_failure(fields_find(job, RECORD_MANIFEST), fields_find(job, RECORD_APPLICATION),
-                             failure);
     if (store_read_pending(key, &now) && span_equal(buffer_span(&now), file))
         store_remove_pending(key);
     buffer_free(&now);
@@ -129,21 +130,19 @@ static bool must_stay(const struct batch *batch, struct span job, bool is_large)
                                                   : batch->haste == WORKER_HASTE_SYNC && is_large;
 }
 
-static enum progress run_job(const struct batch *batch, struct digest key, struct site *site)
+static enum reason run_job(const struct batch *batch, struct digest key, struct site *site)
 {
     struct buffer file = {0};
     if (!store_read_pending(key, &file))
-        return ENDED;
+        return REASON_NONE;
     struct span job = entry_body(buffer_span(&file));
     if (batch->realm == BATCH_ANY_REALM && !site->cl)
         site_set_variables(fields_find(job, RECORD_MANIFEST));
     enum reason failure = jobs_run(key, job, site);
-    /* In its own realm it may still succeed. */
-    bool left_over = failure && batch->realm == BATCH_ANY_REALM;
-    if (!left_over)
-        remove_job(key, buffer_span(&file), failure);
+    if (!failure)
+        remove_job(key, buffer_span(&file));
     buffer_free(&file);
-    return left_over ? LEFT_OVER : ENDED;
+    return failure;
 }
 
 /* What an entry carries is uploaded at once if its binary is far off. */
@@ -152,6 +151,9 @@ static void sort_out(const struct batch *batch, struct batch_item *item)
     struct buffer file = {0};
     struct digest key = item->file.key;
     struct span job = store_read_pending(key, &file) ? entry_body(buffer_span(&file)) : span_of(NULL, 0);
+    /* `clshim wait` may have a remote where the application had none. A batch's jobs agree on that. */
+    settings.remote_readonly |=
+        batch->realm == BATCH_ANY_REALM && job.data && !fields_number(job, JOB_UPLOADS);
     bool is_large = jobs_is_large(key, job), stays = must_stay(batch, job, is_large);
     if ((stays || is_large) && store_has(key))
         service_upload(key);
@@ -173,11 +175,22 @@ void batch_run(struct batch *batch)
             if (round || claim.held || !claim.waited) {
                 item->progress = BEGUN;
                 alarm(JOB_SECONDS);
-                item->progress = run_job(batch, item->file.key, &site);
+                item->failure = run_job(batch, item->file.key, &site);
+                item->progress = ENDED;
             }
             claim_drop(&claim);
         }
     }
+}
+
+static void give_up(struct digest key, enum reason failure)
+{
+    struct buffer file = {0};
+    if (store_read_pending(key, &file)) {
+        jobs_note_failure(key, entry_body(buffer_span(&file)), failure);
+        store_remove_pending(key);
+    }
+    buffer_free(&file);
 }
 
 void batch_finish(struct batch *batch, bool crashed)
@@ -186,13 +199,11 @@ void batch_finish(struct batch *batch, bool crashed)
     for (size_t i = 0; i < batch->count; i++)
         any_began |= batch->items[i].progress != WAITING;
     for (struct batch_item *item = batch->items; item < batch->items + batch->count; item++) {
-        struct buffer file = {0};
-        if (item->progress == BEGUN && crashed && store_read_pending(item->file.key, &file)) {
-            bool is_binary = fields_number(entry_body(buffer_span(&file)), JOB_KIND) == JOB_BINARY;
-            remove_job(item->file.key, buffer_span(&file), is_binary ? REASON_NO_BINARY : REASON_NONE);
-        }
-        buffer_free(&file);
-        batch->left_over += item->progress == LEFT_OVER;
+        /* In its own realm it may still succeed. */
+        if (item->failure && batch->realm == BATCH_ANY_REALM)
+            batch->left_over++;
+        else if (item->failure || (item->progress == BEGUN && crashed))
+            give_up(item->file.key, item->failure ? item->failure : REASON_NO_BINARY);
         /* The jobs after a crash get another child, unless that would never end. */
         if (item->progress != WAITING || !any_began)
             g_hash_table_add(batch->tried, name_of(&item->file));

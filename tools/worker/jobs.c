@@ -16,11 +16,15 @@
 
 #define MOST_UNLAUNCHED_WHEN_SMALL 8
 
-static bool prepare_site(struct span job, struct site *site)
+static bool prepare_driver(struct span job, struct site *site)
 {
     g_autofree char *driver = span_copy(fields_find(job, JOB_DRIVER));
-    return (site->cl || (driver && site_open_driver(site, driver))) &&
-           site_choose_like(site, fields_find(job, RECORD_MANIFEST), false);
+    return site->cl || (driver && site_open_driver(site, driver));
+}
+
+static bool prepare_site(struct span job, struct site *site)
+{
+    return prepare_driver(job, site) && site_choose_like(site, fields_find(job, RECORD_MANIFEST), false);
 }
 
 /* Absent if there is none. */
@@ -59,7 +63,8 @@ static bool add_binary(struct buffer *entry, const struct recipe *recipe, const 
 {
     cl_int status;
     cl_program program = reproduce_recipe(recipe, targets, &status);
-    bool taken = program && binaries_take(entry, program, targets);
+    bool taken = program && binaries_take(entry, program, targets) &&
+                 carried_folder_is_sound(entry_body(buffer_span(entry)), targets->quirks);
     if (program)
         targets->next->clReleaseProgram(program);
     return taken;
@@ -110,10 +115,13 @@ static enum reason take_binary(struct digest key, struct span job, struct span b
 }
 
 /* What this machine cannot do leaves no mark, since the entry travels to others. */
-static void add_native(struct digest key, struct span job, struct buffer *entry, struct site *site)
+static enum reason add_native(struct digest key, struct span job, struct buffer *entry, struct site *site)
 {
+    if (!prepare_driver(job, site))
+        return REASON_NO_WORKER;
     if (native_devices_are_shared() && prepare_site(job, site) && native_add(entry, &site->targets))
         jobs_store(entry, key, site->targets.quirks);
+    return REASON_NONE;
 }
 
 enum reason jobs_run(struct digest key, struct span job, struct site *site)
@@ -127,8 +135,8 @@ enum reason jobs_run(struct digest key, struct span job, struct site *site)
     if (kind == JOB_BINARY && lacks_binary)
         failure = take_binary(key, job, body, site);
     else if (kind == JOB_NATIVE && fields_find(body, RECORD_BINARY).data &&
-             !fields_number(body, RECORD_NATIVE_TRIED))
-        add_native(key, job, &entry, site);
+             !fields_number(body, RECORD_TRIED))
+        failure = add_native(key, job, &entry, site);
     else
         service_upload(key);
     buffer_free(&entry);
@@ -142,4 +150,24 @@ bool jobs_is_large(struct digest key, struct span job)
     bool is_large = carried_is_all(body) && carried_count_unlaunched(body) > MOST_UNLAUNCHED_WHEN_SMALL;
     buffer_free(&entry);
     return is_large;
+}
+
+void jobs_note_failure(struct digest key, struct span job, enum reason failure)
+{
+    if (fields_number(job, JOB_KIND) != JOB_BINARY)
+        return;
+    struct buffer entry = {0};
+    struct claim claim = carried_claim(key);
+    struct span body = read_body(key, &entry);
+    if (!body.data) {
+        compose_note_failure(fields_find(job, RECORD_MANIFEST), fields_find(job, RECORD_APPLICATION),
+                             failure);
+    } else if (failure == REASON_NO_BINARY && carried_is_all(body)) {
+        log_note("%s: stays without a binary", digest_text(key).text);
+        fields_add_number(&entry, RECORD_TRIED, 1);
+        if (entry_seal(&entry, key))
+            store_write(buffer_span(&entry));
+    }
+    claim_drop(&claim);
+    buffer_free(&entry);
 }

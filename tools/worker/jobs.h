@@ -16,3 +16,6 @@ bool jobs_key_holds(struct key *key, struct digest wanted, const struct recipe *
 /* Seals, stores and uploads an entry, and keeps the cache within its limit. What the key's entry carried so
  * far stays in it. */
 bool jobs_store(struct buffer *entry, struct digest key, const struct quirks *quirks);
+/* Tells the journal why there is no entry. One that has carried files still hits: it is marked, so that no
+ * run asks again for a binary that cannot be had. */
+void jobs_note_failure(struct digest key, struct span job, enum reason failure);

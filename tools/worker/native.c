@@ -170,6 +170,6 @@ bool native_add(struct buffer *entry, const struct targets *targets)
     buffer_free(&trial);
     bool conclusive = status == CL_SUCCESS || binaries_were_refused(status);
     if (conclusive)
-        fields_add_number(entry, RECORD_NATIVE_TRIED, 1);
+        fields_add_number(entry, RECORD_TRIED, 1);
     return conclusive;
 }

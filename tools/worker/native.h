@@ -9,6 +9,6 @@
 
 /* False if any GPU is in an exclusive compute mode, or CUDA is not there. */
 bool native_devices_are_shared(void);
-/* Adds RECORD_NATIVE where it can, and RECORD_NATIVE_TRIED, to an entry, which then needs sealing. False,
+/* Adds RECORD_NATIVE where it can, and RECORD_TRIED, to an entry, which then needs sealing. False,
  * with nothing added, after a failure that may pass, such as a full GPU. */
 bool native_add(struct buffer *entry, const struct targets *targets);

@@ -27,7 +27,9 @@ static const char *build_and_store(const struct recipe *recipe, const struct key
     struct key after = {0};
     const char *failure = NULL;
     if (!compose_start(&entry, program, recipe, key, targets, clock_now() - started, application) ||
-        !binaries_take(&entry, program, targets) || !compose_prove(&entry, recipe, key, targets))
+        !binaries_take(&entry, program, targets) ||
+        !carried_folder_is_sound(entry_body(buffer_span(&entry)), targets->quirks) ||
+        !compose_prove(&entry, recipe, key, targets))
         failure = "the driver gave no usable binary";
     else if (!jobs_key_holds(&after, key->digest, recipe, targets) || after.scan.stamp != key->scan.stamp ||
              !key_undisturbed(key))
