@@ -122,7 +122,10 @@ cl_int handle_clGetProgramInfo(const cl_icd_dispatch *next, cl_program program, 
 {
     if (name == CL_PROGRAM_REFERENCE_COUNT)
         kernel_drain(program_find(program));
-    return queries_program(next, program, name, QUERY_ARGUMENTS);
+    cl_int status = queries_program(next, program, name, QUERY_ARGUMENTS);
+    if (name == CL_PROGRAM_BINARY_SIZES && value && status == CL_SUCCESS)
+        program_note_binary(program_find(program));
+    return status;
 }
 
 cl_int handle_clGetProgramBuildInfo(const cl_icd_dispatch *next, cl_program program, cl_device_id device,

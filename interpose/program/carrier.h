@@ -14,6 +14,9 @@
 /* A program launched in more ways than this keeps the entry that it has. */
 #define CARRIER_MAX_SHAPES 1024
 
+/* Not a launch's, since those are odd: PoCL also compiles when it is asked for the binary. */
+#define CARRIER_SHAPE_OF_BINARY 2
+
 struct carrier;
 
 /* For the entry with this body, of a build that began at `since` (own_cache_now). NULL if there is nothing to

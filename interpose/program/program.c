@@ -304,6 +304,18 @@ struct carrier *program_carrier(struct program *program)
     return carrier;
 }
 
+void program_note_binary(struct program *program)
+{
+    if (!program)
+        return;
+    lock_take(&program->lock);
+    struct program_result result = visible_result(program);
+    if (result.carrier)
+        carrier_note_launch(result.carrier, CARRIER_SHAPE_OF_BINARY);
+    lock_drop(&program->lock);
+    carrier_after_wait();
+}
+
 struct program_object *program_copy_object(struct program *program)
 {
     lock_take(&program->lock);

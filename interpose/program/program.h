@@ -134,6 +134,8 @@ void program_result_free(struct program_result result);
 struct standin *program_standin(struct program *program);
 /* NULL unless the launches of the last build can improve its entry. Valid while the program has kernels. */
 struct carrier *program_carrier(struct program *program);
+/* The application has asked for the program's binary. Takes NULL too. */
+void program_note_binary(struct program *program);
 /* A copy to free. NULL unless the last build made an object that has a key. */
 struct program_object *program_copy_object(struct program *program);
 /* Changes whenever any program that holds such an object is compiled again. */

@@ -59,6 +59,12 @@ def test_the_default_folder_of_a_driver_in_a_new_home(machine, driver):
 
 
 @on("pocl", "pocl7")
+def test_what_a_request_for_the_binary_compiled_is_kept(machine, driver):
+    machine.use(driver)
+    assert [run(machine, "binary", "_exit") for _ in range(2)] == [("1", True), ("1", False)]
+
+
+@on("pocl", "pocl7")
 def test_a_new_shape_is_added(machine, driver):
     machine.use(driver)
     assert [run(machine, *sizes)[1] for sizes in ([4], [8], [8, 4])] == [True, True, False]

@@ -95,6 +95,10 @@ int main(int argc, char **argv)
             signal(SIGILL, SIG_DFL);
             signal(SIGTRAP, SIG_DFL);
             __builtin_trap();
+        } else if (strcmp(argv[i], "binary") == 0) {
+            size_t size;
+            CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+            printf("%d\n", size > 0);
         } else if (strcmp(argv[i], "settle") == 0) {
             while (count_busy_threads() > 1)
                 usleep(1000);
