@@ -66,8 +66,9 @@ void program_add_binaries(const cl_icd_dispatch *next, cl_program handle, cl_con
 {
     KEEP_ERRNO;
     struct program *program = program_add(next, handle, context);
-    struct span first =
-        program && count && lengths && binaries ? span_of(binaries[0], lengths[0]) : span_of(NULL, 0);
+    if (!program || !count || !lengths || !binaries)
+        return;
+    struct span first = span_of(binaries[0], lengths[0]);
     bool is_ptx = quirks_head_has(first, QUIRKS_PTX_MARK);
     for (cl_uint i = 1; is_ptx && i < count; i++)
         is_ptx = span_equal(first, span_of(binaries[i], lengths[i]));

@@ -1,4 +1,4 @@
-"""Default settings, as process 1 of a new container with one mounted folder: the second run compiles nothing."""
+"""As process 1 of a new container, with default settings and one mounted folder."""
 import time
 
 import pytest
@@ -51,7 +51,8 @@ def test_what_was_compiled_is_kept_however_the_application_ends(machine, driver,
 @on("pocl", "pocl7", "rusticl")
 def test_the_default_folder_of_a_driver_in_a_new_home(machine, driver):
     machine.use(driver)
-    variables = {"POCL_CACHE_DIR": None, "MESA_SHADER_CACHE_DIR": None, "XDG_CACHE_HOME": machine.driver_caches}
+    variables = {"POCL_CACHE_DIR": None, "MESA_SHADER_CACHE_DIR": None,
+                 "XDG_CACHE_HOME": machine.driver_caches}
     for _ in range(2):
         run(machine, **variables)
     assert machine.json("show", machine.entries()[0].name)["carried_files"] > 0
@@ -131,7 +132,8 @@ def test_wait_uploads_only_what_the_application_would_have(machine, readonly, up
 
 def test_a_file_of_the_drivers_own_is_never_replaced(machine):
     def files():
-        return {path: path.stat().st_ino for pattern in CODE_FILES for path in machine.driver_caches.glob(pattern)}
+        return {path: path.stat().st_ino
+                for pattern in CODE_FILES for path in machine.driver_caches.glob(pattern)}
 
     run(machine)
     before = files()
