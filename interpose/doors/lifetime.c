@@ -5,6 +5,7 @@
 #include "doors/announce.h"
 #include "driver/variables.h"
 #include "jobs/remote.h"
+#include "jobs/spawn.h"
 #include "jobs/worker.h"
 #include "kernel/pool.h"
 #include "program/carrier.h"
@@ -42,6 +43,7 @@ static void start(void)
     settings_load();
     counters_join_run();
     variables_note();
+    spawn_note_filters();
     trace_start();
     remote_prepare();
     pthread_atfork(NULL, NULL, forget_parents_counts);

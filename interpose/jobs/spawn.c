@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/process.h"
 
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -106,10 +108,32 @@ static bool is_under_valgrind(void)
     return preloads && strstr(preloads, "/vgpreload_core-");
 }
 
+/* Linux before 5.9 tells only whether there are any. */
+static long count_seccomp_filters(void)
+{
+    FILES_PATH(text);
+    int fd = text ? open("/proc/thread-self/status", O_RDONLY | O_CLOEXEC) : -1;
+    ssize_t size = fd >= 0 ? read(fd, text, PATH_MAX - 1) : -1;
+    if (fd >= 0)
+        close(fd);
+    if (size <= 0)
+        return 0;
+    text[size] = '\0';
+    const char *line = strstr(text, "\nSeccomp_filters:") ?: strstr(text, "\nSeccomp:");
+    return line ? strtol(strchr(line, ':') + 1, NULL, 10) : 0;
+}
+
+static long filters_at_start;
+
+void spawn_note_filters(void)
+{
+    filters_at_start = count_seccomp_filters();
+}
+
 bool spawn_detached(char *const argv[], char *const environment[], int fd)
 {
     errno = ENOTSUP;
-    if (is_under_valgrind())
+    if (is_under_valgrind() || count_seccomp_filters() > filters_at_start)
         return false;
     struct plan *plan =
         mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);

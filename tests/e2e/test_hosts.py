@@ -24,3 +24,11 @@ def test_a_full_cache_starts_no_process_in_a_sandbox(machine):
     for value in range(12):
         build(machine, value, TEST_SANDBOX=1, CLSHIM_CACHE_MAX_SIZE=4000)
     assert 0 < sum(entry.stat().st_size for entry in machine.entries()) <= 4000
+
+
+def test_in_a_sandbox_the_job_is_left_to_wait(machine):
+    build(fake.pose(machine, "pocl"), TEST_SANDBOX=1, wait=False)
+    assert [each["reason"] for each in machine.json("explain")["builds"]] == ["absent", "no-worker"]
+    machine.wait()
+    build(machine, TEST_SANDBOX=1)
+    assert outcomes(machine) == {"misses": 1, "hits": 1}
