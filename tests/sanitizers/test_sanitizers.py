@@ -21,9 +21,9 @@ QUICK = ["unit", "faults/test_model.py", "faults/test_driver_faults.py",
          "faults/test_contention.py::test_threads_that_miss_together_compile_once",
          "faults/test_contention.py::test_threads_that_share_programs_and_pass_kernels_around",
          "faults/test_store_faults.py::test_a_damaged_entry_is_a_miss_and_is_replaced"]
-ON_THE_FAKE_DRIVER = ["unit", "faults", "scan", "fleet"]
+ON_THE_FAKE_DRIVER = ["unit", "faults", "fleet", "scan/test_against_clang.py", "scan/test_macro_names.py"]
 # Real drivers leak, and are not instrumented, so the thread sanitizer cannot see how they synchronise.
-ON_REAL_DRIVERS = ["api", "doors", "e2e", "tracing", "analysis"]
+ON_REAL_DRIVERS = ["api", "doors", "e2e", "tracing", "analysis", "scan"]
 # Parts of test names.
 LEFT_OUT = [
     # A sanitizer has its own allocator, which holds freed memory back.
@@ -35,6 +35,7 @@ LEFT_OUT = [
     "fit_on_a_small_stack", "exit_from_a_signal_handler",
     # It cannot be loaded late, beside another compiler's, or with RTLD_DEEPBIND.
     "test_real_nodes.py", "python_ctypes", "(address_sanitizer and clang)", "deepbind",
+    "intel-gpu", "valgrind", "fakeroot",
 ]
 # PoCL 7.1 gives strcpy overlapping strings when it unpacks a binary.
 SUPPRESSIONS = "interceptor_via_lib:libpocl.so\n"
