@@ -218,14 +218,14 @@ void cache_look_up(struct request *request, cl_program source)
 }
 
 /* Adds the files of the program's folder in the driver's cache, if it can be told which that is. */
-static bool add_own_folder(const struct request *request, struct buffer *entry)
+static bool add_own_folder(const struct request *request, uint64_t built_at, struct buffer *entry)
 {
     const struct quirks *quirks = request->targets.quirks;
     struct buffer folder = {0}, names = {0}, fields = {0};
     size_t size = entry->size;
     FILES_PATH(top);
     if (request->targets.kind_count == 1 && own_cache_find(quirks, top) &&
-        own_cache_find_used(quirks, top, request->looked_up, request->built_at, &folder)) {
+        own_cache_find_used(quirks, top, request->looked_up, built_at, &folder)) {
         own_cache_list(quirks, top, buffer_span(&folder), 0, &names);
         fields_add(entry, RECORD_OWN_FOLDER, buffer_span(&folder));
         carried_add(&fields, span_of(NULL, 0), quirks, top, buffer_span(&names));
@@ -286,10 +286,10 @@ static bool store(struct request *request, cl_program built)
     if ((request->awaited && request->from_memory) || (late && !storing_is_allowed()))
         return false;
     enum reason failure = REASON_NO_BINARY;
-    request->built_at = own_cache_now();
+    uint64_t built_at = own_cache_now();
     if (compose_start(&entry, built, &request->recipe, &request->key, &request->targets,
                       clock_now() - request->started, program_invocation_short_name)) {
-        bool carries = late && add_own_folder(request, &entry);
+        bool carries = late && add_own_folder(request, built_at, &entry);
         /* Without a worker or files to carry, a late binary is taken here, however slow that is. */
         failure = carries || (late && worker_is_installed()) ? leave_to_worker(request, &entry, carries)
                                                              : store_now(request, built, &entry);

@@ -53,11 +53,11 @@ static struct lock list_lock, look_lock;
 /* Guarded by look_lock: when files that lie in no program's folder were last listed. */
 static uint64_t loose_since;
 
-/* Into a sorted array of at most `limit`. True if it was new, and there was room. */
-static bool insert(struct buffer *sorted, uint64_t number, size_t limit)
+/* Into a sorted array of shapes. True if it was new, and there was room. */
+static bool insert(struct buffer *sorted, uint64_t number)
 {
     size_t count = sorted->size / sizeof number, low = 0, high = count;
-    if (count >= limit)
+    if (count >= CARRIER_MAX_SHAPES)
         return false;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -83,7 +83,7 @@ static void insert_shapes(struct buffer *sorted, struct span shapes)
     for (size_t at = 0; at + sizeof(uint64_t) <= shapes.size; at += sizeof(uint64_t)) {
         uint64_t shape;
         memcpy(&shape, shapes.data + at, sizeof shape);
-        insert(sorted, shape, CARRIER_MAX_SHAPES);
+        insert(sorted, shape);
     }
 }
 
@@ -161,7 +161,7 @@ void carrier_release(struct carrier *carrier)
 void carrier_note_launch(struct carrier *carrier, uint64_t shape)
 {
     lock_take(&carrier->lock);
-    if (insert(&carrier->shapes, shape, CARRIER_MAX_SHAPES))
+    if (insert(&carrier->shapes, shape))
         expect_file(carrier);
     lock_drop(&carrier->lock);
 }
@@ -178,7 +178,6 @@ static void list_new_files(struct carrier *carrier, const char *top, struct buff
 /* What one look knows of its carrier. */
 struct look {
     struct carrier *carrier;
-    uint64_t news;
     size_t awaited;
     bool is_sure; /* that every launch has been compiled by now */
     struct buffer shapes;

@@ -29,7 +29,7 @@ struct request {
     enum reason not_stored; /* why a miss that should have been stored was not */
     uint64_t recorded_ns;   /* on a hit, what the build took when its entry was made */
 
-    uint64_t looked_up, built_at; /* by own_cache_now */
+    uint64_t looked_up;           /* by own_cache_now */
     bool files_are_back;          /* all that the entry carries are in the driver's cache */
     struct memory_entry *awaited; /* the entry that was found, if it has no binary yet */
 
