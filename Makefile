@@ -9,7 +9,7 @@ VERSION := 0.1.0
 BUILD := build
 CFLAGS ?= -O2 -g
 
-TOOL_PACKAGES := jansson glib-2.0 babeltrace2 libzstd hiredis libcurl libsodium
+TOOL_PACKAGES := jansson glib-2.0 babeltrace2 libdw libzstd hiredis libcurl libsodium
 # libcurl is loaded when it is needed.
 TOOL_LIBRARIES = $(shell pkg-config --libs $(filter-out libcurl,$(TOOL_PACKAGES)))
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
@@ -25,7 +25,8 @@ LINK_LIBRARY = $(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(@F)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1))))
 CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store scan jobs recipe) trace/front.c trace/daemon.c)
-SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],program kernel queue doors))
+SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],program kernel memory queue doors))
+PROVIDER_OBJECTS := $(call objects,trace/provider.c trace/provider/*.c)
 TOOL_OBJECTS := $(call objects,tools/*/*.c tools/analysis/*/*.c)
 
 .PHONY: all clean
@@ -48,7 +49,7 @@ $(BUILD)/core.a: $(CORE_OBJECTS)
 $(BUILD)/libclshim.so: $(SHIM_OBJECTS) $(BUILD)/core.a interpose/doors/versions.map
 	$(LINK_LIBRARY) -Wl,--version-script=$(lastword $^) $(filter-out %.map,$^) -ldl -o $@
 
-$(BUILD)/libclshim-trace.so: $(call objects,trace/provider.c)
+$(BUILD)/libclshim-trace.so: $(PROVIDER_OBJECTS)
 	$(LINK_LIBRARY) $^ $(shell pkg-config --libs lttng-ust) -o $@
 
 $(BUILD)/clshim: $(TOOL_OBJECTS) $(BUILD)/core.a

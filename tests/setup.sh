@@ -4,18 +4,18 @@
 set -eu
 
 build="gcc make libc6-dev pkg-config opencl-c-headers libxxhash-dev liblttng-ust-dev libbabeltrace2-dev
-    libglib2.0-dev libjansson-dev libzstd-dev libhiredis-dev libcurl4-openssl-dev libsodium-dev"
+    libdw-dev libglib2.0-dev libjansson-dev libzstd-dev libhiredis-dev libcurl4-openssl-dev libsodium-dev"
 demo="$build ocl-icd-opencl-dev pocl-opencl-icd lttng-tools babeltrace2"
 quick="$demo mesa-opencl-icd redis-server nginx-light openssl strace libcmocka-dev python3-pytest
     python3-pytest-xdist"
-applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpeak"
-bench="$demo $applications redis-server nginx-light mesa-opencl-icd git mmdebstrap"
+applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpeak g++"
+bench="$demo $applications redis-server nginx-light mesa-opencl-icd git mmdebstrap valgrind"
 test="$quick $bench clang libclang-rt-dev piglit
-    chromium openmpi-bin dpkg-dev man-db bash-completion hashcat-data valgrind fakeroot"
+    chromium openmpi-bin dpkg-dev man-db bash-completion hashcat-data fakeroot"
 lint="$test clang-format clang-tidy flake8"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.
-conda="intel:intel-opencl-rt pocl7:pocl=7.1 openmm:openmm"
+conda="intel:intel-opencl-rt pocl7:pocl=7.1 openmm:openmm s3:seaweedfs"
 # Drivers that are unpacked beside the system, as FOLDER:RELEASE:PACKAGES. tests/enter.sh runs a command on one.
 trees="rusticl25:trixie:mesa-opencl-icd amd:trixie:rocm-opencl-icd,libclang-common-17-dev
     intel-gpu:bookworm:intel-opencl-icd"

@@ -5,7 +5,7 @@ PACKAGING := tools/packaging
 
 # Each product checks only for what it uses, so that libclshim.so can be built where the rest cannot.
 $(CORE_OBJECTS) $(SHIM_OBJECTS): | $(BUILD)/found/shim
-$(call objects,trace/provider.c): | $(BUILD)/found/trace
+$(PROVIDER_OBJECTS): | $(BUILD)/found/trace
 $(TOOL_OBJECTS): | $(BUILD)/found/tool
 $(BUILD)/found/shim: REQUIRED = stdio.h CL/cl_icd.h xxhash.h
 $(BUILD)/found/trace: REQUIRED = lttng-ust
