@@ -14,7 +14,7 @@ TOOL_PACKAGES := jansson glib-2.0 babeltrace2 libdw libzstd hiredis libcurl libs
 TOOL_LIBRARIES = $(shell pkg-config --libs $(filter-out libcurl,$(TOOL_PACKAGES)))
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -I. -Iinterpose -I$(BUILD) -D_GNU_SOURCE -DCLSHIM_VERSION='"$(VERSION)"' $(WARNINGS) \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags glib-2.0))
+	-include interpose/base/old_systems.h $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags glib-2.0))
 # WERROR=1 makes warnings errors; SANITIZE=address,undefined or SANITIZE=thread wants its own BUILD.
 CODE_FLAGS = -pthread $(if $(WERROR),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) \
 	$(CFLAGS)

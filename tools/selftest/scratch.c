@@ -2,12 +2,14 @@
 
 #include "base/settings.h"
 #include "tools/common/cli.h"
+#include "tools/common/paths.h"
 
 #include <ftw.h>
 #include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define OPEN_FOLDERS 16
 
@@ -31,7 +33,7 @@ static char *root;
 
 bool scratch_open(void)
 {
-    g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    g_autofree char *parent = paths_absolute(g_get_tmp_dir(), NULL);
     root = g_build_filename(parent, "clshim-self-test-XXXXXX", NULL);
     if (mkdtemp(root))
         return true;
