@@ -3,20 +3,28 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/log.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Never blocks. -1 if nobody listens. */
-static int connect_to(const char *path, int type)
+/* A recorder gives up on a stuck daemon long before this, so it counts only if the recorder itself is stuck.
+ */
+#define RECORDER_PATIENCE (120 * SECOND)
+
+/* Never blocks. -1 if nobody listens, or with EAGAIN if too many wait to be accepted. */
+static int connect_to(struct span path, int type)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path)
+    if (path.size >= sizeof address.sun_path) {
+        errno = ENAMETOOLONG;
         return -1;
-    memcpy(address.sun_path, path, strlen(path));
+    }
+    memcpy(address.sun_path, path.data, path.size);
     int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
         return fd;
@@ -27,11 +35,12 @@ static int connect_to(const char *path, int type)
 /* A killed daemon leaves its socket behind, so only a connection proves one. */
 static void try_socket(const char *path, const char *name, void *found)
 {
-    int fd = span_starts_with(span_of_text(name), "lttng-ust-sock-") ? connect_to(path, SOCK_STREAM) : -1;
-    if (fd < 0)
+    if (!span_starts_with(span_of_text(name), "lttng-ust-sock-"))
         return;
-    *(bool *)found = true;
-    close(fd);
+    int fd = connect_to(span_of_text(path), SOCK_STREAM);
+    *(bool *)found |= fd >= 0 || errno == EAGAIN;
+    if (fd >= 0)
+        close(fd);
 }
 
 bool daemon_is_listening(void)
@@ -49,16 +58,69 @@ bool daemon_is_listening(void)
     return found;
 }
 
-void daemon_join_recording(void)
+/* Takes the first path off a list. It is empty at the list's end. */
+static struct span next_recorder(const char **list)
 {
-    const char *path = environment_get(DAEMON_RECORDER_VARIABLE);
-    int fd = path ? connect_to(path, SOCK_SEQPACKET) : -1;
-    if (fd < 0)
-        return;
-    int32_t pid = getpid();
-    uint64_t deadline = clock_now() + DAEMON_RECORDER_PATIENCE_MS * MILLISECOND;
-    bool waiting = send(fd, &pid, sizeof pid, MSG_NOSIGNAL) == sizeof pid;
-    while (waiting && clock_now() < deadline)
-        waiting = poll(&(struct pollfd){fd, POLLIN, 0}, 1, 100) != 1;
+    if (!*list)
+        return span_of_text("");
+    const char *path = *list + strspn(*list, ":");
+    *list = strchrnul(path, ':');
+    return span_of(path, (size_t)(*list - path));
+}
+
+/* Returns the connection, or -1. */
+static int send_news(struct span recorder, enum daemon_news news, uint64_t deadline)
+{
+    int fd;
+    while ((fd = connect_to(recorder, SOCK_SEQPACKET)) < 0 && errno == EAGAIN && clock_now() < deadline)
+        clock_sleep(20 * MILLISECOND);
+    const char *home = environment_get("LTTNG_HOME") ?: "";
+    struct iovec parts[] = {{&(uint8_t){news}, 1}, {(char *)home, strlen(home)}};
+    if (fd < 0 || sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL) > 0)
+        return fd;
     close(fd);
+    return -1;
+}
+
+/* The recorder's answer, or -1. */
+static int32_t ask_to_join(struct span recorder)
+{
+    uint64_t deadline = clock_now() + RECORDER_PATIENCE;
+    int fd = send_news(recorder, DAEMON_JOINING, deadline);
+    if (fd < 0)
+        return -1;
+    while (poll(&(struct pollfd){fd, POLLIN, 0}, 1, 1000) != 1 && clock_now() < deadline)
+        continue;
+    int32_t answer;
+    bool answered = recv(fd, &answer, sizeof answer, 0) == sizeof answer;
+    close(fd);
+    return answered ? answer : -1;
+}
+
+int32_t daemon_join_recording(void)
+{
+    const char *list = environment_get(DAEMON_RECORDER_VARIABLE);
+    int32_t pid = -1;
+    for (struct span recorder; (recorder = next_recorder(&list)).size;) {
+        int32_t answer = ask_to_join(recorder);
+        /* Nobody else knows of this process, so no report can say that it is missing. */
+        if (answer < 0)
+            log_warning("process %d is not recorded: `clshim trace` has ended, or %.*s is out of its reach",
+                        getpid(), (int)recorder.size, recorder.data);
+        if (pid <= 0)
+            pid = answer;
+    }
+    return pid < 0 ? getpid() : pid;
+}
+
+void daemon_tell(enum daemon_news news)
+{
+    const char *list = environment_get(DAEMON_RECORDER_VARIABLE);
+    int error = errno;
+    for (struct span recorder; (recorder = next_recorder(&list)).size;) {
+        int fd = send_news(recorder, news, clock_now() + RECORDER_PATIENCE);
+        if (fd >= 0)
+            close(fd);
+    }
+    errno = error;
 }

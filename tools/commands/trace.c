@@ -5,7 +5,7 @@
 #include "tools/common/cli.h"
 #include "tools/common/launcher.h"
 #include "tools/session/application.h"
-#include "tools/session/rank.h"
+#include "tools/session/load.h"
 #include "tools/session/recorder.h"
 
 #include <glib.h>
@@ -133,75 +133,39 @@ static bool provider_can_load(void)
     return true;
 }
 
-/* Two runs that start in the same second get different names. */
-static char *make_default_folder(void)
+/* NVTX loads the library that this variable names, and takes only one. */
+static void ask_for_ranges(void)
 {
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autofree char *stem = g_date_time_format(now, "clshim-trace-%Y%m%d-%H%M%S");
-    for (int number = 1;; number++) {
-        char *name = number == 1 ? g_strdup(stem) : g_strdup_printf("%s-%d", stem, number);
-        if (mkdir(name, 0777) == 0 || errno != EEXIST)
-            return name;
-        g_free(name);
-    }
-}
-
-struct search {
-    bool ranks_too;
-    bool found;
-};
-
-static void look_for_trace(const char *path, const char *name, void *context)
-{
-    struct search *search = context;
-    search->found |= strcmp(name, "ust") == 0 || (search->ranks_too && g_str_has_prefix(name, "rank-"));
-}
-
-/* LTTng would write over an old trace's files, or leave them to be read as part of the new one. */
-static bool holds_trace(const char *folder, bool ranks_too)
-{
-    struct search search = {ranks_too, false};
-    files_each(folder, look_for_trace, &search);
-    if (search.found)
-        cli_fail("%s already holds a trace; remove it, or choose another folder", folder);
-    return search.found;
-}
-
-/* Returns the absolute path that this process's session writes to, to g_free. */
-static char *prepare_folder(const char *output, struct rank rank)
-{
-    g_autofree char *own =
-        rank.number < 0 ? g_strdup(output) : g_strdup_printf("%s/rank-%d", output, rank.number);
-    if (rank.number >= 0)
-        rank_forget_earlier_job(output);
-    if (holds_trace(own, true) || holds_trace(output, false))
-        return NULL;
-    char absolute[PATH_MAX];
-    if (g_mkdir_with_parents(own, 0777) == 0 && access(own, W_OK | X_OK) == 0 && realpath(own, absolute))
-        return g_strdup(absolute);
-    cli_fail("cannot write to %s: %m", own);
-    return NULL;
+    const char *variable = "NVTX_INJECTION64_PATH", *other = getenv(variable);
+    char shim[PATH_MAX];
+    if (!process_find_sibling("lib", "libclshim.so", shim))
+        return;
+    if (!other || !*other)
+        setenv(variable, shim, 1);
+    else if (strcmp(other, shim) != 0)
+        cli_fail("%s already names %s, so the trace will have no NVTX ranges", variable, other);
 }
 
 static bool start_recording(const struct request *request, struct recorder *recorder)
 {
-    struct rank rank = request->rank;
-    g_autofree char *label = rank.number < 0 ? g_strdup("clshim") : g_strdup_printf("rank-%d", rank.number);
-    g_autofree char *folder = NULL;
+    struct folder folder = {0};
     g_autofree char *relay = NULL;
     if (request->relay)
         relay = g_strconcat(strstr(request->relay, "://") ? "" : "net://", request->relay, NULL);
-    else if (!(folder = prepare_folder(request->output, rank)))
-        return false;
-    return recorder_start(recorder, &(struct recording){
-                                        .label = label,
-                                        .folder = folder,
-                                        .relay = relay,
-                                        .buffer_size = request->buffer_size,
-                                        .recorders_here = rank.on_host,
-                                        .lossless = request->lossless,
-                                        .warn_of_loss = request->no_report || relay,
-                                    });
+    bool claimed = !relay && folder_claim(&folder, request->output, request->rank);
+    bool started =
+        (relay || claimed) && recorder_start(recorder, &(struct recording){
+                                                           .rank = request->rank,
+                                                           .folder = relay ? NULL : &folder,
+                                                           .relay = relay,
+                                                           .buffer_size = request->buffer_size,
+                                                           .lossless = request->lossless,
+                                                           .warn_of_loss = request->no_report || relay,
+                                                       });
+    if (claimed && !started)
+        folder_release(&folder);
+    folder_close(&folder);
+    return started;
 }
 
 /* In a child, so that however the report ends, the exit status stays the application's. Text goes to stderr,
@@ -271,15 +235,17 @@ int command_trace(int argc, char **argv)
     setenv("CLSHIM_TRACE", mode_names[request.mode], 1);
     /* If our parent ignored it, there would be no status to wait for. */
     signal(SIGCHLD, SIG_DFL);
-    g_autofree char *made = request.output || request.relay ? NULL : make_default_folder();
+    g_autofree char *made = request.output || request.relay ? NULL : folder_make_default();
     if (made)
         request.output = made;
 
     struct recorder recorder;
     int ending = -1, failure = EXIT_FAILURE;
     if (start_recording(&request, &recorder)) {
+        ask_for_ranges();
+        struct load load = load_now();
         ending = application_run(request.application, &failure);
-        int processes = recorder_finish(&recorder);
+        int processes = recorder_finish(&recorder, load_since(load));
         if (ending != -1)
             conclude(&request, processes);
     }

@@ -28,22 +28,45 @@ static const struct launcher launchers[] = {
     {"PMIX_RANK", NULL, NULL, false},
 };
 
-/* The number that a variable starts with, as in Slurm's "4(x2)"; -1 for none. */
+/* The number that a variable starts with; -1 for none. */
 static int number_in(const char *variable)
 {
     const char *text = variable ? getenv(variable) : NULL;
     return text && g_ascii_isdigit(*text) ? (int)MIN(strtoul(text, NULL, 10), INT_MAX) : -1;
 }
 
+/* The same for a list, such as Slurm's "2,4(x2)": the largest. */
+static int largest_in(const char *variable)
+{
+    g_auto(GStrv) items = g_strsplit((variable ? getenv(variable) : NULL) ?: "", ",", 0);
+    int largest = -1;
+    for (char **item = items; *item; item++)
+        largest = MAX(largest, (int)MIN(strtoul(*item, NULL, 10), INT_MAX));
+    return largest;
+}
+
+/* Any launcher may be the one that says: `srun --mpi=pmi2` numbers ranks as MPICH does, and counts them as
+ * Slurm does. If none says, the ranks are taken to be spread evenly, with at most one for each processor. */
+static unsigned count_on_host(int in_job)
+{
+    int said = 0, processors = (int)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++)
+        said = MAX(said, largest_in(row->on_host));
+    if (said > 0)
+        return said;
+    int hosts = MAX(number_in("FLUX_JOB_NNODES"), 1);
+    return in_job > 0 ? MIN((in_job - 1) / hosts + 1, processors) : processors;
+}
+
 struct rank rank_find(void)
 {
     for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++) {
-        int number = number_in(row->rank), in_job = number_in(row->in_job), on_host = number_in(row->on_host);
+        int number = number_in(row->rank), in_job = number_in(row->in_job);
         /* A job of one rank is an ordinary run. */
         if (number >= 0 && in_job == 1)
             break;
         if (number >= 0 && (in_job > 1 || !row->needs_size))
-            return (struct rank){number, MAX(in_job, 0), MAX(on_host, 1)};
+            return (struct rank){number, MAX(in_job, 0), count_on_host(in_job)};
     }
     return (struct rank){-1, 0, 1};
 }
@@ -53,11 +76,17 @@ static void look_for_rank(const char *path, const char *name, void *found)
     *(bool *)found |= g_str_has_prefix(name, "rank-");
 }
 
+bool rank_has_folders(const char *job_folder)
+{
+    bool found = false;
+    files_each(job_folder, look_for_rank, &found);
+    return found;
+}
+
 void rank_forget_earlier_job(const char *job_folder)
 {
     g_autofree char *path = g_build_filename(job_folder, RANK_TALLY, NULL);
-    bool found = false;
-    if (files_each(job_folder, look_for_rank, &found) && !found)
+    if (!rank_has_folders(job_folder))
         unlink(path);
 }
 

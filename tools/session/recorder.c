@@ -1,123 +1,34 @@
 #include "tools/session/recorder.h"
 
 #include "tools/common/cli.h"
-#include "tools/session/sessiond.h"
+#include "tools/session/admission.h"
+#include "tools/session/channel.h"
+#include "tools/session/disk.h"
 #include "trace/daemon.h"
 
 #include <fcntl.h>
 #include <glib.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KIB UINT64_C(1024)
-#define MIB (KIB * KIB)
-/* A launch with its device times takes about 200 bytes. */
-#define BEST_BUFFER (16 * MIB)
-#define LEAST_BUFFER (128 * KIB)
-#define HOST_BUDGET (512 * MIB)
-#define SUBBUFFERS 8
 #define FLUSH_SECONDS 300
+#define LARGEST_MARGIN (UINT64_C(64) << 20)
 
-/* Buffers are per CPU and live in /dev/shm, of which a container often has only 64 MiB. */
-static uint64_t choose_buffer_size(unsigned recorders_here)
-{
-    uint64_t budget = HOST_BUDGET;
-    struct statvfs shared;
-    if (statvfs("/dev/shm", &shared) == 0 && shared.f_blocks)
-        budget = MIN(budget, (uint64_t)shared.f_bavail * shared.f_frsize / 2);
-    uint64_t share = budget / recorders_here / (uint64_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
-    return CLAMP(share, LEAST_BUFFER, BEST_BUFFER);
-}
-
-static bool configure(const struct sessiond *daemon, const char *name, const struct recording *recording)
-{
-    uint64_t size =
-        recording->buffer_size ? recording->buffer_size : choose_buffer_size(recording->recorders_here);
-    uint64_t subbuffer = (uint64_t)getpagesize();
-    while (subbuffer * 2 * SUBBUFFERS <= size)
-        subbuffer *= 2;
-    g_autofree char *sizing = g_strdup_printf("--subbuf-size=%" PRIu64, subbuffer);
-    /* The buffers belong to the user and not to the process, so that a crash loses nothing. */
-    return sessiond_command(daemon, SESSIOND_SECONDS, NULL, "enable-channel", "-u", "-s", name,
-                            "--buffers-uid", sizing, "--num-subbuf=" G_STRINGIFY(SUBBUFFERS),
-                            recording->lossless ? "--blocking-timeout=inf" : "--discard", "clshim", NULL) &&
-           sessiond_command(daemon, SESSIOND_SECONDS, NULL, "enable-event", "-u", "-s", name, "-c", "clshim",
-                            "clshim:*", NULL) &&
-           sessiond_command(daemon, SESSIOND_SECONDS, NULL, "untrack", "-u", "-s", name, "--vpid", "--all",
-                            NULL) &&
-           sessiond_command(daemon, SESSIOND_SECONDS, NULL, "start", name, NULL);
-}
-
-static struct sockaddr_un door_address(const struct sessiond *daemon)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/recorder", daemon->scratch);
-    return address;
-}
-
-static int open_door(const struct sessiond *daemon)
-{
-    struct sockaddr_un address = door_address(daemon);
-    int door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (door >= 0 && bind(door, (struct sockaddr *)&address, sizeof address) == 0 &&
-        chmod(address.sun_path, 0666) == 0 && listen(door, SOMAXCONN) == 0)
-        return door;
-    cli_fail("cannot listen at %s: %m", address.sun_path);
-    if (door >= 0)
-        close(door);
-    return -1;
-}
-
-/* LTTng can choose processes by ID at no cost per event, but does not follow their children. So each process
- * tells us its ID at its first OpenCL call, and waits until we hang up. */
-static void admit(const struct sessiond *daemon, const char *name, int door, GHashTable *admitted)
-{
-    int caller = accept4(door, NULL, NULL, SOCK_CLOEXEC);
-    if (caller < 0)
-        return;
-    int32_t pid;
-    if (poll(&(struct pollfd){caller, POLLIN, 0}, 1, DAEMON_RECORDER_PATIENCE_MS) == 1 &&
-        recv(caller, &pid, sizeof pid, MSG_DONTWAIT) == sizeof pid && pid > 0 &&
-        g_hash_table_add(admitted, GINT_TO_POINTER(pid))) {
-        g_autofree char *option = g_strdup_printf("--vpid=%d", pid);
-        sessiond_command(daemon, SESSIOND_SECONDS, NULL, "track", "-u", "-s", name, option, NULL);
-    }
-    close(caller);
-}
-
-static int32_t admit_until_told(const struct sessiond *daemon, const char *name, int door, int line)
-{
-    g_autoptr(GHashTable) admitted = g_hash_table_new(NULL, NULL);
-    struct pollfd watched[] = {{door, POLLIN, 0}, {line, POLLIN, 0}};
-    while (poll(watched, COUNT_OF(watched), -1) > 0 && (watched[0].revents || !watched[1].revents))
-        admit(daemon, name, door, admitted);
-    return (int32_t)g_hash_table_size(admitted);
-}
-
-static void destroy(const struct sessiond *daemon, const char *name, bool warn_of_loss)
-{
-    g_autofree char *warnings = NULL;
-    if (!sessiond_command(daemon, FLUSH_SECONDS, &warnings, "destroy", name, NULL))
-        cli_fail("the trace may lack its end");
-    else if (warn_of_loss && *warnings)
-        cli_fail("LTTng says: %s", warnings);
-}
-
-/* LTTng makes this folder even if nothing comes, and the next run would take it for a trace. */
-static void remove_if_empty(const char *folder)
-{
-    g_autofree char *streams = g_build_filename(folder, "ust", NULL);
-    rmdir(streams);
-}
+struct session {
+    const struct sessiond *daemon;
+    const struct recording *recording;
+    const char *name;
+    struct admission *admission;
+    /* NULL with a relay. */
+    struct disk *disk;
+    /* Why the trace lacks its end, if it does. */
+    enum gap cut;
+    struct logbook logbook;
+};
 
 static void tell(int line, int32_t number)
 {
@@ -130,27 +41,94 @@ static int32_t hear(int line)
     return TEMP_FAILURE_RETRY(recv(line, &number, sizeof number, 0)) == sizeof number ? number : -1;
 }
 
+static bool start(struct session *session)
+{
+    const struct folder *folder = session->recording->folder;
+    uint64_t buffers = channel_start(session->daemon, session->name, session->recording);
+    if (buffers && folder) {
+        uint64_t margin = MIN(MIN(buffers, LARGEST_MARGIN), disk_room(folder->path) / 4);
+        session->disk = disk_watch(folder->path, margin, folder->logbook);
+    }
+    return buffers;
+}
+
+/* The application runs on, unrecorded. */
+static void stop_if_in_trouble(struct session *session)
+{
+    if (session->cut || !(session->cut = disk_check(session->disk)))
+        return;
+    cli_fail("recording stops here: %s %s",
+             session->cut == GAP_DISK_FULL ? "the disk has no room left for" : "LTTng no longer writes to",
+             session->recording->folder->path);
+    sessiond_command(session->daemon, SESSIOND_SECONDS, NULL, "stop", "--no-wait", session->name, NULL);
+}
+
+/* Until the other end of the line says how much CPU time the run took, or dies. */
+static void serve(struct session *session, int line)
+{
+    struct pollfd watched[] = {{admission_descriptor(session->admission), POLLIN, 0}, {line, POLLIN, 0}};
+    while (poll(watched, COUNT_OF(watched), session->disk ? DISK_CHECK_MS : -1) >= 0 &&
+           (watched[0].revents || !watched[1].revents)) {
+        if (watched[0].revents)
+            admission_serve(session->admission);
+        if (session->disk)
+            stop_if_in_trouble(session);
+    }
+    if (recv(line, &session->logbook.cpu, sizeof session->logbook.cpu, 0) != sizeof session->logbook.cpu)
+        session->logbook.cpu = (struct cpu_time){0};
+}
+
+/* Returns why the trace lacks its end, or GAP_NONE. */
+static enum gap destroy(const struct session *session)
+{
+    g_autofree char *warnings = NULL;
+    enum sessiond_outcome outcome =
+        sessiond_command(session->daemon, FLUSH_SECONDS, &warnings, "destroy", session->name, NULL);
+    if (outcome == SESSIOND_TIMED_OUT)
+        return GAP_UNFINISHED;
+    if (outcome == SESSIOND_SUCCEEDED && session->recording->warn_of_loss && *warnings)
+        cli_fail("LTTng says: %s", warnings);
+    enum gap cut = session->disk ? disk_mend(session->disk) : GAP_NONE;
+    return cut == GAP_NONE && outcome == SESSIOND_FAILED ? GAP_WRITING_FAILED : cut;
+}
+
+static void close_logbook(struct session *session, bool unused)
+{
+    const struct recording *recording = session->recording;
+    session->logbook.gaps[session->cut] = 1;
+    session->logbook.ranks = recording->rank.in_job;
+    bool written = recording->folder && logbook_write(recording->folder->logbook, &session->logbook);
+    if (recording->warn_of_loss || !written) {
+        json_auto_t *description = logbook_describe(&session->logbook);
+        logbook_say_missing(description);
+    }
+    if (recording->folder && unused)
+        folder_release(recording->folder);
+}
+
 /* Says 0 when the session runs, and the number of processes when all is over. */
 static void keep_session(const struct sessiond *daemon, const struct recording *recording, int line)
 {
-    g_autofree char *name = g_strdup_printf("%s-%08x", recording->label, g_random_int());
-    g_autofree char *destination = recording->folder ? g_strconcat("--output=", recording->folder, NULL)
+    g_autofree char *name = recording->rank.number < 0
+                                ? g_strdup_printf("clshim-%08x", g_random_int())
+                                : g_strdup_printf("rank-%d-%08x", recording->rank.number, g_random_int());
+    g_autofree char *destination = recording->folder ? g_strconcat("--output=", recording->folder->path, NULL)
                                                      : g_strconcat("--set-url=", recording->relay, NULL);
-    int door = open_door(daemon);
-    int32_t processes = -1;
-    bool created = door >= 0 && sessiond_create_session(daemon, name, destination);
-    if (created && configure(daemon, name, recording)) {
+    struct session session = {daemon, recording, name, .admission = admission_open(daemon, name)};
+    bool created = session.admission && sessiond_create_session(daemon, name, destination);
+    bool started = created && start(&session);
+    if (started) {
         tell(line, 0);
-        processes = admit_until_told(daemon, name, door, line);
+        serve(&session, line);
     }
-    if (door >= 0)
-        close(door);
-    if (created)
-        destroy(daemon, name, recording->warn_of_loss);
-    if (recording->folder)
-        remove_if_empty(recording->folder);
+    int32_t processes = session.admission ? (int32_t)admission_close(session.admission, &session.logbook) : 0;
+    enum gap cut = created ? destroy(&session) : GAP_NONE;
+    session.cut = session.cut ?: cut;
+    /* If it did not start, the caller releases the folder. */
+    close_logbook(&session, started && processes == 0);
+    g_clear_pointer(&session.disk, disk_free);
     sessiond_leave(daemon);
-    tell(line, processes);
+    tell(line, started ? processes : -1);
 }
 
 static void detach(void)
@@ -166,15 +144,23 @@ static void detach(void)
 
 static void lead_application_to(const struct sessiond *daemon, bool lossless)
 {
-    struct sockaddr_un address = door_address(daemon);
-    setenv(DAEMON_RECORDER_VARIABLE, address.sun_path, 1);
+    const char *outer = getenv(DAEMON_RECORDER_VARIABLE);
+    g_autofree char *own = admission_path(daemon);
+    g_autofree char *all = outer ? g_strconcat(outer, ":", own, NULL) : g_strdup(own);
+    setenv(DAEMON_RECORDER_VARIABLE, all, 1);
     if (daemon->home)
         setenv("LTTNG_HOME", daemon->home, 1);
     /* Here the trace is the point of the run, and the daemon has just answered: a busy one is worth the wait.
      */
-    setenv("LTTNG_UST_REGISTER_TIMEOUT", G_STRINGIFY(DAEMON_RECORDER_PATIENCE_MS), 0);
+    setenv("LTTNG_UST_REGISTER_TIMEOUT", G_STRINGIFY(SESSIOND_SECONDS) "000", 0);
     if (lossless)
         setenv("LTTNG_UST_ALLOW_BLOCKING", "1", 1);
+}
+
+static void wait_for(const struct recorder *recorder)
+{
+    close(recorder->line);
+    waitpid(recorder->pid, NULL, 0);
 }
 
 bool recorder_start(struct recorder *recorder, const struct recording *recording)
@@ -200,17 +186,16 @@ bool recorder_start(struct recorder *recorder, const struct recording *recording
         lead_application_to(&daemon, recording->lossless);
         started = hear(recorder->line) == 0;
         if (!started)
-            recorder_finish(recorder);
+            wait_for(recorder);
     }
     sessiond_free(&daemon);
     return started;
 }
 
-int recorder_finish(struct recorder *recorder)
+int recorder_finish(struct recorder *recorder, struct cpu_time cpu)
 {
-    shutdown(recorder->line, SHUT_WR);
+    send(recorder->line, &cpu, sizeof cpu, MSG_NOSIGNAL);
     int processes = hear(recorder->line);
-    close(recorder->line);
-    waitpid(recorder->pid, NULL, 0);
+    wait_for(recorder);
     return processes;
 }

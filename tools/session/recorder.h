@@ -4,19 +4,10 @@
  * dies. So not even SIGKILL leaves a session or a daemon behind. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "tools/analysis/read/logbook.h"
+#include "tools/session/recording.h"
 
-struct recording {
-    const char *label;       /* the start of the session's name */
-    const char *folder;      /* absolute; or NULL, and then */
-    const char *relay;       /* a net:// URL */
-    uint64_t buffer_size;    /* for each CPU; 0 to choose */
-    unsigned recorders_here; /* that share this host's memory */
-    bool lossless;
-    bool warn_of_loss; /* no report will */
-};
+#include <sys/types.h>
 
 struct recorder {
     pid_t pid;
@@ -27,4 +18,4 @@ struct recorder {
  */
 bool recorder_start(struct recorder *recorder, const struct recording *recording);
 /* Returns when the trace is written: how many processes came to be recorded, or -1 if that is not known. */
-int recorder_finish(struct recorder *recorder);
+int recorder_finish(struct recorder *recorder, struct cpu_time cpu);

@@ -10,6 +10,13 @@ struct sessiond {
     char *home;    /* LTTNG_HOME for the daemon and for applications; NULL for root's daemon */
     char *rundir;  /* its sockets, and our lock */
     char *scratch; /* this recording's own folder */
+    int version;   /* of lttng-tools: 213 for 2.13 */
+};
+
+enum sessiond_outcome {
+    SESSIOND_SUCCEEDED,
+    SESSIOND_FAILED,
+    SESSIOND_TIMED_OUT,
 };
 
 /* These print why they fail. */
@@ -17,7 +24,7 @@ bool sessiond_locate(struct sessiond *daemon);
 /* Runs `lttng create`, after starting the daemon if need be. */
 bool sessiond_create_session(const struct sessiond *daemon, const char *name, const char *destination);
 /* Runs `lttng` with arguments that end in NULL. `warnings`, unless NULL, gets its stderr, to g_free. */
-bool sessiond_command(const struct sessiond *daemon, unsigned seconds, char **warnings, ...)
+enum sessiond_outcome sessiond_command(const struct sessiond *daemon, unsigned seconds, char **warnings, ...)
     __attribute__((sentinel));
 
 /* Stops the daemon if it is ours and idle, and removes the scratch folder. */

@@ -1,6 +1,8 @@
 #include "tools/analysis/read/ctf.h"
 
+#include "base/process.h"
 #include "tools/analysis/read/decoder.h"
+#include "tools/analysis/read/metadata.h"
 #include "tools/common/cli.h"
 
 #include <errno.h>
@@ -35,25 +37,36 @@ static void on_crash(int number)
     raise(number);
 }
 
-static const bt_plugin *find_plugin(const char *name)
+/* Held until exit, since it owns its classes. */
+struct plugin {
+    const bt_plugin *plugin;
+    const bt_plugin_set *file;
+};
+
+static bool find_plugin(const char *name, struct plugin *found)
 {
-    const bt_plugin *plugin = NULL;
-    /* Only the system's folder: searching the user's would load Python. */
-    bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
-    return plugin;
+    char path[PATH_MAX];
+    g_autofree char *carried = g_strdup_printf("clshim/babeltrace-plugin-%s.so", name);
+    /* The release archive carries its own. Otherwise only the system's folder is searched: searching the
+     * user's would load Python. */
+    if (!process_find_sibling("lib", carried, path))
+        bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &found->plugin);
+    else if (bt_plugin_find_all_from_file(path, BT_TRUE, &found->file) ==
+             BT_PLUGIN_FIND_ALL_FROM_FILE_STATUS_OK)
+        found->plugin = bt_plugin_set_borrow_plugin_by_index_const(found->file, 0);
+    return found->plugin;
 }
 
 bool ctf_start(void)
 {
-    /* Held until exit, since they own the classes. */
-    static const bt_plugin *ctf, *utils;
+    static struct plugin ctf, utils;
     if (source_class && muxer_class)
         return true;
     bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
-    if ((ctf = find_plugin("ctf")))
-        source_class = bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs");
-    if ((utils = find_plugin("utils")))
-        muxer_class = bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer");
+    if (find_plugin("ctf", &ctf))
+        source_class = bt_plugin_borrow_source_component_class_by_name_const(ctf.plugin, "fs");
+    if (find_plugin("utils", &utils))
+        muxer_class = bt_plugin_borrow_filter_component_class_by_name_const(utils.plugin, "muxer");
     if (!source_class || !muxer_class) {
         cli_fail("libbabeltrace2 lacks its ctf and utils plugins; install the babeltrace2 package");
         return false;
@@ -73,18 +86,23 @@ static char *crash_message_for(const char *folder)
                            program_invocation_short_name, folder);
 }
 
-static char *metadata_of(const char *folder)
+/* Asks the CTF reader about a trace. Returns one text of its answer, to g_free, or NULL. */
+static char *ask(const char *folder, const char *question, const char *key)
 {
     g_autofree char *message = crash_message_for(folder);
     bt_value *parameters = cli_need_memory(bt_value_map_create());
+    /* Each question takes the folder under another name. */
     bt_value_map_insert_string_entry(parameters, "path", folder);
+    bt_value_map_insert_string_entry(parameters, "input", folder);
+    bt_value_map_insert_string_entry(parameters, "type", "directory");
     bt_query_executor *query = cli_need_memory(bt_query_executor_create(
-        bt_component_class_source_as_component_class_const(source_class), "metadata-info", parameters));
-    const bt_value *answer = NULL;
-    char *text = NULL;
+        bt_component_class_source_as_component_class_const(source_class), question, parameters));
+    const bt_value *answer = NULL, *value = NULL;
     crash_message = message;
-    if (bt_query_executor_query(query, &answer) == BT_QUERY_EXECUTOR_QUERY_STATUS_OK)
-        text = g_strdup(bt_value_string_get(bt_value_map_borrow_entry_value_const(answer, "text")));
+    if (bt_query_executor_query(query, &answer) == BT_QUERY_EXECUTOR_QUERY_STATUS_OK &&
+        bt_value_is_map(answer))
+        value = bt_value_map_borrow_entry_value_const(answer, key);
+    char *text = value && bt_value_is_string(value) ? g_strdup(bt_value_string_get(value)) : NULL;
     crash_message = NULL;
     bt_current_thread_clear_error();
     bt_value_put_ref(answer);
@@ -93,16 +111,17 @@ static char *metadata_of(const char *folder)
     return text;
 }
 
+/* The group is the trace's UUID. That is not enough: older daemons that start in the same second draw the
+ * same ones. */
 char *ctf_identity(const char *folder)
 {
-    g_autofree char *metadata = metadata_of(folder);
-    /* The trace's block comes first; its clock has another UUID, which all traces of one boot share. */
-    const char *uuid = metadata ? strstr(metadata, "uuid = \"") : NULL;
-    const char *clock = metadata ? strstr(metadata, "\nclock {") : NULL;
-    if (!uuid || (clock && clock < uuid))
+    g_autofree char *group = ask(folder, "babeltrace.support-info", "group");
+    g_autofree char *metadata = group ? ask(folder, "metadata-info", "text") : NULL;
+    if (!metadata)
         return g_strdup(folder);
-    const char *host = strstr(metadata, "hostname = \"") ?: "";
-    return g_strdup_printf("%.*s %.*s", (int)strcspn(uuid, ";"), uuid, (int)strcspn(host, ";"), host);
+    g_autofree char *host = metadata_environment(metadata, "hostname");
+    g_autofree char *session = metadata_environment(metadata, "trace_name");
+    return g_strjoin("\n", group, host, session, NULL);
 }
 
 static void begin_trace(struct reading *reading, const bt_trace *trace)
@@ -215,7 +234,8 @@ static char *describe_failure(const char *folder)
     const char *cause = "no cause given";
     if (error && bt_error_get_cause_count(error) > 0)
         cause = bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0));
-    char *text = g_strdup_printf("the trace in %s is damaged, or still being written (libbabeltrace2: %.*s)",
+    char *text = g_strdup_printf("the trace in %s is damaged, was cut short by a full disk, or is still "
+                                 "being written (libbabeltrace2: %.*s)",
                                  folder, (int)MIN(strcspn(cause, "\n"), 300), cause);
     if (error)
         bt_error_release(error);
@@ -225,9 +245,16 @@ static char *describe_failure(const char *folder)
 char *ctf_read(const GPtrArray *folders, ctf_visitor *visit, void *context, struct ctf_tally *tally)
 {
     const char *folder = folders->pdata[0];
+    /* libbabeltrace2 2.1 reads CTF 2, but only in a graph with version 1 of its message protocol. */
+    uint64_t protocol = MIN(bt_get_maximal_mip_version(), 1);
+    if (protocol == 0 && metadata_is_ctf_2(folder))
+        return g_strdup_printf(
+            "the trace in %s is in CTF 2, which needs libbabeltrace2 2.1, and this is %u.%u. Record it with "
+            "`clshim trace`, or with `lttng create --trace-format=ctf-1.8`",
+            folder, bt_version_get_major(), bt_version_get_minor());
     g_autofree char *message = crash_message_for(folder);
     struct reading reading = {.visit = visit, .context = context, .tally = tally, .decoder = decoder_new()};
-    bt_graph *graph = cli_need_memory(bt_graph_create(0));
+    bt_graph *graph = cli_need_memory(bt_graph_create(protocol));
     crash_message = message;
     char *problem = run_graph(graph, folders, &reading) ? NULL : describe_failure(folder);
     bt_graph_put_ref(graph);

@@ -1,0 +1,152 @@
+#include "tools/analysis/read/logbook.h"
+
+#include "base/files.h"
+#include "tools/common/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+/* The file always has this size, so that writing it again needs no more of a disk that has filled up. */
+#define FILE_SIZE 1024
+#define LARGEST_FILE (1 << 20)
+/* No sum of the numbers in a folder's logbooks overflows. */
+#define LARGEST_NUMBER (INT64_MAX / 2)
+
+#define PROCESSES "process", "processes"
+#define RECORDINGS "recording", "recordings"
+
+/* A message is the count, the unit and the story. */
+static const struct {
+    const char *cause;
+    const char *one;
+    const char *many;
+    const char *story;
+} gaps[GAP_COUNT] = {
+    [GAP_NOT_ADMITTED] = {"not-admitted", PROCESSES,
+                          "could not be added to the session: LTTng's daemon did not answer, or refused."},
+    [GAP_NOT_REGISTERED] =
+        {"not-registered", PROCESSES,
+         "got no buffers from LTTng, and lost some or all events. The daemon was too slow, "
+         "LTTNG_HOME led to another one, or /dev/shm is full."},
+    [GAP_NO_PROVIDER] = {"no-provider", PROCESSES,
+                         "could not load libclshim-trace.so or LTTng's library, and recorded nothing. "
+                         "CLSHIM_LOG=stderr shows why."},
+    [GAP_FORKED] = {"forked", PROCESSES,
+                    "recorded nothing: a child that is forked after its parent's first OpenCL call is "
+                    "not recorded until it calls exec."},
+    [GAP_OUTLIVED] =
+        {"outlived", PROCESSES,
+         "ran on after the application exited, which ended the recording. Later calls are not in "
+         "the trace."},
+    [GAP_DISK_FULL] =
+        {"disk-full", RECORDINGS,
+         "stopped early: the disk is full or nearly so, or the quota is used up. Later calls are "
+         "not in the trace."},
+    [GAP_WRITING_FAILED] =
+        {"writing-failed", RECORDINGS,
+         "stopped early: LTTng could not write on, or its session or daemon was ended. Later "
+         "calls are not in the trace."},
+    [GAP_UNFINISHED] =
+        {"unfinished", RECORDINGS,
+         "did not finish: it is still going on, or was killed, or LTTng's daemon is stuck. The "
+         "last calls are not in the trace."},
+    [GAP_UNKNOWN] = {"unknown", RECORDINGS,
+                     "may lack something: " LOGBOOK_FILE " cannot be read, or is from a later clshim."},
+    [GAP_RANK_ABSENT] =
+        {"rank-absent", "rank", "ranks",
+         "of the job left no folder here. A rank may have failed to start, or have written to "
+         "its own host's disk."},
+};
+
+int logbook_claim(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, LOGBOOK_FILE, NULL);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 || logbook_write(fd, &(struct logbook){.gaps[GAP_UNFINISHED] = 1}))
+        return fd;
+    int error = errno;
+    close(fd);
+    unlink(path);
+    errno = error;
+    return -1;
+}
+
+static json_t *describe_cpu(struct cpu_time cpu)
+{
+    return cpu.used_ns ? json_pack("{s:I, s:I}", "used_ns", (json_int_t)cpu.used_ns, "others_ns",
+                                   (json_int_t)cpu.others_ns)
+                       : json_null();
+}
+
+bool logbook_write(int fd, const struct logbook *logbook)
+{
+    json_t *missing = json_object();
+    for (enum gap gap = GAP_NONE + 1; gap < GAP_COUNT; gap++) {
+        if (logbook->gaps[gap])
+            json_object_set_new(missing, gaps[gap].cause, json_integer((json_int_t)logbook->gaps[gap]));
+    }
+    json_auto_t *content = json_pack("{s:o, s:I, s:o}", "missing", missing, "ranks",
+                                     (json_int_t)logbook->ranks, "cpu", describe_cpu(logbook->cpu));
+    char text[FILE_SIZE];
+    memset(text, ' ', sizeof text);
+    json_dumpb(content, text, sizeof text, 0);
+    text[sizeof text - 1] = '\n';
+    return files_write(fd, 0, span_of(text, sizeof text)) && ftruncate(fd, sizeof text) == 0;
+}
+
+static void add_number(uint64_t *sum, const json_t *number)
+{
+    *sum = MIN(*sum + (uint64_t)MAX(json_integer_value(number), 0), LARGEST_NUMBER);
+}
+
+static enum gap gap_named(const char *cause)
+{
+    for (enum gap gap = GAP_NONE + 1; gap < GAP_COUNT; gap++) {
+        if (strcmp(cause, gaps[gap].cause) == 0)
+            return gap;
+    }
+    return GAP_UNKNOWN;
+}
+
+void logbook_add(struct logbook *sum, const char *path)
+{
+    struct buffer text = {0};
+    json_auto_t *content =
+        files_read(path, LARGEST_FILE, &text) ? json_loadb(text.data, text.size, 0, NULL) : NULL;
+    buffer_free(&text);
+    json_t *missing = json_object_get(content, "missing"), *cpu = json_object_get(content, "cpu"), *count;
+    const char *cause;
+    sum->gaps[GAP_UNKNOWN] += !json_is_object(missing);
+    json_object_foreach (missing, cause, count)
+        add_number(&sum->gaps[gap_named(cause)], count);
+    json_int_t ranks = json_integer_value(json_object_get(content, "ranks"));
+    sum->ranks = (uint32_t)CLAMP(ranks, sum->ranks, UINT32_MAX);
+    add_number(&sum->cpu.used_ns, json_object_get(cpu, "used_ns"));
+    add_number(&sum->cpu.others_ns, json_object_get(cpu, "others_ns"));
+}
+
+json_t *logbook_describe(const struct logbook *logbook)
+{
+    json_t *missing = json_array();
+    for (enum gap gap = GAP_NONE + 1; gap < GAP_COUNT; gap++) {
+        uint64_t count = logbook->gaps[gap];
+        if (!count)
+            continue;
+        json_t *message = json_sprintf("%" PRIu64 " %s %s", count,
+                                       count == 1 ? gaps[gap].one : gaps[gap].many, gaps[gap].story);
+        json_array_append_new(missing, json_pack("{s:s, s:I, s:o}", "cause", gaps[gap].cause, "count",
+                                                 (json_int_t)count, "message", message));
+    }
+    return json_pack("{s:o, s:o}", "missing", missing, "cpu", describe_cpu(logbook->cpu));
+}
+
+bool logbook_say_missing(const json_t *description)
+{
+    const json_t *missing = json_object_get(description, "missing");
+    for (size_t i = 0; i < json_array_size(missing); i++)
+        cli_fail("%s", json_string_value(json_object_get(json_array_get(missing, i), "message")));
+    return json_array_size(missing) > 0;
+}

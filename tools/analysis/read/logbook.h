@@ -1,0 +1,51 @@
+/* What `clshim trace` knows of a run and its events cannot say: what is missing, and how busy the machine
+ * was. It is a small JSON file in the trace's folder. docs/recording.md describes it. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define LOGBOOK_FILE "clshim-recording.json"
+
+/* Why something is not in a trace. */
+enum gap {
+    GAP_NONE,
+    /* These count processes. */
+    GAP_NOT_ADMITTED,
+    GAP_NOT_REGISTERED,
+    GAP_NO_PROVIDER,
+    GAP_FORKED,
+    GAP_OUTLIVED,
+    /* These count recordings, of which a job has one for each rank. */
+    GAP_DISK_FULL,
+    GAP_WRITING_FAILED,
+    GAP_UNFINISHED,
+    GAP_UNKNOWN,
+    GAP_RANK_ABSENT,
+    GAP_COUNT,
+};
+
+/* While the application ran. Both are 0 if they were not measured. */
+struct cpu_time {
+    uint64_t used_ns;
+    uint64_t others_ns;
+};
+
+struct logbook {
+    uint64_t gaps[GAP_COUNT];
+    /* Of the whole job; 0 outside one. */
+    uint32_t ranks;
+    struct cpu_time cpu;
+};
+
+/* Makes a folder this run's own, by creating its logbook. That says "unfinished" until it is written again,
+ * and already has the room for that. Returns a descriptor, or -1: with EEXIST if another run was first. */
+int logbook_claim(const char *folder);
+bool logbook_write(int fd, const struct logbook *logbook);
+/* Adds a file's figures to `sum`. */
+void logbook_add(struct logbook *sum, const char *path);
+/* The report's keys "missing" and "cpu". */
+json_t *logbook_describe(const struct logbook *logbook);
+/* Prints what such a description says is missing, and returns whether anything is. */
+bool logbook_say_missing(const json_t *description);

@@ -1,0 +1,223 @@
+#include "tools/session/admission.h"
+
+#include "base/clock.h"
+#include "tools/common/cli.h"
+#include "trace/daemon.h"
+
+#include <glib.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* One `lttng track` adds all who wait, up to this many: a command for each would keep the last of a few
+ * hundred waiting for many seconds. */
+#define BATCH 128
+/* What ends the application often ends its children too, a moment later. */
+#define TIME_TO_DIE (300 * MILLISECOND)
+
+struct member {
+    /* Tells it from a later process with its ID. */
+    uint64_t started;
+    bool tracked;
+    enum gap gap;
+};
+
+struct caller {
+    int fd;
+    int32_t pid;
+};
+
+struct admission {
+    const struct sessiond *daemon;
+    const char *session;
+    int door;
+    /* Watches the door, and the callers who have not spoken yet. */
+    int epoll;
+    /* By process ID. */
+    GHashTable *members;
+    /* It did not answer once. Asking again would hold up each new process for as long. */
+    bool daemon_is_stuck;
+};
+
+static const enum gap gap_of_news[] = {
+    [DAEMON_JOINING] = GAP_NONE,
+    [DAEMON_NO_PROVIDER] = GAP_NO_PROVIDER,
+    [DAEMON_NOT_REGISTERED] = GAP_NOT_REGISTERED,
+    [DAEMON_FORKED] = GAP_FORKED,
+};
+
+char *admission_path(const struct sessiond *daemon)
+{
+    return g_build_filename(daemon->scratch, "recorder", NULL);
+}
+
+static bool watch(const struct admission *admission, int fd)
+{
+    return epoll_ctl(admission->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.fd = fd}}) == 0;
+}
+
+struct admission *admission_open(const struct sessiond *daemon, const char *session)
+{
+    g_autofree char *path = admission_path(daemon);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
+    struct admission *admission = g_new(struct admission, 1);
+    *admission = (struct admission){
+        .daemon = daemon,
+        .session = session,
+        .door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+        .epoll = epoll_create1(EPOLL_CLOEXEC),
+        .members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    if (bind(admission->door, (struct sockaddr *)&address, sizeof address) == 0 && chmod(path, 0666) == 0 &&
+        listen(admission->door, SOMAXCONN) == 0 && watch(admission, admission->door))
+        return admission;
+    cli_fail("cannot listen at %s: %m", path);
+    admission_close(admission, &(struct logbook){0});
+    return NULL;
+}
+
+int admission_descriptor(const struct admission *admission)
+{
+    return admission->epoll;
+}
+
+/* In clock ticks since boot; 0 if the process has ended. */
+static uint64_t start_of(int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *text = NULL;
+    const char *after_name = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+    if (!after_name)
+        return 0;
+    enum {
+        STATE = 1,
+        START_TIME = 20
+    };
+    g_auto(GStrv) fields = g_strsplit(after_name, " ", 0);
+    return g_strv_length(fields) > START_TIME && *fields[STATE] != 'Z'
+               ? strtoull(fields[START_TIME], NULL, 10)
+               : 0;
+}
+
+static struct member *find_member(struct admission *admission, int32_t pid)
+{
+    struct member *member = g_hash_table_lookup(admission->members, GINT_TO_POINTER(pid));
+    if (!member) {
+        member = g_new0(struct member, 1);
+        g_hash_table_insert(admission->members, GINT_TO_POINTER(pid), member);
+    }
+    return member;
+}
+
+/* The first cause is the true one: a process that was not admitted then finds that it has no buffers. */
+static void note_gap(struct member *member, enum gap gap)
+{
+    if (member->gap == GAP_NONE)
+        member->gap = gap;
+}
+
+/* Takes a caller's message. Returns its process ID if it waits for an answer, else 0. */
+static int32_t hear(struct admission *admission, int fd)
+{
+    char message[1 + PATH_MAX] = {0};
+    /* The kernel gives the ID in our PID namespace, which is the daemon's. getpid gives that in the caller's.
+     */
+    struct ucred peer;
+    if (recv(fd, message, sizeof message - 1, 0) < 1 || (uint8_t)message[0] >= COUNT_OF(gap_of_news) ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 || peer.pid <= 0)
+        return 0;
+    enum daemon_news news = (uint8_t)message[0];
+    struct member *member = find_member(admission, peer.pid);
+    note_gap(member, gap_of_news[news]);
+    /* It may get buffers from another daemon, and so never notice. */
+    if (admission->daemon->home && strcmp(message + 1, admission->daemon->home) != 0)
+        note_gap(member, GAP_NOT_REGISTERED);
+    member->started = start_of(peer.pid);
+    return news == DAEMON_JOINING ? peer.pid : 0;
+}
+
+static void accept_callers(const struct admission *admission)
+{
+    for (int i = 0, fd;
+         i < BATCH && (fd = accept4(admission->door, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0; i++) {
+        if (!watch(admission, fd))
+            close(fd);
+    }
+}
+
+static bool track(struct admission *admission, const struct caller *callers, size_t count)
+{
+    g_autoptr(GString) option = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        if (!find_member(admission, callers[i].pid)->tracked)
+            g_string_append_printf(option, "%s%d", option->len ? "," : "--vpid=", callers[i].pid);
+    }
+    if (!option->len || admission->daemon_is_stuck)
+        return !option->len;
+    enum sessiond_outcome outcome = sessiond_command(admission->daemon, SESSIOND_SECONDS, NULL, "track", "-u",
+                                                     "-s", admission->session, option->str, NULL);
+    admission->daemon_is_stuck = outcome == SESSIOND_TIMED_OUT;
+    return outcome == SESSIOND_SUCCEEDED;
+}
+
+void admission_serve(struct admission *admission)
+{
+    struct epoll_event ready[BATCH];
+    struct caller callers[BATCH];
+    size_t waiting = 0;
+    accept_callers(admission);
+    int count = epoll_wait(admission->epoll, ready, BATCH, 0);
+    for (int i = 0; i < count; i++) {
+        int fd = ready[i].data.fd;
+        if (fd == admission->door)
+            continue;
+        int32_t pid = hear(admission, fd);
+        if (pid)
+            callers[waiting++] = (struct caller){fd, pid};
+        else
+            close(fd);
+    }
+    bool tracked = track(admission, callers, waiting);
+    for (size_t i = 0; i < waiting; i++) {
+        struct member *member = find_member(admission, callers[i].pid);
+        member->tracked |= tracked;
+        if (!member->tracked)
+            note_gap(member, GAP_NOT_ADMITTED);
+        int32_t answer = admission->daemon_is_stuck ? 0 : callers[i].pid;
+        send(callers[i].fd, &answer, sizeof answer, MSG_NOSIGNAL);
+        close(callers[i].fd);
+    }
+}
+
+static bool outlives(int32_t pid, const struct member *member, uint64_t deadline)
+{
+    while (member->started && start_of(pid) == member->started) {
+        if (clock_now() > deadline)
+            return true;
+        clock_sleep(10 * MILLISECOND);
+    }
+    return false;
+}
+
+unsigned admission_close(struct admission *admission, struct logbook *logbook)
+{
+    close(admission->door);
+    close(admission->epoll);
+    uint64_t deadline = clock_now() + TIME_TO_DIE;
+    unsigned count = g_hash_table_size(admission->members);
+    GHashTableIter each;
+    void *pid, *value;
+    for (g_hash_table_iter_init(&each, admission->members); g_hash_table_iter_next(&each, &pid, &value);) {
+        struct member *member = value;
+        if (member->gap == GAP_NONE && outlives(GPOINTER_TO_INT(pid), member, deadline))
+            member->gap = GAP_OUTLIVED;
+        logbook->gaps[member->gap]++;
+    }
+    g_hash_table_destroy(admission->members);
+    g_free(admission);
+    return count;
+}

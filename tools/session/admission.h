@@ -1,0 +1,21 @@
+/* Adds the application's processes to a session as they come, and knows which of them are not recorded.
+ *
+ * LTTng can choose processes by ID at no cost per event, but does not follow their children. So each process
+ * calls here at its first OpenCL call, and waits for the answer: trace/daemon.h is its side. */
+#pragma once
+
+#include "tools/analysis/read/logbook.h"
+#include "tools/session/sessiond.h"
+
+struct admission;
+
+/* The socket's path, to g_free. */
+char *admission_path(const struct sessiond *daemon);
+/* Starts to listen. Prints why it fails. The arguments are kept, not copied. */
+struct admission *admission_open(const struct sessiond *daemon, const char *session);
+/* Is readable when there is something to serve. */
+int admission_descriptor(const struct admission *admission);
+/* Answers those who wait now. */
+void admission_serve(struct admission *admission);
+/* Counts the processes that are not recorded whole in `logbook`, and returns how many came in all. */
+unsigned admission_close(struct admission *admission, struct logbook *logbook);

@@ -1,0 +1,25 @@
+/* Watches over the folder that a session writes to.
+ *
+ * When a write fails, LTTng closes that file for good and tells nobody. It leaves half a packet, which makes
+ * the whole trace unreadable, and a buffer that is never emptied again, for which a lossless application
+ * waits. */
+#pragma once
+
+#include "tools/analysis/read/logbook.h"
+
+/* How often disk_check wants to be called. */
+#define DISK_CHECK_MS 50
+
+struct disk;
+
+/* The bytes that can still be written to a folder; UINT64_MAX if its file system does not say. */
+uint64_t disk_room(const char *folder);
+/* `margin` is the room to leave, for what the buffers still hold. `probe` is a file of ours in the folder,
+ * which is made longer to learn whether anything more fits. */
+struct disk *disk_watch(const char *folder, uint64_t margin, int probe);
+/* Why the session must stop now, or GAP_NONE. */
+enum gap disk_check(struct disk *disk);
+/* Once LTTng has stopped writing: cuts each file back to its last whole packet. Says why the trace lacks its
+ * end, or GAP_NONE. */
+enum gap disk_mend(const struct disk *disk);
+void disk_free(struct disk *disk);
