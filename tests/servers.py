@@ -1,6 +1,7 @@
 """Real cache servers of a test's own, on free loopback ports: redis-server, and nginx with WebDAV.
 
-Both give the same view of what they hold: names(), get(name) and put(name, value)."""
+Both give the same view of what they hold: names(), get(name) and put(name, value). A client needs url() and
+`variables`."""
 import contextlib
 import os
 import secrets
@@ -23,13 +24,24 @@ def make_key_file(path):
     return path
 
 
+def make_certificate(folder, host=f"IP:{HOST}", subject="test", before=()):
+    """certificate.pem, which signs itself, and key.pem. `before` is a command to run openssl under."""
+    subprocess.run([*before, "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:P-256", "-nodes", "-days", "2", "-subj", f"/CN={subject}",
+                    "-addext", f"subjectAltName={host}", "-keyout", "key.pem", "-out", "certificate.pem"],
+                   cwd=folder, check=True, capture_output=True)
+    return folder / "certificate.pem"
+
+
 class Server:
     """A context manager. Subclasses give command(), and is_ready() once the port is the server's own."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=False):
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder = folder
+        self.folder, self.tls = folder, tls
         self.output = folder / "output"
+        self.certificate = make_certificate(folder) if tls else None
+        self.variables = {"SSL_CERT_FILE": self.certificate} if tls else {}
 
     def listens(self):
         deadline = time.monotonic() + 60
@@ -60,19 +72,21 @@ class Server:
 
 
 class Redis(Server):
-    def __init__(self, folder, *options):
-        super().__init__(folder)
+    def __init__(self, folder, *options, tls=False):
+        super().__init__(folder, tls)
         self.options = options
 
     def command(self):
-        return ["redis-server", "--bind", HOST, "--port", self.port, "--save", "",
+        tls = ["--port", 0, "--tls-port", self.port, "--tls-cert-file", "certificate.pem", "--tls-key-file",
+               "key.pem", "--tls-auth-clients", "no"]
+        return ["redis-server", "--bind", HOST, *(tls if self.tls else ["--port", self.port]), "--save", "",
                 "--unixsocket", "control", *self.options]
 
     def is_ready(self):
         return "eady to accept connections" in self.output.read_text()
 
     def url(self, credentials="", path=""):
-        return f"redis://{credentials}{HOST}:{self.port}{path}"
+        return f"{'rediss' if self.tls else 'redis'}://{credentials}{HOST}:{self.port}{path}"
 
     def cli(self, *words, value=None, options=()):
         """Runs one command, with `value` as its last argument, and returns the reply."""
@@ -125,19 +139,12 @@ TLS = "ssl; ssl_certificate certificate.pem; ssl_certificate_key key.pem"
 
 class Nginx(Server):
     def __init__(self, folder, rules="", tls=False, writable=True, limit="128m"):
-        super().__init__(folder)
+        super().__init__(folder, tls)
         self.files = folder / "root/clshim"
         self.files.mkdir(parents=True, exist_ok=True)
-        self.certificate = folder / "certificate.pem"
         self.scheme = "https" if tls else "http"
         self.values = {"rules": rules, "tls": TLS if tls else "", "limit": limit,
                        "methods": "dav_methods PUT;" if writable else ""}
-        if tls:
-            subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                            "-nodes", "-days", "2", "-subj", "/CN=test",
-                            "-addext", f"subjectAltName=IP:{HOST}",
-                            "-keyout", "key.pem", "-out", self.certificate],
-                           cwd=folder, check=True, capture_output=True)
 
     def command(self):
         configuration = self.folder / "nginx.conf"

@@ -30,7 +30,13 @@ struct setting_type {
     const char *expected;
     const struct choice *choices;
     bool has_paths;
+    bool has_secrets;
 };
+
+static int lower(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
 
 /* Not strncasecmp: in a Turkish locale it does not pair I with i. */
 static bool is_word(struct span text, const char *word)
@@ -38,8 +44,7 @@ static bool is_word(struct span text, const char *word)
     if (text.size != strlen(word))
         return false;
     for (size_t i = 0; i < text.size; i++) {
-        bool upper = text.data[i] >= 'A' && text.data[i] <= 'Z';
-        if ((upper ? text.data[i] - 'A' + 'a' : text.data[i]) != word[i])
+        if (lower(text.data[i]) != lower(word[i]))
             return false;
     }
     return true;
@@ -74,35 +79,68 @@ static void show_choice(const struct setting *setting, struct buffer *out)
     buffer_printf(out, "%s", choice->word);
 }
 
-/* Not strtod, which follows the application's locale. */
-bool settings_parse_size(struct span text, uint64_t *size)
+struct unit {
+    uint64_t worth;
+    const char *names[5]; /* the first is the one to show */
+};
+
+/* From the smallest up, and ending in a unit without worth. */
+static const struct unit size_units[] = {{1, {"", "b", "bytes"}},
+                                         {UINT64_C(1) << 10, {"K", "kb", "kib"}},
+                                         {UINT64_C(1) << 20, {"M", "mb", "mib"}},
+                                         {UINT64_C(1) << 30, {"G", "gb", "gib"}},
+                                         {UINT64_C(1) << 40, {"T", "tb", "tib"}},
+                                         {0}};
+static const struct unit time_units[] = {{1, {"s", "", "sec", "second", "seconds"}},
+                                         {60, {"m", "min", "minute", "minutes"}},
+                                         {3600, {"h", "hour", "hours"}},
+                                         {86400, {"d", "day", "days"}},
+                                         {604800, {"w", "week", "weeks"}},
+                                         {0}};
+
+/* Takes a number off the front; negative if there is none. Not strtod, which follows the application's
+ * locale. */
+static double take_number(struct span *text)
 {
     double number = 0, place = 1;
     bool digits = false, fraction = false;
-    for (text = span_trim(text); text.size; text = span_of(text.data + 1, text.size - 1)) {
-        if (*text.data == '.' && !fraction) {
+    for (*text = span_trim(*text); text->size; *text = span_of(text->data + 1, text->size - 1)) {
+        if (*text->data == '.' && !fraction) {
             fraction = true;
-        } else if (*text.data >= '0' && *text.data <= '9') {
-            number = number * 10 + (*text.data - '0');
+        } else if (*text->data >= '0' && *text->data <= '9') {
+            number = number * 10 + (*text->data - '0');
             place *= fraction ? 10 : 1;
             digits = true;
         } else {
             break;
         }
     }
-    static const char *const units[][3] = {
-        {"", "b", "bytes"}, {"k", "kb", "kib"}, {"m", "mb", "mib"}, {"g", "gb", "gib"}, {"t", "tb", "tib"}};
-    text = span_trim(text);
-    for (size_t power = 0; power < COUNT_OF(units); power++) {
-        double bytes = number / place * (double)(UINT64_C(1) << 10 * power);
-        for (size_t i = 0; i < COUNT_OF(units[0]); i++) {
-            if (digits && is_word(text, units[power][i]) && bytes < 0x1p62) {
-                *size = (uint64_t)bytes;
+    return digits ? number / place : -1;
+}
+
+static bool parse_quantity(struct span text, const struct unit *unit, uint64_t *quantity)
+{
+    for (double number = take_number(&text); number >= 0 && unit->worth; unit++) {
+        for (size_t i = 0; i < COUNT_OF(unit->names) && unit->names[i]; i++) {
+            if (is_word(span_trim(text), unit->names[i]) && number * (double)unit->worth < 0x1p62) {
+                *quantity = (uint64_t)(number * (double)unit->worth);
                 return true;
             }
         }
     }
     return false;
+}
+
+static void show_quantity(uint64_t quantity, const struct unit *unit, struct buffer *out)
+{
+    while (unit[1].worth && quantity % unit[1].worth == 0)
+        unit++;
+    buffer_printf(out, "%" PRIu64 "%s", quantity / unit->worth, unit->names[0]);
+}
+
+bool settings_parse_size(struct span text, uint64_t *size)
+{
+    return parse_quantity(text, size_units, size);
 }
 
 static bool parse_size(const struct setting *setting, struct span text)
@@ -113,12 +151,24 @@ static bool parse_size(const struct setting *setting, struct span text)
 
 static void show_size(const struct setting *setting, struct buffer *out)
 {
-    static const char *const units[] = {"", "K", "M", "G", "T"};
-    uint64_t size = *(uint64_t *)setting->value;
-    size_t power = 0;
-    for (; size % 1024 == 0 && power + 1 < COUNT_OF(units); size /= 1024)
-        power++;
-    buffer_printf(out, "%" PRIu64 "%s", size, units[power]);
+    show_quantity(*(uint64_t *)setting->value, size_units, out);
+}
+
+static bool parse_expiry(const struct setting *setting, struct span text)
+{
+    uint64_t seconds = 0;
+    bool valid = is_word(plain_switch(text), "off") || is_word(text, "never") ||
+                 (parse_quantity(text, time_units, &seconds) && seconds > 0 && seconds <= INT_MAX);
+    *(int *)setting->value = (int)seconds;
+    return valid;
+}
+
+static void show_expiry(const struct setting *setting, struct buffer *out)
+{
+    if (*(int *)setting->value)
+        show_quantity((uint64_t) * (int *)setting->value, time_units, out);
+    else
+        buffer_printf(out, "off");
 }
 
 static bool parse_text(const struct setting *setting, struct span text)
@@ -203,8 +253,12 @@ static bool parse_url(const struct setting *setting, struct span text)
     struct span scheme = span_of(text.data, end ? (size_t)(end - text.data) : 0);
     if (is_word(plain_switch(text), "off"))
         return true;
-    return (is_word(scheme, "redis") || is_word(scheme, "http") || is_word(scheme, "https")) &&
-           text.size > scheme.size + 3 && parse_text(setting, text);
+    static const char *const schemes[] = {"s3", "redis", "rediss", "http", "https"};
+    for (size_t i = 0; i < COUNT_OF(schemes); i++) {
+        if (is_word(scheme, schemes[i]))
+            return text.size > scheme.size + 3 && parse_text(setting, text);
+    }
+    return false;
 }
 
 /* The user and password are secret, and so is a query, where object stores keep their tokens. */
@@ -223,6 +277,25 @@ static void show_url(const struct setting *setting, struct buffer *out)
     buffer_printf(out, "%s%.*s%s", at ? "***" : "", (int)strcspn(host, "?"), host, query ? "?***" : "");
 }
 
+/* It goes into a header, so a line break must not get through. People copy the header's first word with it.
+ */
+static bool parse_token(const struct setting *setting, struct span text)
+{
+    struct span rest = text, first;
+    if (span_split(&rest, " ", &first) && is_word(first, "bearer"))
+        text = span_trim(rest);
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] <= ' ' || text.data[i] > '~')
+            return false;
+    }
+    return text.size && parse_text(setting, text);
+}
+
+static void show_token(const struct setting *setting, struct buffer *out)
+{
+    buffer_printf(out, "%s", *(const char **)setting->value ? "***" : "");
+}
+
 static const struct choice switch_choices[] = {{"off", 0}, {"on", 1}, {0}};
 static const struct choice cache_choices[] = {{"on", CACHE_ON},
                                               {"off", CACHE_OFF},
@@ -239,24 +312,28 @@ static const struct choice trace_choices[] = {{"auto", TRACE_AUTO},
                                               {0}};
 static const struct choice store_choices[] = {{"auto", STORE_AUTO}, {"sync", STORE_SYNC}, {0}};
 
-static const struct setting_type switch_type = {parse_choice, show_choice, "on or off", switch_choices,
-                                                false};
+static const struct setting_type switch_type = {parse_choice, show_choice, "on or off",
+                                                .choices = switch_choices};
 static const struct setting_type cache_type = {parse_choice, show_choice, "on, off, readonly or refresh",
-                                               cache_choices, false};
-static const struct setting_type trace_type = {parse_choice, show_choice,
-                                               "auto, off, host, sampled or device", trace_choices, false};
-static const struct setting_type store_type = {parse_choice, show_choice, "auto or sync", store_choices,
-                                               false};
+                                               .choices = cache_choices};
+static const struct setting_type trace_type = {
+    parse_choice, show_choice, "auto, off, host, sampled or device", .choices = trace_choices};
+static const struct setting_type store_type = {parse_choice, show_choice, "auto or sync",
+                                               .choices = store_choices};
 static const struct setting_type size_type = {parse_size, show_size,
-                                              "a size above 0, such as 500M or 1.5 GiB", NULL, false};
-static const struct setting_type names_type = {parse_text, show_text, "names, separated by commas or spaces",
-                                               NULL, false};
-static const struct setting_type path_type = {parse_path, show_text, "a path", NULL, true};
-static const struct setting_type paths_type = {parse_paths, show_text, "paths, separated by colons", NULL,
-                                               true};
-static const struct setting_type url_type = {parse_url, show_url, "a redis://, http:// or https:// URL", NULL,
-                                             false};
-static const struct setting_type log_type = {parse_log, show_log, "off, stderr or a path", NULL, true};
+                                              .expected = "a size above 0, such as 500M or 1.5 GiB"};
+static const struct setting_type expiry_type = {
+    parse_expiry, show_expiry, .expected = "off, or a time of up to 68 years, such as 12h or 30 days"};
+static const struct setting_type names_type = {parse_text, show_text,
+                                               .expected = "names, separated by commas or spaces"};
+static const struct setting_type path_type = {parse_path, show_text, "a path", .has_paths = true};
+static const struct setting_type paths_type = {parse_paths, show_text, "paths, separated by colons",
+                                               .has_paths = true};
+static const struct setting_type log_type = {parse_log, show_log, "off, stderr or a path", .has_paths = true};
+static const struct setting_type url_type = {
+    parse_url, show_url, "an s3://, redis://, rediss://, http:// or https:// URL", .has_secrets = true};
+static const struct setting_type token_type = {parse_token, show_token,
+                                               "a token, without spaces or line breaks", .has_secrets = true};
 
 const struct setting settings_table[] = {
     {"CLSHIM_DISABLE", &switch_type, &settings.disable, "off", "Passes every call through."},
@@ -282,6 +359,9 @@ const struct setting settings_table[] = {
     {"CLSHIM_REMOTE_KEY_FILE", &path_type, &settings.remote_key_file, NULL,
      "A file with a shared secret of 32 bytes or more, which authenticates remote entries."},
     {"CLSHIM_REMOTE_READONLY", &switch_type, &settings.remote_readonly, "off", "Never uploads."},
+    {"CLSHIM_REMOTE_TOKEN", &token_type, &settings.remote_token, NULL, "A bearer token for an HTTP server."},
+    {"CLSHIM_REMOTE_EXPIRY", &expiry_type, &settings.remote_expiry, "30d",
+     "Redis drops an entry that nobody has fetched for this long."},
     {"CLSHIM_LOG", &log_type, &settings.log, "off", "Where to write each decision and its reason."},
     {0},
 };
@@ -291,13 +371,18 @@ static bool is_privileged(void)
     return getauxval(AT_SECURE) != 0;
 }
 
-struct span settings_given(const struct setting *setting)
+struct span settings_variable(const char *name)
 {
-    struct span text = span_trim(span_of_text(is_privileged() ? NULL : environment_get(setting->name)));
+    struct span text = span_trim(span_of_text(is_privileged() ? NULL : environment_get(name)));
     /* `docker run --env-file` keeps the quotes. */
     if (text.size >= 2 && (*text.data == '"' || *text.data == '\'') && text.data[text.size - 1] == *text.data)
         text = span_trim(span_of(text.data + 1, text.size - 2));
     return text.size ? text : span_of_text(NULL);
+}
+
+struct span settings_given(const struct setting *setting)
+{
+    return settings_variable(setting->name);
 }
 
 /* Whether we are root with another user's variables, as under `sudo -E`, and `path` is not root's already. */
@@ -400,7 +485,7 @@ static bool load_one(const struct setting *setting)
         setting->type->parse(setting, span_of_text(setting->fallback));
     if (!given.data)
         return true;
-    struct span shown = setting->type == &url_type ? span_of_text("***") : given;
+    struct span shown = setting->type->has_secrets ? span_of_text("***") : given;
     warn("ignoring %s=%.*s: expected %s", setting->name, shown.size < 200 ? (int)shown.size : 200, shown.data,
          setting->type->expected);
     return false;

@@ -38,6 +38,8 @@ struct settings {
     const char *remote;      /* may hold a password: show it only through settings_show */
     const char *remote_key_file;
     int remote_readonly;
+    const char *remote_token; /* secret */
+    int remote_expiry;        /* in seconds; 0 for none */
     const char *log;
     const char *run_file; /* SETTINGS_RUN_FILE */
 };
@@ -70,7 +72,8 @@ const char *settings_warned(void);
 /* Whether CLSHIM_DISABLE is on, or the program is set-uid. Says nothing, and works before settings_load. */
 bool settings_disabled(void);
 
-/* What the environment gives for a setting, trimmed; absent if nothing. */
+/* What the environment gives, without spaces and quotes around it; absent if nothing. */
+struct span settings_variable(const char *name);
 struct span settings_given(const struct setting *setting);
 /* Appends the value in force, without secrets. */
 void settings_show(const struct setting *setting, struct buffer *out);

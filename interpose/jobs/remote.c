@@ -4,7 +4,6 @@
 #include "base/settings.h"
 #include "jobs/worker.h"
 #include "store/entry.h"
-#include "store/folder.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -23,10 +22,8 @@ bool remote_is_on(void)
 
 void remote_prepare(void)
 {
-    FILES_PATH(entries);
     if (remote_is_on() && !settings.disable &&
-        (settings.cache == CACHE_ON || settings.cache == CACHE_READONLY) && !settings.shared_dirs &&
-        !(folder_path(entries, "entries") && access(entries, F_OK) == 0))
+        (settings.cache == CACHE_ON || settings.cache == CACHE_READONLY))
         worker_tell(&(struct worker_message){.request = WORKER_START});
 }
 

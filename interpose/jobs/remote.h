@@ -18,7 +18,7 @@
 /* Whether a server and a key file are set, and the server has not failed this process. */
 bool remote_is_on(void);
 bool remote_takes_uploads(void);
-/* On a node with no entries the first build is sure to ask, so the worker may start while the driver does. */
+/* At the first OpenCL call. Starts the worker, so that it loads its libraries while the driver does. */
 void remote_prepare(void);
 /* Fills an empty buffer with the key's verified entry. With `lease`, a miss may leave this process with the
  * fleet's right to build the key: follow it with remote_publish or remote_abandon. */

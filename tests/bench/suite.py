@@ -22,6 +22,7 @@ import calls
 import containers
 import footprint
 import released
+import remotes
 import reports
 import scale
 from apps.applications import APPLICATIONS
@@ -29,7 +30,6 @@ from drivers import BUILD, DRIVERS
 from lttng_daemon import hide_roots_daemon
 from rig import CLSHIM, SHIM, Failure, Rig, program
 from rows import Row, table
-from servers import Nginx, Redis
 
 FORMAT_VERSION = 1
 RUNS = 7
@@ -61,8 +61,6 @@ SECTIONS = {
     "startup": Section(footprint.startup),
     "memory": Section(footprint.memory, "fake"),
     "crowded": Section(builds.crowded),
-    "remote.redis": Section(partial(builds.remote_hit, Redis)),
-    "remote.http": Section(partial(builds.remote_hit, Nginx)),
     "report": Section(reports.report),
     "released.hit": Section(released.hit),
     "released.first-run": Section(released.first_run),
@@ -74,7 +72,8 @@ SECTIONS = {
     "scale.headers": Section(scale.headers, "fake"),
     "scale.entries": Section(scale.entries, "fake"),
     "scale.programs": Section(scale.programs, "fake"),
-} | {f"first-runs.{name}": Section(builds.first_run, name) for name in DRIVERS} | {
+} | {f"remote.{kind}": Section(partial(remotes.hit, kind)) for kind in remotes.KINDS} | {
+    f"first-runs.{name}": Section(builds.first_run, name) for name in DRIVERS} | {
     f"apps.{name}": Section(partial(builds.application, name)) for name in APPLICATIONS} | {
     f"containers.{name}": Section(partial(containers.application, name)) for name in APPLICATIONS}
 

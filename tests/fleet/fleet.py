@@ -7,7 +7,8 @@ import threading
 from types import SimpleNamespace
 
 import fake
-from machine import SHIM, Machine, program
+from machine import SHIM, Machine, processes_with, program
+from s3_server import credentials
 from servers import HOST, make_key_file
 
 STEPS = program("fault_steps")
@@ -39,18 +40,32 @@ def start(machine, *command, **variables):
                             stdout=subprocess.PIPE)
 
 
+def command_lines_with(variable):
+    for process in processes_with(variable):
+        with contextlib.suppress(OSError):
+            yield (process / "cmdline").read_bytes()
+
+
 class Fleet:
     def __init__(self, root):
         self.root = root
         self.key_file = make_key_file(root / "key")
         self.nodes = []
+        self.variables = {}
+
+    def use(self, server):
+        """Gives the nodes from now on what they need for the server, beside its URL."""
+        self.variables = server.variables
+        return server
 
     def node(self, url=None, **variables):
         """A new machine with empty caches."""
         node = fake.use(Machine(self.root / f"node-{len(self.nodes)}"))
         if url:
             node.env |= {"CLSHIM_REMOTE": url, "CLSHIM_REMOTE_KEY_FILE": self.key_file}
-        node.env |= variables
+        node.env |= self.variables | variables
+        assert not str(url).lower().startswith("s3:") or any(
+            node.env.get(name) for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")), "never ask Amazon"
         self.nodes.append(node)
         return node
 
@@ -76,6 +91,44 @@ class Fleet:
         done = self.node(url, **variables).clshim("doctor", status=None)
         return done.returncode, done.stdout + done.stderr
 
+    def shares(self, url, number, **variables):
+        """Whether a second node gets a new program from the first. Each secret has "hunter2" in it."""
+        runs = [self.fresh(url, number, **variables) for _ in range(2)]
+        status, advice = self.doctor(url, **variables)
+        assert "hunter2" not in runs[0].log + runs[1].log + advice
+        assert status == 0, advice
+        return [run.compiles for run in runs] == [1, 0]
+
+    def refuses(self, url, reason, **variables):
+        """Whether a node compiles for itself, and its log and `doctor` both give the reason."""
+        run = self.fresh(url, 99, **variables)
+        status, advice = self.doctor(url, **variables)
+        assert "hunter2" not in run.log + advice
+        assert reason in run.log and reason in advice, run.log + advice
+        return (run.compiles, status) == (1, 1)
+
+    def traces_of_secrets(self, url, *secrets, **variables):
+        """Those that show in the process list, a node's files or its reports, while it runs or afterwards."""
+        node = self.node(url, **variables).use("pocl")
+
+        def files():
+            for path in node.root.rglob("*"):
+                with contextlib.suppress(OSError):
+                    yield path.read_bytes()
+
+        with start(node, STEPS, 1, "pause") as application:
+            application.stdout.readline()
+            texts = list(command_lines_with(f"HOME={node.home}"))
+            assert any(b"worker" in line for line in texts) and list(node.cache.glob("pending/*"))
+            texts += files()
+        node.wait()
+        assert "remote: uploaded" in node.log.read_text()
+        texts += files()
+        texts += [node.clshim(name, *form).stdout.encode() for form in ([], ["--json"])
+                  for name in ("config", "stats", "list", "explain", "doctor")]
+        return [secret for secret in (self.key_file.read_text().strip(), *secrets)
+                if any(secret.encode() in text for text in texts)]
+
 
 @contextlib.contextmanager
 def impostor(scheme, behave):
@@ -91,7 +144,10 @@ def impostor(scheme, behave):
 
     with socketserver.ThreadingTCPServer((HOST, 0), Handler) as server:
         seen.address = f"{HOST}:{server.server_address[1]}"
-        seen.url = f"{scheme}://{seen.address}"
+        seen.url, seen.variables = f"{scheme}://{seen.address}", {}
+        if scheme == "s3":
+            seen.url = "s3://bucket/prefix"
+            seen.variables = credentials("writer") | {"AWS_ENDPOINT_URL": f"http://{seen.address}"}
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield seen

@@ -26,6 +26,11 @@ def says(*replies, then=b"", pause=0):
     return behave
 
 
+def s3_error(status, code):
+    page = f'<?xml version="1.0"?>\n<Error><Code>{code}</Code><Token-0>{"hunter2" * 400}</Token-0></Error>'
+    return says(f"HTTP/1.1 {status} No\r\nContent-Length: {len(page)}\r\n\r\n{page}".encode())
+
+
 CASES = {
     "redis-silent": (silent, "in time"),
     "redis-hangs-up": (hang_up, "closed the connection"),
@@ -41,7 +46,21 @@ CASES = {
     "http-cuts-short": (says(b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\nxx"), "partial"),
     "http-fails": (says(b"HTTP/1.1 503 No\r\n\r\n", then=b"x" * 65536), "status 503"),
     "http-redirects": (says(b"HTTP/1.1 301 Moved\r\nLocation: /x\r\nContent-Length: 0\r\n\r\n"), "redirects"),
+    "http-throttles": (says(b"HTTP/1.1 429 No\r\nRetry-After: 9\r\nContent-Length: 0\r\n\r\n"), "throttles"),
     "https-silent": (silent, "in time"),
+    "rediss-silent": (silent, "in time"),
+    "rediss-hangs-up": (hang_up, "check the scheme"),
+    "rediss-is-plain": (says(b"-ERR unknown command\r\n"), "check the scheme"),
+    "s3-silent": (silent, "in time"),
+    "s3-hangs-up": (hang_up, "port in AWS_ENDPOINT_URL"),
+    "s3-trickles-an-error": (says(b"HTTP/1.1 403 No\r\n\r\n", then=b"x", pause=0.1), "in time"),
+    "s3-floods-an-error": (says(b"HTTP/1.1 500 No\r\n\r\n", then=b"x" * 65536), "status 500"),
+    "s3-throttles": (s3_error(503, "SlowDown"), "throttles"),
+    "s3-is-elsewhere": (s3_error(301, "PermanentRedirect"), "AWS_REGION"),
+    "s3-wants-another-region": (s3_error(400, "AuthorizationHeaderMalformed"), "AWS_REGION"),
+    "s3-has-an-old-token": (s3_error(400, "ExpiredToken"), "have expired"),
+    "s3-has-a-bad-token": (s3_error(400, "InvalidToken"), "refuses AWS_SESSION_TOKEN"),
+    "s3-echoes-a-secret": (s3_error(400, "hunter2"), "status 400"),
 }
 
 
@@ -49,12 +68,12 @@ CASES = {
 def test_a_broken_server_is_asked_once(fleet, case):
     behave, reason = CASES[case]
     with impostor(case.split("-")[0], behave) as server:
-        run = fleet.fresh(server.url, *PROGRAMS)
+        run = fleet.fresh(server.url, *PROGRAMS, **server.variables)
     assert (run.compiles, server.connections) == (len(PROGRAMS), 1)
-    assert reason in run.log
+    assert reason in run.log and "hunter2" not in run.log
 
 
-@pytest.mark.parametrize("scheme", ["redis", "http"])
+@pytest.mark.parametrize("scheme", ["redis", "rediss", "http"])
 def test_a_server_that_is_down(fleet, scheme):
     with closed_port() as port:
         node = fleet.node(f"{scheme}://{HOST}:{port}")
@@ -76,9 +95,10 @@ def test_delays_below_the_timeout_add_up_to_it(fleet):
     assert server.connections <= 2
 
 
-def test_a_server_that_lies_at_full_speed_is_dropped(fleet):
-    with impostor("http", says(b"HTTP/1.1 200 OK\r\n\r\n", then=b"x" * 2**20)) as server:
-        run = fleet.fresh(server.url, *PROGRAMS, CLSHIM_REMOTE_READONLY=1)
+@pytest.mark.parametrize("scheme", ["http", "s3"])
+def test_a_server_that_lies_at_full_speed_is_dropped(fleet, scheme):
+    with impostor(scheme, says(b"HTTP/1.1 200 OK\r\n\r\n", then=b"x" * 2**20)) as server:
+        run = fleet.fresh(server.url, *PROGRAMS, CLSHIM_REMOTE_READONLY=1, **server.variables)
     assert run.loads == 0 and "remote: off" in run.log
     assert server.connections < len(PROGRAMS)
 

@@ -2,6 +2,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,6 @@ from drivers import BUILD
 from fleet import start
 from lttng_daemon import NOBODY, UNPRIVILEGED, unprivileged_folder
 from machine import Machine, on
-from servers import Nginx, Redis
 
 
 @pytest.fixture
@@ -41,22 +41,23 @@ def counters(machine):
     return machine.json("stats", CLSHIM_SHARED_DIRS=machine.cache)
 
 
-@pytest.mark.parametrize("driver, application, kind", [
-    pytest.param("intel", "clblast", Nginx, marks=pytest.mark.needs("intel")),
-    pytest.param("intel", "pyopencl", Redis, marks=pytest.mark.needs("intel")),
-    ("pocl", "clblast", Redis),
-    ("pocl", "pyopencl", Nginx),
-])
-def test_a_second_node_compiles_no_source(fleet, stranger, driver, application, kind):
+@pytest.mark.parametrize("driver, application, server", [
+    pytest.param("intel", "clblast", "http", marks=pytest.mark.needs("intel")),
+    pytest.param("intel", "pyopencl", "redis", marks=pytest.mark.needs("intel")),
+    pytest.param("pocl", "clblast", "s3", marks=pytest.mark.needs("s3")),
+    ("pocl", "clblast", "rediss"),
+    ("pocl", "pyopencl", "http"),
+], indirect=["server"])
+def test_a_second_node_compiles_no_source(fleet, stranger, driver, application, server):
     command, variables = APPLICATIONS[application]
-    with kind(fleet.root / "server") as server:
-        first = fleet.node(server.url()).use(driver)
-        expected = first.shimmed(*command, timeout=600, **variables).stdout
-        output = run_as_stranger(stranger.use(driver), command, CLSHIM_REMOTE=server.url(), **variables,
-                                 CLSHIM_REMOTE_KEY_FILE=shutil.copy(fleet.key_file, stranger.home))
+    first = fleet.node(server.url()).use(driver)
+    expected = first.shimmed(*command, timeout=600, **variables).stdout
+    remote = {name: shutil.copy(value, stranger.home) if isinstance(value, Path) else value
+              for name, value in (server.variables | {"CLSHIM_REMOTE_KEY_FILE": fleet.key_file}).items()}
+    output = run_as_stranger(stranger.use(driver), command, CLSHIM_REMOTE=server.url(), **variables, **remote)
     built, fetched = counters(first), counters(stranger)
     assert output == expected
-    assert (fetched["misses"], fetched["bypasses"]) == (0, 0), stranger.log.read_text()
+    assert fetched["compiled"] == fetched["misses"] == fetched["bypasses"] == 0, stranger.log.read_text()
     assert fetched["remote_hits"] == built["misses"] > 0
 
 

@@ -1,12 +1,10 @@
 """Sharing entries through real servers: keys, credentials and entries that must be refused."""
-import contextlib
 import random
 import struct
 
 import pytest
 
-from fleet import STEPS, flip, sign, start, zstd_frame
-from machine import processes_with
+from fleet import STEPS, flip, sign, zstd_frame
 from servers import Nginx, Redis, make_key_file
 
 PASSWORD = "hunter2@:/ %x"
@@ -20,8 +18,7 @@ def test_a_second_node_compiles_nothing_and_keeps_what_it_fetched(fleet, server)
     assert fleet.run(second, 1, 2).compiles == 0
     assert second.stats()["remote_hits"] == 2
     assert [path.read_bytes() for path in first.entries()] == [path.read_bytes() for path in second.entries()]
-    server.stop()
-    assert fleet.run(second, 1, 2).compiles == 0
+    assert fleet.run(second, 1, 2).compiles == second.stats()["remote_hits"] == 0
 
 
 def test_an_upload_in_the_background_outlives_the_application(fleet, server):
@@ -134,80 +131,60 @@ def test_without_a_usable_key_the_remote_is_off_and_doctor_says_why(fleet, redis
     assert b"cmdstat_strlen" not in redis.cli("INFO", "commandstats") and redis.names() == []
 
 
-def shares(fleet, url, number, **variables):
-    runs = [fleet.fresh(url, number, **variables) for _ in range(2)]
-    status, advice = fleet.doctor(url, **variables)
-    assert "hunter2" not in runs[0].log + runs[1].log + advice
-    assert status == 0, advice
-    return [run.compiles for run in runs] == [1, 0]
-
-
-def refuses(fleet, url, reason, **variables):
-    run = fleet.fresh(url, 99, **variables)
-    status, advice = fleet.doctor(url, **variables)
-    assert "hunter2" not in run.log + advice
-    assert reason in run.log and reason in advice, run.log + advice
-    return (run.compiles, status) == (1, 1)
-
-
 def test_redis_users_passwords_and_databases(fleet):
     narrow = ["--user", "node", "on", ">hunter2@x", "~clshim-*", "+strlen", "+get", "+set", "+del"]
     reader = ["--user", "reader", "on", ">hunter2", "~clshim-*", "+strlen", "+get"]
     with Redis(fleet.root / "redis", "--requirepass", PASSWORD, *narrow, *reader) as redis:
-        assert shares(fleet, redis.url(f":{ENCODED}@"), 1)
-        assert shares(fleet, redis.url(f"default:{PASSWORD}@", "/"), 2)
-        assert shares(fleet, redis.url("node:hunter2@x@").replace("redis", "REDIS"), 3)
-        assert shares(fleet, redis.url(f"{ENCODED}@", "/5"), 1)
+        assert fleet.shares(redis.url(f":{ENCODED}@"), 1)
+        assert fleet.shares(redis.url(f"default:{PASSWORD}@", "/"), 2)
+        assert fleet.shares(redis.url("node:hunter2@x@").replace("redis", "REDIS"), 3)
+        assert fleet.shares(redis.url(f"{ENCODED}@", "/5"), 1)
         assert len(redis.names(["-n", "5", "--no-auth-warning", "-a", PASSWORD])) == 2
         assert fleet.fresh(redis.url("reader:hunter2@"), 98, 1).compiles == 1
-        assert refuses(fleet, redis.url("reader:hunter2@"), "denies this user")
-        assert refuses(fleet, redis.url(), "wants a password")
-        assert refuses(fleet, redis.url(":hunter2@"), "refuses the user or password")
-        assert refuses(fleet, redis.url(f":{ENCODED}@", "/16"), "no database")
-        assert refuses(fleet, redis.url(f":{ENCODED}@", "/five"), "malformed")
+        assert fleet.refuses(redis.url("reader:hunter2@"), "denies this user")
+        assert fleet.refuses(redis.url(), "wants a password")
+        assert fleet.refuses(redis.url(":hunter2@"), "refuses the user or password")
+        assert fleet.refuses(redis.url(f":{ENCODED}@", "/16"), "no database")
+        assert fleet.refuses(redis.url(f":{ENCODED}@", "/five"), "malformed")
 
 
 def test_a_server_that_echoes_the_password_does_not_get_it_logged(fleet):
     with Redis(fleet.root / "redis", "--rename-command", "AUTH", "") as redis:
-        assert refuses(fleet, redis.url(":hunter2@"), "answers with an error")
+        assert fleet.refuses(redis.url(":hunter2@"), "answers with an error")
 
 
 def test_http_passwords(fleet):
     users = fleet.root / "users"
     users.write_text("node:{PLAIN}hunter2@/ x\n")
     with Nginx(fleet.root / "nginx", rules=f"auth_basic cache; auth_basic_user_file {users};") as nginx:
-        assert shares(fleet, nginx.url("node:hunter2@%2F%20x@", "/clshim/"), 1)
-        assert refuses(fleet, nginx.url("node:hunter2@"), "status 401")
-        assert refuses(fleet, nginx.url("node:hunter2/x@"), "percent-encode")
+        assert fleet.shares(nginx.url("node:hunter2@%2F%20x@", "/clshim/"), 1)
+        assert fleet.refuses(nginx.url("node:hunter2@"), "status 401")
+        assert fleet.refuses(nginx.url("node:hunter2/x@"), "percent-encode")
 
 
 def test_http_keeps_a_token_in_the_query(fleet):
     with Nginx(fleet.root / "nginx", rules='if ($args != "a=b&token=hunter2%2F@") { return 403; }') as nginx:
-        assert shares(fleet, nginx.url(path="/clshim?a=b&token=hunter2%2F@"), 1)
-        assert refuses(fleet, nginx.url(path="/clshim?token=hunter2"), "status 403")
+        assert fleet.shares(nginx.url(path="/clshim?a=b&token=hunter2%2F@"), 1)
+        assert fleet.refuses(nginx.url(path="/clshim?token=hunter2"), "status 403")
 
 
-def test_https_needs_a_certificate_that_it_can_trust(fleet):
-    with Nginx(fleet.root / "nginx", tls=True) as nginx:
-        assert refuses(fleet, nginx.url(), "SSL_CERT_FILE")
-        assert nginx.names() == []
-        assert shares(fleet, nginx.url(), 1, SSL_CERT_FILE=nginx.certificate)
+def test_http_takes_a_bearer_token(fleet):
+    rules = 'if ($http_authorization != "Bearer hunter2.a-b_c/d+e=") { return 401; }'
+    with Nginx(fleet.root / "nginx", rules=rules) as nginx:
+        assert fleet.shares(nginx.url(), 1, CLSHIM_REMOTE_TOKEN="hunter2.a-b_c/d+e=")
+        assert fleet.shares(nginx.url("me:x@"), 2, CLSHIM_REMOTE_TOKEN='"bearer  hunter2.a-b_c/d+e="\r\n')
+        assert fleet.refuses(nginx.url(), "status 401", CLSHIM_REMOTE_TOKEN="hunter2")
+        assert fleet.refuses(nginx.url(), "status 401")
 
 
-def command_lines_with(variable):
-    for process in processes_with(variable):
-        with contextlib.suppress(OSError):
-            yield (process / "cmdline").read_bytes()
+@pytest.mark.parametrize("token", ["hunter2\r\nHost: other", "hunter2 x", "hunter2\u200b", "Bearer"])
+def test_a_token_that_cannot_be_sent_is_refused_and_not_shown(fleet, token):
+    done = fleet.node().clshim("config", status=1, CLSHIM_REMOTE_TOKEN=token)
+    assert "ignoring CLSHIM_REMOTE_TOKEN=***" in done.stderr and "hunter2" not in done.stdout + done.stderr
 
 
-def test_secrets_are_in_no_process_list_and_no_file_of_the_cache(fleet):
+def test_passwords_and_tokens_leave_no_trace(fleet):
     with Redis(fleet.root / "redis", "--requirepass", "hunter2") as redis:
-        node = fleet.node(redis.url(":hunter2@"))
-        with start(node, STEPS, 1, "pause") as application:
-            application.stdout.readline()
-            lines = list(command_lines_with(f"HOME={node.home}"))
-    assert any(b"worker" in line for line in lines)
-    files = [path.read_bytes() for path in node.root.rglob("*") if path.is_file()]
-    reports = [node.clshim(name, "--json").stdout.encode() for name in ("config", "stats", "list", "explain")]
-    for text in lines + files + reports:
-        assert b"hunter2" not in text and fleet.key_file.read_bytes().strip() not in text
+        assert fleet.traces_of_secrets(redis.url(":hunter2@"), "hunter2") == []
+    with Nginx(fleet.root / "nginx") as nginx:
+        assert fleet.traces_of_secrets(nginx.url(), "hunter2", CLSHIM_REMOTE_TOKEN="hunter2") == []

@@ -7,6 +7,7 @@ import pytest
 import fake
 from documents import changed_values
 from machine import on, program
+from s3_server import S3, Prefix
 from servers import Nginx, Redis, make_key_file
 
 # The drivers on which a key of the last release could give a wrong result, and has changed for that reason.
@@ -87,9 +88,25 @@ def test_remote_entries(machine, old, kind):
         assert len(server.names()) == len(stored) >= 4
         shutil.rmtree(machine.cache)
         assert application(machine, **remote) == printed
+        if kind is Redis:
+            assert {server.cli("TTL", name) for name in server.names()} == {b"-1"}, "they still never expire"
     stats = machine.stats()
     assert (stats["remote_hits"], stats["misses"]) == (len(stored), 0), machine.log.read_text()
     assert [path.read_bytes() for path in machine.entries()] == stored
+
+
+@pytest.mark.needs("s3")
+def test_remote_entries_that_were_copied_to_a_bucket(machine, old):
+    select("fake", machine, old)
+    machine.env["CLSHIM_REMOTE_KEY_FILE"] = make_key_file(machine.root / "key")
+    with Nginx(machine.root / "nginx") as nginx, S3(machine.root / "s3") as s3:
+        printed, bucket = application(old, CLSHIM_REMOTE=nginx.url()), Prefix(s3, "copied")
+        for name in nginx.names():
+            bucket.put(name, nginx.get(name))
+        shutil.rmtree(machine.cache)
+        assert application(machine, CLSHIM_REMOTE=bucket.url(), **bucket.variables) == printed
+    stats = machine.stats()
+    assert (stats["remote_hits"], stats["misses"]) == (len(nginx.names()), 0), machine.log.read_text()
 
 
 def test_a_trace(machine, old, lttng):

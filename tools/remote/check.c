@@ -8,12 +8,14 @@
 /* No program has this key. */
 static const struct digest probe_key;
 
-static void add_address(struct buffer *message)
+static void add_address(const struct server *server, struct buffer *message)
 {
     const struct setting *setting = settings_table;
     while (setting->value != &settings.remote)
         setting++;
     settings_show(setting, message);
+    if (server->route)
+        buffer_printf(message, " at %s", server->route);
 }
 
 static bool can_read(struct server *server, const char *name)
@@ -46,21 +48,32 @@ static bool keeps_a_probe(struct server *server, const struct secret *secret, co
     return kept;
 }
 
+/* Adds what may be wrong with a server that works. */
+static void add_doubts(struct server *server, const char *name, struct buffer *message)
+{
+    /* A 403, which is a missing object on some servers and a lack of rights on others. */
+    if (settings.remote_readonly && *server->problem)
+        buffer_printf(message, ". If nothing is ever fetched: %s", server->problem);
+    pace_start(&server->pace, PACE_TIMEOUT);
+    if (server->protocol->renew && settings.remote_expiry &&
+        server->protocol->renew(server, name) != SERVER_DONE)
+        buffer_printf(message, ". But %s", server->problem);
+}
+
 static bool check_server(const struct secret *secret, struct buffer *message)
 {
     struct server server;
     struct envelope_name name = envelope_name(secret, probe_key);
     bool works = server_open(&server, -1, PACE_TIMEOUT) == SERVER_DONE && can_read(&server, name.text) &&
                  (settings.remote_readonly || keeps_a_probe(&server, secret, name.text));
-    add_address(message);
-    if (!works)
-        buffer_printf(message, ": %s", server.problem);
-    else
+    add_address(&server, message);
+    if (works) {
         buffer_printf(message, " answers%s; the key's fingerprint is %s",
                       settings.remote_readonly ? " (read-only)" : " and takes uploads", secret->fingerprint);
-    /* A 403, which is a missing object on some servers and a wrong token on others. */
-    if (works && settings.remote_readonly && *server.problem)
-        buffer_printf(message, ". If nothing is ever fetched: %s", server.problem);
+        add_doubts(&server, name.text, message);
+    } else {
+        buffer_printf(message, ": %s", server.problem);
+    }
     server_close(&server);
     return works;
 }

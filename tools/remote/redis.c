@@ -1,16 +1,19 @@
-/* Redis and Valkey. Only STRLEN, GET, SET and DEL, so that the narrowest access list will do. */
+/* Redis and Valkey. STRLEN, GET, SET and DEL are all that it needs, so that the narrowest access list will
+ * do. TTL and EXPIRE renew entries. */
+#include "base/settings.h"
 #include "tools/remote/server.h"
 
 #include <glib.h>
 #include <hiredis/hiredis.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_PORT 6379
 /* Room for any reply but a value, and for the framing of one. */
 #define SHORT_REPLY 4096
+#define CHUNK (64 << 10)
 
 static const struct {
     const char *code;
@@ -40,56 +43,44 @@ static enum server_result not_redis(struct server *server)
     return server_fail(server, SERVER_DOWN, "the server does not answer as Redis does; check the port");
 }
 
-static enum server_result lost(struct server *server)
+/* Judges one try to move bytes, and waits a little if none could. */
+static enum server_result keep_pace(struct server *server, ssize_t moved, short event)
 {
-    if (((redisContext *)server->connection)->err == REDIS_ERR_PROTOCOL)
-        return not_redis(server);
-    return server_fail(server, SERVER_DOWN, "the server closed the connection; see its log");
+    if (moved == STREAM_ENDED)
+        return server_fail(server, SERVER_DOWN, "the server closed the connection; see its log, and %s",
+                           server->stream->fix);
+    if (!pace_allows(&server->pace, (uint64_t)moved))
+        return server_too_slow(server);
+    if (!moved)
+        poll(&(struct pollfd){.fd = server->socket, .events = event}, 1, PACE_STEP_MS);
+    return SERVER_DONE;
 }
 
-static bool await(struct server *server, short event)
+static enum server_result send_request(struct server *server, struct span rest)
 {
-    struct pollfd socket = {.fd = ((redisContext *)server->connection)->fd, .events = event};
-    while (pace_allows(&server->pace, 0)) {
-        if (poll(&socket, 1, PACE_STEP_MS) > 0)
-            return true;
-    }
-    return false;
-}
-
-static enum server_result send_command(struct server *server)
-{
-    redisContext *context = server->connection;
-    for (int done = 0; !done;) {
-        size_t before = sdslen(context->obuf);
-        if (!await(server, POLLOUT))
-            return server_too_slow(server);
-        if (redisBufferWrite(context, &done) != REDIS_OK)
-            return lost(server);
-        pace_allows(&server->pace, before - sdslen(context->obuf));
+    for (ssize_t sent; rest.size; rest = span_of(rest.data + sent, rest.size - (size_t)sent)) {
+        sent = server->stream->send(server, rest);
+        if (keep_pace(server, sent, POLLOUT) != SERVER_DONE)
+            return SERVER_DOWN;
     }
     return SERVER_DONE;
 }
 
-/* Not redisGetReply, which takes any number of bytes at any pace. */
-static enum server_result read_reply(struct server *server, size_t limit, redisReply **reply)
+static enum server_result read_reply(struct server *server, redisReader *reader, size_t limit,
+                                     redisReply **reply)
 {
-    redisContext *context = server->connection;
-    const redisReader *reader = context->reader;
+    char bytes[CHUNK];
     for (size_t total = 0; !*reply;) {
-        size_t before = reader->len;
-        if (!await(server, POLLIN))
-            return server_too_slow(server);
-        if (redisBufferRead(context) != REDIS_OK)
-            return lost(server);
-        total += reader->len - before;
-        pace_allows(&server->pace, reader->len - before);
+        ssize_t got = server->stream->receive(server, bytes, sizeof bytes);
+        if (keep_pace(server, got, POLLIN) != SERVER_DONE)
+            return SERVER_DOWN;
         /* We never ask for a collection, and hiredis would allocate whatever length one claims. */
-        bool scalar = reader->ridx >= 0 || strchr("+-:$", reader->buf[reader->pos]);
-        if (total > limit + SHORT_REPLY || !scalar)
+        bool scalar = total || !got || strchr("+-:$", *bytes);
+        total += (size_t)got;
+        if (!scalar || total > limit + SHORT_REPLY ||
+            redisReaderFeed(reader, bytes, (size_t)got) != REDIS_OK ||
+            redisReaderGetReply(reader, (void **)reply) != REDIS_OK)
             return not_redis(server);
-        if (redisGetReplyFromReader(context, (void **)reply) != REDIS_OK)
-            return lost(server);
     }
     return SERVER_DONE;
 }
@@ -122,61 +113,26 @@ static enum server_result command(struct server *server, struct answer *answer, 
 {
     va_list arguments;
     va_start(arguments, format);
-    int appended = redisvAppendCommand(server->connection, format, arguments);
+    char *request = NULL;
+    int size = redisvFormatCommand(&request, format, arguments);
     va_end(arguments);
+    redisReader *reader = redisReaderCreate();
     redisReply *reply = NULL;
-    enum server_result result = appended == REDIS_OK ? send_command(server) : lost(server);
+    enum server_result result = size > 0 && reader ? send_request(server, span_of(request, (size_t)size))
+                                                   : server_fail(server, SERVER_DOWN, "out of memory");
     if (result == SERVER_DONE)
-        result = read_reply(server, answer->limit, &reply);
+        result = read_reply(server, reader, answer->limit, &reply);
     if (result == SERVER_DONE && reply)
         result = interpret(server, reply, answer);
     freeReplyObject(reply);
+    if (reader)
+        redisReaderFree(reader);
+    free(request);
     return result;
 }
 
 #define STATUS (&(struct answer){.type = REDIS_REPLY_STATUS})
-
-struct dial {
-    char *host;
-    int port;
-    redisContext *context;
-};
-
-static void *dial_and_wait(void *argument)
-{
-    struct dial *dial = argument;
-    dial->context = redisConnect(dial->host, dial->port);
-    return NULL;
-}
-
-/* On a thread, because hiredis puts no limit on looking up a name. */
-static enum server_result dial(struct server *server, const char *host, int port)
-{
-    struct dial *dial = g_new(struct dial, 1);
-    *dial = (struct dial){.host = g_strdup(host), .port = port};
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, dial_and_wait, dial) == 0;
-    while (started) {
-        uint64_t until = clock_wall() + PACE_STEP_MS * MILLISECOND;
-        if (!pthread_timedjoin_np(thread, NULL, &(struct timespec){until / SECOND, until % SECOND}))
-            break;
-        if (!pace_allows(&server->pace, 0)) {
-            /* The thread keeps `dial`, until this short-lived process ends. */
-            pthread_detach(thread);
-            return server_too_slow(server);
-        }
-    }
-    redisContext *context = server->connection = dial->context;
-    g_free(dial->host);
-    g_free(dial);
-    /* The timeout makes a long write come back, so that its pace can be judged. */
-    if (context && !context->err && redisSetTimeout(context, (struct timeval){.tv_sec = 1}) == REDIS_OK)
-        return SERVER_DONE;
-    return server_fail(
-        server, SERVER_DOWN,
-        "cannot connect (%s); check the host and port in CLSHIM_REMOTE, and that the server runs",
-        context ? context->errstr : "out of resources");
-}
+#define INTEGER (&(struct answer){.type = REDIS_REPLY_INTEGER})
 
 static enum server_result log_in(struct server *server, guint64 database)
 {
@@ -192,23 +148,28 @@ static enum server_result log_in(struct server *server, guint64 database)
     return result == SERVER_ABSENT ? not_redis(server) : result == SERVER_DONE ? result : SERVER_DOWN;
 }
 
-static bool parse_database(const char *path, guint64 *database)
+/* Leaves `number` as it is if the URL has no such part. */
+static bool take_number(const GMatchInfo *match, const char *part, guint64 largest, guint64 *number)
 {
-    g_autofree char *number = g_strstrip(g_strdelimit(g_strdup(path), "/", ' '));
-    return !*number || g_ascii_string_to_unsigned(number, 10, 0, G_MAXINT, database, NULL);
+    g_autofree char *digits = g_match_info_fetch_named(match, part);
+    return !digits || !*digits || g_ascii_string_to_unsigned(digits, 10, 0, largest, number, NULL);
 }
 
 static enum server_result redis_connect(struct server *server)
 {
-    g_autofree char *host = NULL, *path = NULL, *query = NULL;
-    int port;
-    guint64 database = 0;
-    if (!g_uri_split(server->url, G_URI_FLAGS_NONE, NULL, NULL, &host, &port, &path, &query, NULL, NULL) ||
-        !host || !*host || query || !parse_database(path, &database))
+    g_autoptr(GRegex) form =
+        g_regex_new("^\\w+://(?|\\[(?<host>[^]/]+)]|(?<host>[^][/:?# ]+))(:(?<port>\\d*))?"
+                    "(/+(?<database>\\d*)/*)?(#.*)?$",
+                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    guint64 port = DEFAULT_PORT, database = 0;
+    if (!g_regex_match(form, server->url, 0, &match) || !take_number(match, "port", G_MAXUINT16, &port) ||
+        !take_number(match, "database", G_MAXINT, &database))
         return server_fail(
             server, SERVER_DOWN,
-            "CLSHIM_REMOTE is malformed; write redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
-    enum server_result result = dial(server, host, port < 0 ? DEFAULT_PORT : port);
+            "CLSHIM_REMOTE is malformed; write redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
+    g_autofree char *host = g_match_info_fetch_named(match, "host");
+    enum server_result result = server->stream->open(server, host, (int)port);
     return result == SERVER_DONE ? log_in(server, database) : result;
 }
 
@@ -229,8 +190,26 @@ static enum server_result redis_get(struct server *server, const char *name, siz
 
 static enum server_result redis_put(struct server *server, const char *name, struct span value)
 {
-    enum server_result result = command(server, STATUS, "SET %s %b", name, value.data, value.size);
+    enum server_result result =
+        settings.remote_expiry
+            ? command(server, STATUS, "SET %s %b EX %d", name, value.data, value.size, settings.remote_expiry)
+            : command(server, STATUS, "SET %s %b", name, value.data, value.size);
     return result == SERVER_ABSENT ? not_redis(server) : result;
+}
+
+/* Never shortens a life: the node that wrote the value may have chosen a longer one, or an endless one. */
+static enum server_result redis_renew(struct server *server, const char *name)
+{
+    struct answer left = {.type = REDIS_REPLY_INTEGER};
+    enum server_result result = command(server, &left, "TTL %s", name);
+    if (result == SERVER_DONE && left.integer >= 0 && left.integer <= settings.remote_expiry)
+        result = command(server, INTEGER, "EXPIRE %s %d", name, settings.remote_expiry);
+    if (result == SERVER_DONE)
+        return result;
+    return server_fail(
+        server, result,
+        "hits do not renew entries, which expire even while in use; allow TTL and EXPIRE, or set "
+        "CLSHIM_REMOTE_EXPIRY=off where entries are uploaded");
 }
 
 static enum server_result redis_put_expiring(struct server *server, const char *name, struct span value,
@@ -242,18 +221,19 @@ static enum server_result redis_put_expiring(struct server *server, const char *
 
 static enum server_result redis_remove(struct server *server, const char *name)
 {
-    return command(server, &(struct answer){.type = REDIS_REPLY_INTEGER}, "DEL %s", name);
+    return command(server, INTEGER, "DEL %s", name);
 }
 
 static void redis_disconnect(struct server *server)
 {
-    redisFree(server->connection);
+    server->stream->close(server);
 }
 
 const struct server_protocol redis_protocol = {
     .connect = redis_connect,
     .get = redis_get,
     .put = redis_put,
+    .renew = redis_renew,
     .put_expiring = redis_put_expiring,
     .remove = redis_remove,
     .disconnect = redis_disconnect,

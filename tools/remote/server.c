@@ -8,6 +8,36 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The build leaves out the files whose library it lacks, and these are then NULL. */
+#pragma weak redis_protocol
+#pragma weak http_protocol
+#pragma weak s3_protocol
+#pragma weak tcp_stream
+#pragma weak tls_stream
+void libcurl_prepare(void) __attribute__((weak));
+
+static const struct scheme {
+    const char *prefix;
+    const struct server_protocol *protocol;
+    const struct stream *stream;
+    bool needs_libcurl;
+    const char *credentials_end; /* what they cannot hold unencoded, or NULL if the URL has none */
+} schemes[] = {
+    {"redis:", &redis_protocol, &tcp_stream, false, ""},
+    {"rediss:", &redis_protocol, &tls_stream, true, ""},
+    {"s3:", &s3_protocol, NULL, true, NULL},
+    {"http", &http_protocol, NULL, true, "/?#"},
+};
+
+/* The setting has one of these schemes. */
+static const struct scheme *scheme_in_use(void)
+{
+    const struct scheme *scheme = schemes;
+    while (g_ascii_strncasecmp(settings.remote, scheme->prefix, strlen(scheme->prefix)) != 0)
+        scheme++;
+    return scheme;
+}
+
 /* A percent sign that starts no escape was meant as itself. */
 static char *decode(const char *start, const char *end)
 {
@@ -15,12 +45,11 @@ static char *decode(const char *start, const char *end)
     return decoded ? decoded : g_strndup(start, (gsize)(end - start));
 }
 
-/* People leave an @ in a password as it is, so the last one ends the credentials. Only an HTTP URL can have
- * one after the host. */
-static void take_credentials(struct server *server, const char *url)
+/* People leave an @ in a password as it is, so the last one ends the credentials. */
+static void take_credentials(struct server *server, const char *url, const char *end)
 {
     const char *start = strstr(url, "://") + 3;
-    const char *at = memrchr(start, '@', strcspn(start, server->protocol == &http_protocol ? "/?#" : ""));
+    const char *at = end ? memrchr(start, '@', strcspn(start, end)) : NULL;
     server->url = g_strdup_printf("%.*s%s", (int)(start - url), url, at ? at + 1 : start);
     if (!at)
         return;
@@ -29,26 +58,27 @@ static void take_credentials(struct server *server, const char *url)
     server->password = colon ? decode(colon + 1, at) : NULL;
 }
 
-static const struct server_protocol *protocol(void)
-{
-    return g_ascii_strncasecmp(settings.remote, "redis:", strlen("redis:")) == 0 ? &redis_protocol
-                                                                                 : &http_protocol;
-}
-
 void server_prepare(void)
 {
-    if (settings.remote && protocol()->prepare)
-        protocol()->prepare();
+    if (settings.remote && scheme_in_use()->needs_libcurl && libcurl_prepare)
+        libcurl_prepare();
 }
 
 enum server_result server_open(struct server *server, int client, uint64_t allowance)
 {
-    server_prepare();
-    *server =
-        (struct server){.protocol = protocol(), .pace = {.client = client, .last_heartbeat = clock_now()}};
-    /* hiredis writes without MSG_NOSIGNAL. */
+    const struct scheme *scheme = scheme_in_use();
+    *server = (struct server){.protocol = scheme->protocol,
+                              .stream = scheme->stream,
+                              .named_by = "CLSHIM_REMOTE",
+                              .pace = {.client = client, .last_heartbeat = clock_now()}};
+    bool lacks_libcurl = scheme->needs_libcurl && !libcurl_prepare;
+    if (lacks_libcurl || !scheme->protocol)
+        return server_fail(server, SERVER_DOWN,
+                           "this clshim was built without %s; install its headers and build again",
+                           lacks_libcurl ? "libcurl" : "hiredis");
+    /* A server may hang up during any write, and TLS libraries write without MSG_NOSIGNAL. */
     signal(SIGPIPE, SIG_IGN);
-    take_credentials(server, settings.remote);
+    take_credentials(server, settings.remote, scheme->credentials_end);
     pace_start(&server->pace, allowance);
     return server->protocol->connect(server);
 }

@@ -5,6 +5,8 @@
 #include "base/bytes.h"
 #include "tools/remote/pace.h"
 
+#include <sys/types.h>
+
 enum server_result {
     SERVER_DONE,
     SERVER_ABSENT,   /* no such value; for a write, its condition did not hold */
@@ -16,11 +18,11 @@ enum server_result {
 struct server;
 
 struct server_protocol {
-    /* What one process can do for all its children; may be NULL, and may be repeated. */
-    void (*prepare)(void);
     enum server_result (*connect)(struct server *server);
     enum server_result (*get)(struct server *server, const char *name, size_t limit, struct buffer *value);
     enum server_result (*put)(struct server *server, const char *name, struct span value);
+    /* Puts off the expiry of a value; NULL if the protocol has none. */
+    enum server_result (*renew)(struct server *server, const char *name);
     /* For leases; NULL if the protocol has none. `exists` is the state that the name must be in. */
     enum server_result (*put_expiring)(struct server *server, const char *name, struct span value,
                                        uint64_t lifetime, bool exists);
@@ -28,13 +30,34 @@ struct server_protocol {
     void (*disconnect)(struct server *server);
 };
 
-extern const struct server_protocol redis_protocol, http_protocol;
+extern const struct server_protocol redis_protocol, http_protocol, s3_protocol;
+
+#define STREAM_ENDED (-1)
+
+/* The bytes under Redis's protocol, in the clear or through TLS. Only opening waits. */
+struct stream {
+    /* Sets the server's connection and socket. */
+    enum server_result (*open)(struct server *server, const char *host, int port);
+    /* These give the number of bytes, or STREAM_ENDED. After 0, and only then, wait for the socket. */
+    ssize_t (*send)(struct server *server, struct span bytes);
+    ssize_t (*receive)(struct server *server, char *room, size_t size);
+    void (*close)(struct server *server);
+    /* What to try if the stream ends early. */
+    const char *fix;
+};
+
+extern const struct stream tcp_stream, tls_stream;
 
 struct server {
     const struct server_protocol *protocol;
-    char *url;      /* without the user and password */
-    char *user;     /* decoded; NULL without credentials */
-    char *password; /* decoded; NULL if the credentials have no colon */
+    char *url;                   /* without the user and password */
+    char *user;                  /* decoded; NULL without credentials */
+    char *password;              /* decoded; NULL if the credentials have no colon */
+    const char *route;           /* the address that the URL stands for, or NULL if it is its own */
+    const char *named_by;        /* the variable to correct if the server cannot be reached */
+    const char *authority_file;  /* the protocol's own choice of certificates to trust, or NULL */
+    const struct stream *stream; /* for Redis */
+    int socket;                  /* likewise */
     void *connection;
     struct pace pace;
     char problem[256]; /* the cause of the last failure, and the fix */

@@ -207,6 +207,19 @@ static void keep_lease(struct session *session)
     }
 }
 
+/* Even a read-only node renews, or the entries that such nodes use would expire. A failure costs only that.
+ */
+static void renew_entry(struct session *session)
+{
+    struct server *server = &session->server;
+    if (!server->protocol->renew || !settings.remote_expiry || shared->renewals_off || shared->off)
+        return;
+    pace_start(&server->pace, PACE_TIMEOUT);
+    if (server->protocol->renew(server, envelope_name(&session->secret, session->key).text) != SERVER_DONE &&
+        !atomic_exchange(&shared->renewals_off, true))
+        buffer_printf(&session->notes, "%s\n", server->problem);
+}
+
 void service_fetch(int client, struct digest key, bool lease)
 {
     struct session session;
@@ -233,6 +246,8 @@ void service_fetch(int client, struct digest key, bool lease)
     else if (session.holds_lease && shared_remove_lease(key) && !shared->off)
         lease_release(&session.lease);
     shared->lingering -= lingers;
+    if (verdict == REMOTE_FOUND)
+        renew_entry(&session);
     end(&session);
 }
 

@@ -11,6 +11,7 @@ struct shared {
     uint64_t holder;              /* the name on this worker's leases */
     atomic_bool off;              /* the server or the key failed: ask no more */
     atomic_bool uploads_off;      /* the server refused a write */
+    atomic_bool renewals_off;     /* the server did not renew an entry */
     atomic_bool waiting_off;      /* a lease was waited for in vain */
     atomic_bool finishing;        /* the application is exiting, or gone */
     atomic_uint lingering;        /* fetches that hold a lease or wait for one */

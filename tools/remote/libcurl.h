@@ -1,0 +1,39 @@
+/* libcurl, which carries HTTP and all TLS.
+ *
+ * It is loaded only for a remote that needs it: with its thirty libraries it takes four times as long to load
+ * as all the rest of the command. */
+#pragma once
+
+#include "tools/remote/server.h"
+
+#include <curl/curl.h>
+
+#define LIBCURL_FUNCTIONS(X)                                                                                 \
+    X(global_init)                                                                                           \
+    X(version_info)                                                                                          \
+    X(easy_init)                                                                                             \
+    X(easy_setopt)                                                                                           \
+    X(easy_perform)                                                                                          \
+    X(easy_getinfo)                                                                                          \
+    X(easy_send)                                                                                             \
+    X(easy_recv)                                                                                             \
+    X(easy_strerror)                                                                                         \
+    X(easy_cleanup)                                                                                          \
+    X(slist_append)                                                                                          \
+    X(slist_free_all)
+#define LIBCURL_DECLARE(name) typeof(curl_##name) *(name);
+
+/* Usable once libcurl_open has succeeded. */
+extern struct libcurl {
+    LIBCURL_FUNCTIONS(LIBCURL_DECLARE)
+} libcurl;
+
+void libcurl_prepare(void);
+/* Makes the server's connection a handle that keeps to the server's pace. */
+enum server_result libcurl_open(struct server *server);
+void libcurl_close(struct server *server);
+
+/* curl_easy_perform, believing only the certificates that trust.h names. */
+CURLcode libcurl_perform(struct server *server);
+/* Notes the cause of a failed libcurl_perform, and the fix. */
+enum server_result libcurl_fail(struct server *server, CURLcode code);
