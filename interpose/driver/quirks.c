@@ -45,12 +45,13 @@
         .stays_failed = true, .frees_arguments = true, .checks_arguments = true,                             \
     }
 
-/* Its binary is SPIR-V. What comes after that runs on a hit too, so a back end's variables need no key. */
+/* Its binary is SPIR-V. What comes after that runs on a hit too, or is in a carried file that Mesa names by
+ * the back end's settings. That name leaves out llvmpipe's vector width. */
 #define RUSTICL                                                                                              \
     .platform = "rusticl", .quotes_end_words = true,                                                         \
     .effect_variables = "RUSTICL_DEBUG CLC_DEBUG MESA_SPIRV_DUMP_PATH",                                      \
     .variables = "RUSTICL_ENABLE RUSTICL_FEATURES RUSTICL_CL_VERSION RUSTICL_DEVICE_TYPE "                   \
-                 "RUSTICL_MAX_WORK_GROUPS",                                                                  \
+                 "RUSTICL_MAX_WORK_GROUPS LP_NATIVE_VECTOR_WIDTH",                                           \
     .possible_variables = "RUSTICL_*", .opaque_file = "opencl-c-base.h", .folders = SYSTEM_HEADERS,          \
     .compiler_words = "clang LLVM SPIRV", .objects_keep_answers = true, .remembers_builds = true,            \
     .link_keeps_language = true, .keeps_device_list = true, .stale_headers_before = UINT_MAX,                \

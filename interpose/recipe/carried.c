@@ -104,23 +104,6 @@ void carried_keep(struct buffer *entry, struct span old, const struct quirks *qu
     buffer_free(&kept);
 }
 
-bool carried_folder_is_sound(struct span body, const struct quirks *quirks)
-{
-    struct span folder = carried_folder(body, quirks);
-    struct buffer names = {0};
-    bool sound = true;
-    FILES_PATH(top);
-    if (folder.size && own_cache_find(quirks, top))
-        own_cache_list(quirks, top, folder, 0, &names);
-    for (size_t at = 0; sound && at < names.size; at += strlen(names.data + at) + 1) {
-        struct buffer content = {0};
-        sound = own_cache_read(quirks, top, names.data + at, &content);
-        buffer_free(&content);
-    }
-    buffer_free(&names);
-    return sound;
-}
-
 static bool some_file_has(struct span body, enum pair_tag part, struct span text)
 {
     FIELDS_EACH (file, body) {

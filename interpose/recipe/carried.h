@@ -30,8 +30,6 @@ size_t carried_add(struct buffer *fields, struct span body, const struct quirks 
  */
 void carried_keep(struct buffer *entry, struct span old, const struct quirks *quirks);
 
-/* False if the program's folder holds a damaged file, which PoCL has then put into the entry's binary. */
-bool carried_folder_is_sound(struct span body, const struct quirks *quirks);
 /* Whether a file of the entry has each of its kernels' names, as the program's own folder must. */
 bool carried_names_kernels(struct span body);
 /* How many of the entry's kernels have no file, and so were never launched. */

@@ -58,11 +58,12 @@ HARMLESS = [
     (MESA, "variable", """GALLIUM_* GALLIVM_* LP_* DRAW_* TGSI_* R600_* LIBGL_* MESA_LOADER_*
      MESA_SPIRV_DEBUG MESA_SPIRV_FORCE_UNSTRUCTURED MESA_GLSL_DISABLE_IO_OPT MESA_PROCESS_NAME
      RUST_MIN_STACK""",
-     "They steer what follows SPIR-V, which runs on a hit too."),
+     "They steer what follows SPIR-V, which runs on a hit too. For carried files, see TRIED."),
     (MESA, "variable", "[a-z]*_*", "The options of drirc, which are for OpenGL."),
     (MESA, "variable", "MESA_*_CACHE_*", "Its own cache."),
     (MESA, "file", "~/mesa/*", "Its own cache."),
-    (MESA, "file", "*/clc/spirv64-mesa3d-.spv", "Built-in functions are linked after SPIR-V, on a hit too."),
+    (MESA, "file", "*/clc/spirv64-mesa3d-.spv",
+     "Built-in functions are linked after SPIR-V, on a hit too, and before a carried file is named."),
     (MESA, "file", "*/libdrm* */libexpat.so* */libsensors.so* */libelf[.-]*", "For the back ends."),
     (MESA, "file", "*/lib/clang/*/include/opencl-c-base.h",
      "Clang's own header, which is released with the keyed libclang-cpp. An edit by hand is not noticed."),
@@ -108,3 +109,17 @@ HARMLESS = [
     ("nvidia", "file", "*/cl_kernel.h", "It looks for a header of its own, and then uses the one inside it."),
     ("nvidia", "variable", "*\ufffd*", "The name is not text, so no one sets it."),
 ]
+
+# Carried files and machine code hold the back end's work too. So the audit sets those of these variables that
+# are read and not keyed, and compares what is compiled. A pattern without a value is set to 1, and one that
+# begins with "-" is left out: those put another driver or a debugger in this one's place.
+TRIED = {
+    POCL: "POCL_AFFINITY POCL_MEMORY_LIMIT POCL_*THREAD* POCL_*_CU_COUNT POCL_*_UNITS POCL_DEBUG=all",
+    MESA: """-GALLIUM_DRIVER -GALLIUM_DDEBUG -GALLIUM_RBUG -GALLIUM_TRACE* -GALLIUM_TESTS -GALLIUM_HUD*
+          -GALLIUM_NOOP GALLIUM_OVERRIDE_CPU_CAPS=sse2 GALLIVM_PERF=all LP_PERF=all DRAW_USE_LLVM=0
+          LP_NATIVE_VECTOR_WIDTH=128 GALLIUM_* GALLIVM_* LP_* DRAW_* TGSI_* MESA_SPIRV_*
+          MESA_GLSL_DISABLE_IO_OPT [a-z]*_*=true""",
+    # Only documented ones that concern no other process.
+    "nvidia": """CUDA_MODULE_*LOADING=EAGER CUDA_LAUNCH_BLOCKING CUDA_DEVICE_MAX_CONNECTIONS
+              CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_SCALE_LAUNCH_QUEUES=2x CUDA_FORCE_PRELOAD_LIBRARIES""",
+}

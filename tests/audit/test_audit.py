@@ -1,7 +1,7 @@
 """Everything that a driver reads while it compiles is in the key, is a bypass, or is listed as harmless."""
 import pytest
 
-from audit import unexplained, watch
+from audit import audit, misleading, unexplained, watch
 from drivers import DRIVERS
 from machine import on
 
@@ -21,8 +21,10 @@ PLANTED = {
 @on(*DRIVERS)
 def test_nothing_is_unexplained_until_something_is_taken_out_of_the_key(tmp_path, driver):
     seen = watch(driver, tmp_path)
-    gaps = unexplained(driver, tmp_path, seen)
+    gaps = audit(driver, tmp_path, seen)
     if gaps:
         pytest.fail("\n".join(["Add these to driver/quirks.c or to harmless.py:", *gaps]), pytrace=False)
     for word, missed in PLANTED[driver].items():
         assert missed in "\n".join(unexplained(driver, tmp_path, seen, without=word))
+    if driver == "rusticl":
+        assert misleading(driver, tmp_path, seen, without="LP_NATIVE_VECTOR_WIDTH")

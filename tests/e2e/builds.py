@@ -32,6 +32,14 @@ def in_container(machine, *command, status=0, **variables):
     return machine.alone(*CONTAINER, "env", f"LD_PRELOAD={SHIM}", *command, status=status, **variables)
 
 
+def compiles_at_launch(machine, *sizes, **variables):
+    """Runs on an empty driver cache, and counts the kernels that PoCL has to compile."""
+    machine.empty_driver_caches()
+    done = machine.shimmed(APP, SOURCE, "-DVALUE=1", *sizes, POCL_DEBUG="general", **variables)
+    assert done.stdout.split() == ["1"] * len(sizes)
+    return done.stderr.count("Built a specialized WG function")
+
+
 def outcomes(machine):
     stats = machine.stats()
     return {name: stats[name] for name in ("hits", "misses", "bypasses") if stats[name]}

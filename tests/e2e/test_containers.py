@@ -1,9 +1,12 @@
 """As process 1 of a new container, with default settings and one mounted folder."""
+import random
+import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from builds import APP, SOURCE, build, in_container, outcomes
+from builds import APP, SOURCE, build, compiles_at_launch, in_container, outcomes, paused
 from machine import Machine, on
 from servers import Redis, make_key_file
 
@@ -92,6 +95,13 @@ def test_carried_files_never_answer_for_another_build(machine, driver, change):
     assert run(machine, **second)[0] == "2"
 
 
+@on("rusticl")
+def test_a_setting_that_mesas_names_leave_out(machine, driver):
+    machine.use(driver)
+    assert [run(machine, LP_NATIVE_VECTOR_WIDTH=width) for width in (256, 128, 128)] == [
+        ("1", True), ("1", True), ("1", False)]
+
+
 @on("pocl", "pocl7", "rusticl")
 def test_pyopencls_random_name(machine, driver):
     machine.use(driver)
@@ -106,9 +116,8 @@ def test_a_damaged_file_of_the_drivers_is_not_passed_on(machine):
     [library] = machine.driver_caches.glob("pocl/**/*.so")
     library.write_bytes(library.read_bytes()[:-100])
     build(machine, 1, 4)
-    assert forms(machine) == ["carried"]
-    assert run(machine, 8) == ("1", True)
-    assert not list(machine.cache.glob("pending/*")), "the binary is asked for only once"
+    assert forms(machine) == ["binary"]
+    assert [compiles_at_launch(machine, size) for size in (4, 8)] == [0, 1]
 
 
 @on("rusticl")
@@ -128,6 +137,18 @@ def test_wait_uploads_only_what_the_application_would_have(machine, readonly, up
         run(machine, 4, "_exit", CLSHIM_REMOTE_READONLY=readonly)
         machine.wait()
         assert forms(machine) == ["binary"] and len(server.names()) == uploads
+
+
+@pytest.mark.parametrize("lack", [{"CLSHIM_REMOTE": None}, {"CLSHIM_REMOTE_READONLY": "on"}], ids=str)
+def test_wait_without_the_remote_leaves_the_upload(machine, lack):
+    with Redis(machine.root / "redis") as server:
+        machine.env |= {"CLSHIM_REMOTE": server.url(),
+                        "CLSHIM_REMOTE_KEY_FILE": make_key_file(machine.root / "key")}
+        run(machine, 4, "_exit")
+        assert "1 left to upload" in machine.clshim("wait", **lack).stderr
+        assert forms(machine) == ["binary"] and not server.names()
+        assert machine.clshim("wait").stderr == ""
+        assert len(server.names()) == 1 and not list(machine.cache.glob("pending/*"))
 
 
 def test_a_file_of_the_drivers_own_is_never_replaced(machine):
@@ -167,6 +188,78 @@ def test_killed_at_each_step_of_putting_files_back(machine, call):
     assert nth > 2 and done.returncode == 0
 
 
+def carried_files(machine):
+    return machine.json("show", machine.entries()[0].name)["carried_files"]
+
+
+def without_worker(machine):
+    """A copy of the library that has no command beside it."""
+    return shutil.copy(machine.shim, machine.home)
+
+
+def copy_over(source, folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(source, folder)
+
+
+@pytest.mark.slow
+@on("pocl", "rusticl")
+def test_killed_at_each_step_of_saving_files(machine, driver):
+    in_container(machine.use(driver), APP, SOURCE, "-DVALUE=1", "_exit")
+    copy_over(machine.cache, machine.root / "start")
+    library = without_worker(machine)
+    before, after_kills = carried_files(machine), set()
+    # So that each try is quick: all of PoCL's files, and those of rusticl's front end.
+    machine.alone(APP, SOURCE, "-DVALUE=1", 4, "settle")
+    for path in written_by_the_driver(machine) if driver == "rusticl" else []:
+        path.unlink()
+    copy_over(machine.driver_caches, machine.root / "compiled")
+    for call in ("pwrite64", "/^rename"):
+        for nth in range(1, 100):
+            copy_over(machine.root / "start", machine.cache)
+            copy_over(machine.root / "compiled", machine.driver_caches)
+            done = machine.alone("strace", "-o", "/dev/null", "-E", f"LD_PRELOAD={library}",
+                                 "-e", f"inject={call}:signal=KILL:when={nth}", APP, SOURCE, "-DVALUE=1", 4,
+                                 "settle", status=None, CLSHIM_LOG=None)
+            if done.returncode == 0:
+                break
+            machine.clshim("verify")
+            after_kills.add(carried_files(machine))
+            copy_over(machine.root / "compiled", machine.driver_caches)
+            assert build(machine, 1, 4, "settle", wait=False, LD_PRELOAD=library) == ["1"]
+            assert carried_files(machine) > before
+        assert done.returncode == 0
+    assert before in after_kills and max(after_kills) > before
+    assert run(machine) == ("1", False)
+
+
+@pytest.mark.slow
+def test_killed_at_random_while_shapes_are_saved(machine):
+    """Two applications at a time add to one entry, and each is killed soon after one of its launches."""
+    chance, sizes = random.Random(1), range(1, 5)
+    in_container(machine, APP, SOURCE, "-DVALUE=1", "_exit")
+    machine.alone(APP, SOURCE, "-DVALUE=1", *sizes)
+    copy_over(machine.cache, machine.root / "start")
+
+    def killed(order, launches, delay):
+        with paused(machine, APP, SOURCE, "-DVALUE=1", *order, "pause", wait_for_pause=False,
+                    LD_PRELOAD=library) as application:
+            assert [application.stdout.readline() for _ in range(launches)] == ["1\n"] * launches
+            time.sleep(delay)
+            application.kill()
+
+    library = without_worker(machine)
+    for _ in range(10):
+        copy_over(machine.root / "start", machine.cache)
+        plans = [(chance.sample(sizes, len(sizes)), chance.randrange(1, 4), chance.random() / 1000)
+                 for _ in range(2)]
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda plan: killed(*plan), plans))
+        machine.clshim("verify")
+    machine.shimmed(APP, SOURCE, "-DVALUE=1", *sizes, wait=False, LD_PRELOAD=library)
+    assert run(machine, *sizes) == ("1", False)
+
+
 @on("pocl", "rusticl")
 @pytest.mark.parametrize("way", ["bundle", "remote"])
 def test_carried_files_travel(machine, driver, way):
@@ -192,9 +285,7 @@ def test_work_that_was_left_is_taken_up(machine, finisher):
     else:
         build(machine, 1, 4, CLSHIM_STORE="sync", wait=False)
     assert forms(machine) == ["binary"] and not list(machine.cache.glob("pending/*"))
-    machine.empty_driver_caches()
-    done = machine.shimmed(APP, SOURCE, "-DVALUE=1", 4, POCL_DEBUG="general")
-    assert done.stdout == "1\n" and "Built a specialized WG function" not in done.stderr
+    assert compiles_at_launch(machine, 4) == 0
 
 
 def test_sync_does_not_wait_for_many_kernels_that_nobody_launched(machine):

@@ -4,16 +4,8 @@ import signal
 
 import pytest
 
-from builds import APP, SOURCE, build, in_container, outcomes, paused
+from builds import APP, CONTAINER, SOURCE, build, compiles_at_launch, in_container, outcomes, paused
 from machine import SHIM, on
-
-
-def compiles_at_launch(machine, *sizes):
-    """Runs on an empty driver cache, and counts the kernels that PoCL has to compile."""
-    machine.empty_driver_caches()
-    done = machine.shimmed(APP, SOURCE, "-DVALUE=1", *sizes, POCL_DEBUG="general")
-    assert done.stdout.split() == ["1"] * len(sizes)
-    return done.stderr.count("Built a specialized WG function")
 
 
 @on("pocl", "pocl7")
@@ -45,6 +37,50 @@ def test_wait_gets_the_entry_of_a_service_that_is_still_running(machine):
         assert len(machine.entries()) == 1
     machine.clshim("wait")
     assert compiles_at_launch(machine, 4) == 0
+
+
+@on("pocl", "pocl7")
+@pytest.mark.parametrize("finisher", ["worker", "wait"])
+def test_the_drivers_cache_stays_deleted(machine, driver, finisher):
+    machine.use(driver)
+    if finisher == "wait":
+        in_container(machine, APP, SOURCE, "-DVALUE=1", 4)
+    else:
+        machine.shimmed(APP, SOURCE, "-DVALUE=1", 4, wait=False)
+    shutil.rmtree(machine.driver_caches)
+    machine.wait()
+    assert not machine.driver_caches.exists() and not list(machine.cache.glob("tmp/*"))
+    assert [entry["form"] for entry in machine.json("list")["entries"]] == ["binary"]
+    machine.driver_caches.mkdir()
+    assert compiles_at_launch(machine, 4) == 0
+
+
+def test_the_binary_holds_a_launch_that_was_not_carried(machine):
+    """A run alone has compiled it."""
+    in_container(machine, APP, SOURCE, "-DVALUE=1", 4)
+    machine.alone(APP, SOURCE, "-DVALUE=1", 8)
+    files = sorted(machine.driver_caches.rglob("*"))
+    machine.wait()
+    assert sorted(machine.driver_caches.rglob("*")) == files
+    assert compiles_at_launch(machine, 4, 8) == 0
+
+
+@on("pocl", "pocl7")
+def test_a_links_binary_holds_its_launches(machine, driver):
+    machine.use(driver).env["TEST_LINK"] = "1"
+    in_container(machine, APP, SOURCE, "-DVALUE=1", 4)
+    machine.empty_driver_caches()
+    machine.wait()
+    assert {entry["form"] for entry in machine.json("list")["entries"]} == {"binary"}
+    assert compiles_at_launch(machine, 4) == 0
+
+
+def test_a_cache_from_which_no_library_can_be_loaded(machine):
+    in_container(machine, APP, SOURCE, "-DVALUE=1", 4)
+    machine.alone(*CONTAINER, "sh", "-ec", 'mount --bind "$0" "$0"; mount -o remount,bind,noexec "$0"; "$1" wait',
+                  machine.cache, machine.command, TMPDIR=machine.work)
+    assert [entry["form"] for entry in machine.json("list")["entries"]] == ["binary"]
+    assert not list(machine.work.iterdir())
 
 
 def test_a_header_edited_before_the_worker_builds_is_not_stored_under_the_old_key(machine):

@@ -2,6 +2,7 @@
 import contextlib
 import fcntl
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -30,6 +31,10 @@ def workers(machine):
             if (process / "cmdline").read_bytes().split(b"\0")[1:2] == [b"worker"]:
                 found.append(process)
     return found
+
+
+def stopped_jobs(machine):
+    return [worker for worker in workers(machine) if "\nState:\tT" in (worker / "status").read_text()]
 
 
 def until(condition):
@@ -106,9 +111,6 @@ def test_a_worker_compiles_only_in_a_slot(machine):
 
 def test_workers_share_the_slots(machine):
     """The driver stops in a job's compile, and so that job keeps its slot."""
-    def stopped():
-        return [worker for worker in workers(machine) if "\nState:\tT" in (worker / "status").read_text()]
-
     slots = max(os.cpu_count() // 2, 1)
     for number in range(slots + 2):
         with paused(machine, MANY, 1, "pause", wait_for_pause=False, FAKE_STOP_IN_COMPILE=1,
@@ -118,13 +120,39 @@ def test_workers_share_the_slots(machine):
             application.communicate("\n")
     while len(machine.entries()) < slots + 2:
         stored = len(machine.entries())
-        until(stopped)
+        until(lambda: stopped_jobs(machine))
         time.sleep(0.3)
-        jobs = stopped()
+        jobs = stopped_jobs(machine)
         assert len(jobs) == min(slots, slots + 2 - stored)
         os.kill(int(jobs[0].name), signal.SIGCONT)
         until(lambda: len(machine.entries()) > stored and not jobs[0].exists())
     machine.wait()
+
+
+@pytest.mark.parametrize("victims", ["job", "all"])
+def test_a_killed_worker_leaves_no_copy_of_a_header(machine, victims):
+    def copies():
+        return list(machine.root.rglob("v.h"))
+
+    header = machine.work / "v.h"
+    header.write_text("\n")
+    with paused(machine, MANY, 1, "pause", wait_for_pause=False, FAKE_STOP_IN_COMPILE=1, TMPDIR=machine.home,
+                TEST_PRELUDE='#include "v.h"') as application, all_slots_taken(machine):
+        os.waitpid(application.pid, os.WUNTRACED)
+        application.send_signal(signal.SIGCONT)
+        application.communicate("\n")
+        header.unlink()
+    (job,) = until(lambda: stopped_jobs(machine))
+    machine.clshim("clear")
+    assert copies(), "those of a job that is alive stay"
+    for process in [worker for worker in workers(machine) if worker != job and victims == "all"] + [job]:
+        with open(os.pidfd_open(int(process.name))) as handle:
+            os.kill(int(process.name), signal.SIGKILL)
+            select.select([handle], [], [], 60)
+    until(lambda: not workers(machine))
+    if victims == "all":
+        machine.wait()
+    assert not copies() and not list(machine.cache.glob("tmp/*"))
 
 
 def test_pending_entries_count_toward_the_size_limit(machine):

@@ -3,6 +3,7 @@
 #include "tools/commands/commands.h"
 #include "tools/common/catalog.h"
 #include "tools/common/cli.h"
+#include "tools/worker/workshop.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ int command_clear(int argc, char **argv)
         return EXIT_FAILURE;
     folder_sweep("pending", 0);
     folder_sweep("drivers", 0);
+    workshop_sweep();
     journal_clear();
     return catalog_print_pruned(usage_prune(0, UINT64_MAX), json);
 }

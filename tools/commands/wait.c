@@ -8,6 +8,7 @@
 #include "tools/remote/service.h"
 #include "tools/worker/batch.h"
 #include "tools/worker/slot.h"
+#include "tools/worker/workshop.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -116,6 +117,7 @@ static bool finish_queue(uint64_t deadline)
     struct batch batch = {BATCH_ANY_REALM, .haste = WORKER_HASTE_ALL};
     bool in_time = true;
     service_start();
+    workshop_sweep();
     while (in_time && batch_gather(&batch))
         in_time = run_in_child(&batch, deadline);
     if (batch.left_over)
@@ -123,6 +125,9 @@ static bool finish_queue(uint64_t deadline)
                 "clshim: %zu left in the queue, for want of a driver, variable or header that the "
                 "application had\n",
                 batch.left_over);
+    if (batch.uploads_left)
+        fprintf(stderr, "clshim: %zu left to upload: run this again with the application's remote\n",
+                batch.uploads_left);
     batch_reset(&batch);
     return in_time;
 }

@@ -1,16 +1,20 @@
 #include "tools/worker/batch.h"
 
 #include "base/settings.h"
+#include "jobs/remote.h"
+#include "recipe/compose.h"
 #include "store/claim.h"
 #include "store/store.h"
 #include "tools/common/cli.h"
 #include "tools/remote/service.h"
 #include "tools/worker/jobs.h"
+#include "tools/worker/workshop.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -28,6 +32,7 @@ enum progress {
 /* In memory that is shared with the child. */
 struct batch_item {
     struct store_item file;
+    enum job_kind kind;
     volatile enum progress progress;
     volatile enum reason failure; /* the parent notes it, since the child may be killed at any moment */
 };
@@ -62,18 +67,22 @@ static bool is_due(const struct batch *batch, struct span job)
     if (kind == JOB_NATIVE)
         return batch->haste == WORKER_HASTE_ALL || process == batch->application ||
                batch_process_has_ended(process);
-    return kind != JOB_UPLOAD || settings.remote;
+    return kind != JOB_UPLOAD || remote_takes_uploads();
 }
 
 static struct digest site_of(struct span job)
 {
-    return digest_pair(digest_of(fields_find(job, JOB_DRIVER)), digest_of(fields_find(job, JOB_REALM)));
+    const struct span parts[] = {fields_find(job, JOB_DRIVER), fields_find(job, JOB_REALM),
+                                 fields_find(job, JOB_UPLOADS)};
+    return digest_of_pieces(parts, COUNT_OF(parts));
 }
 
 static void drop_items(struct batch *batch)
 {
-    if (batch->count)
-        munmap(batch->items, batch->count * sizeof *batch->items);
+    if (!batch->count)
+        return;
+    workshop_sweep();
+    munmap(batch->items, batch->count * sizeof *batch->items);
     batch->count = 0;
 }
 
@@ -82,10 +91,11 @@ bool batch_gather(struct batch *batch)
     struct store_item *files;
     struct digest site = {{0}};
     size_t count;
-    g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct store_item));
+    g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct batch_item));
     if (!batch->tried)
         batch->tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     drop_items(batch);
+    batch->uploads_left = 0;
     store_list_pending(&files, &count);
     /* The oldest first. */
     for (size_t i = count; i-- > 0;) {
@@ -94,11 +104,15 @@ bool batch_gather(struct batch *batch)
         if (g_hash_table_contains(batch->tried, name) || !store_read_pending(files[i].key, &file))
             continue;
         struct span job = entry_body(buffer_span(&file));
+        struct batch_item item = {files[i], .kind = fields_number(job, JOB_KIND)};
         if (is_foreign(batch, job)) {
             g_hash_table_add(batch->tried, g_steal_pointer(&name));
-        } else if (is_due(batch, job) && (!chosen->len || digest_equal(site, site_of(job)))) {
+        } else if (!is_due(batch, job)) {
+            batch->uploads_left += item.kind == JOB_UPLOAD;
+        } else if (!chosen->len || digest_equal(site, site_of(job))) {
             site = site_of(job);
-            g_array_append_val(chosen, files[i]);
+            batch->uploads = fields_number(job, JOB_UPLOADS);
+            g_array_append_val(chosen, item);
         }
         buffer_free(&file);
     }
@@ -109,25 +123,35 @@ bool batch_gather(struct batch *batch)
     batch->items = mmap(NULL, batch->count * sizeof *batch->items, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     cli_need_memory(batch->items == MAP_FAILED ? NULL : batch->items);
-    for (size_t i = 0; i < batch->count; i++)
-        batch->items[i].file = g_array_index(chosen, struct store_item, i);
+    memcpy(batch->items, chosen->data, batch->count * sizeof *batch->items);
     return true;
 }
 
-/* Unless the application has left a newer one meanwhile. */
-static void remove_job(struct digest key, struct span file)
+static void leave_upload(struct digest key, struct span job)
 {
-    struct buffer now = {0};
-    if (store_read_pending(key, &now) && span_equal(buffer_span(&now), file))
-        store_remove_pending(key);
-    buffer_free(&now);
+    struct buffer rest = {0};
+    compose_restart(&rest, job);
+    fields_add_number(&rest, JOB_KIND, JOB_UPLOAD);
+    FIELDS_EACH (field, job) {
+        if (field.tag == JOB_DRIVER || field.tag == JOB_REALM || field.tag == JOB_UPLOADS)
+            fields_add(&rest, field.tag, field.value);
+    }
+    if (entry_seal(&rest, key))
+        store_write_pending(buffer_span(&rest));
+    buffer_free(&rest);
 }
 
-/* Whether the job is more than those who wait have asked for. */
-static bool must_stay(const struct batch *batch, struct span job, bool is_large)
+/* Unless the application has left a newer one meanwhile. `clshim wait` may lack the application's remote. */
+static void retire_job(const struct batch *batch, struct digest key, struct span file)
 {
-    return batch->haste == WORKER_HASTE_CONTAINER ? fields_number(job, JOB_KIND) == JOB_BINARY
-                                                  : batch->haste == WORKER_HASTE_SYNC && is_large;
+    struct buffer now = {0};
+    if (store_read_pending(key, &now) && span_equal(buffer_span(&now), file)) {
+        if (batch->uploads && !remote_takes_uploads())
+            leave_upload(key, entry_body(file));
+        else
+            store_remove_pending(key);
+    }
+    buffer_free(&now);
 }
 
 static enum reason run_job(const struct batch *batch, struct digest key, struct site *site)
@@ -140,7 +164,7 @@ static enum reason run_job(const struct batch *batch, struct digest key, struct 
         site_set_variables(fields_find(job, RECORD_MANIFEST));
     enum reason failure = jobs_run(key, job, site);
     if (!failure)
-        remove_job(key, buffer_span(&file));
+        retire_job(batch, key, buffer_span(&file));
     buffer_free(&file);
     return failure;
 }
@@ -148,22 +172,21 @@ static enum reason run_job(const struct batch *batch, struct digest key, struct 
 /* What an entry carries is uploaded at once if its binary is far off. */
 static void sort_out(const struct batch *batch, struct batch_item *item)
 {
-    struct buffer file = {0};
     struct digest key = item->file.key;
-    struct span job = store_read_pending(key, &file) ? entry_body(buffer_span(&file)) : span_of(NULL, 0);
-    /* `clshim wait` may have a remote where the application had none. A batch's jobs agree on that. */
-    settings.remote_readonly |=
-        batch->realm == BATCH_ANY_REALM && job.data && !fields_number(job, JOB_UPLOADS);
-    bool is_large = jobs_is_large(key, job), stays = must_stay(batch, job, is_large);
+    bool is_binary = item->kind == JOB_BINARY, is_large = is_binary && jobs_is_large(key);
+    /* It is more than those who wait have asked for. */
+    bool stays =
+        batch->haste == WORKER_HASTE_CONTAINER ? is_binary : batch->haste == WORKER_HASTE_SYNC && is_large;
     if ((stays || is_large) && store_has(key))
         service_upload(key);
     item->progress = stays ? ENDED : WAITING;
-    buffer_free(&file);
 }
 
 void batch_run(struct batch *batch)
 {
     struct site site = {0};
+    /* `clshim wait` may have a remote where the application had none. */
+    settings.remote_readonly |= batch->realm == BATCH_ANY_REALM && !batch->uploads;
     for (size_t i = 0; i < batch->count; i++)
         sort_out(batch, &batch->items[i]);
     /* First the jobs that no other worker is at. */

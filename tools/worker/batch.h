@@ -18,7 +18,9 @@ struct batch {
     GHashTable *tried; /* jobs that may still be in the queue, and are not to be gathered again */
     struct batch_item *items;
     size_t count;
-    size_t left_over; /* jobs of other realms that could not be done here */
+    bool uploads;        /* the jobs' applications had a remote to upload to */
+    size_t left_over;    /* jobs of other realms that could not be done here */
+    size_t uploads_left; /* for want of a remote, at the last gathering */
 };
 
 /* Gathers jobs that have one driver and one realm. False if there are none. */

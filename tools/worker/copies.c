@@ -1,11 +1,9 @@
 #include "tools/worker/copies.h"
 
 #include "recipe/omissions.h"
-#include "tools/worker/site.h"
+#include "tools/worker/workshop.h"
 
-#include <ftw.h>
 #include <glib.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,39 +28,24 @@ static bool write_header(const char *root, const char *directory, struct span he
     return path && g_file_set_contents(path, content.size ? content.data : "", (gssize)content.size, NULL);
 }
 
-bool copies_open(struct copies *copies, struct span job, struct recipe *recipe)
+bool copies_lay_out(struct span job, struct recipe *recipe, struct buffer *options)
 {
     g_autofree char *directory = span_copy(fields_find(job, JOB_DIRECTORY));
-    *copies = (struct copies){0};
-    if (!directory || *directory != '/' || !fields_find(job, JOB_HEADER).data)
+    if (!directory || *directory != '/' || !fields_find(job, JOB_HEADER).data || !workshop_path())
         return false;
-    copies->root = g_dir_make_tmp("clshim-XXXXXX", NULL);
-    g_autofree char *here = copies->root ? copy_path(copies->root, directory, ".", 1) : NULL;
-    if (!here || g_mkdir_with_parents(here, 0700) != 0)
+    /* It stands for "/". */
+    g_autofree char *root = g_build_filename(workshop_path(), "headers", NULL);
+    g_autofree char *here = copy_path(root, directory, ".", 1);
+    if (g_mkdir_with_parents(here, 0700) != 0)
         return false;
     FIELDS_EACH (header, job) {
-        if (header.tag == JOB_HEADER && !write_header(copies->root, directory, header.value))
+        if (header.tag == JOB_HEADER && !write_header(root, directory, header.value))
             return false;
     }
     struct span manifest = fields_find(job, RECORD_MANIFEST);
     if (fields_find(manifest, MANIFEST_LOOKUPS).data) {
-        omissions_move(fields_find(manifest, MANIFEST_OPTIONS), recipe->options, copies->root,
-                       &copies->options);
-        recipe->options = buffer_span(&copies->options);
+        omissions_move(fields_find(manifest, MANIFEST_OPTIONS), recipe->options, root, options);
+        recipe->options = buffer_span(options);
     }
-    return !copies->options.failed && chdir(here) == 0;
-}
-
-static int remove_item(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    return remove(path);
-}
-
-void copies_close(struct copies *copies)
-{
-    site_enter(span_of_text("/"));
-    if (copies->root)
-        nftw(copies->root, remove_item, 16, FTW_DEPTH | FTW_PHYS);
-    g_free(copies->root);
-    buffer_free(&copies->options);
+    return !options->failed && chdir(here) == 0;
 }

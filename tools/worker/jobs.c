@@ -10,21 +10,25 @@
 #include "store/usage.h"
 #include "tools/remote/service.h"
 #include "tools/worker/copies.h"
+#include "tools/worker/detour.h"
 #include "tools/worker/native.h"
+#include "tools/worker/workshop.h"
 
 #include <glib.h>
 
 #define MOST_UNLAUNCHED_WHEN_SMALL 8
 
-static bool prepare_driver(struct span job, struct site *site)
+static enum reason prepare_driver(struct span job, struct site *site)
 {
     g_autofree char *driver = span_copy(fields_find(job, JOB_DRIVER));
-    return site->cl || (driver && site_open_driver(site, driver));
+    if (!site->cl && !detour_begin() && fields_number(job, JOB_KIND) == JOB_BINARY)
+        return REASON_UNWRITABLE;
+    return site->cl || (driver && site_open_driver(site, driver)) ? REASON_NONE : REASON_NO_WORKER;
 }
 
-static bool prepare_site(struct span job, struct site *site)
+static bool choose_devices(struct span job, struct site *site)
 {
-    return prepare_driver(job, site) && site_choose_like(site, fields_find(job, RECORD_MANIFEST), false);
+    return site_choose_like(site, fields_find(job, RECORD_MANIFEST), false);
 }
 
 /* Absent if there is none. */
@@ -63,10 +67,11 @@ static bool add_binary(struct buffer *entry, const struct recipe *recipe, const 
 {
     cl_int status;
     cl_program program = reproduce_recipe(recipe, targets, &status);
-    bool taken = program && binaries_take(entry, program, targets) &&
-                 carried_folder_is_sound(entry_body(buffer_span(entry)), targets->quirks);
-    if (program)
-        targets->next->clReleaseProgram(program);
+    if (!program)
+        return false;
+    detour_add_launched(targets->quirks);
+    bool taken = binaries_take(entry, program, targets);
+    targets->next->clReleaseProgram(program);
     return taken;
 }
 
@@ -97,31 +102,33 @@ static enum reason build_here(struct digest key, struct span job, const struct r
 static enum reason take_binary(struct digest key, struct span job, struct span body, struct site *site)
 {
     struct recipe recipe;
-    struct copies copies;
+    struct buffer options = {0};
     if (!recipe_read(fields_find(job, RECORD_RECIPE), &recipe))
         return REASON_BAD_RECIPE;
-    if (!prepare_site(job, site))
-        return REASON_NO_WORKER;
-    /* The application may have run in another container. */
+    enum reason failure = prepare_driver(job, site);
+    if (failure || !choose_devices(job, site))
+        return failure ? failure : REASON_NO_WORKER;
+    workshop_empty();
     carried_restore(body, site->targets.quirks);
+    detour_add_objects(fields_find(job, RECORD_MANIFEST), &site->targets);
     site_enter(fields_find(job, JOB_DIRECTORY));
-    enum reason failure = build_here(key, job, &recipe, &site->targets);
+    failure = build_here(key, job, &recipe, &site->targets);
     if (failure != REASON_INPUTS_GONE)
         return failure;
-    if (copies_open(&copies, job, &recipe))
+    if (copies_lay_out(job, &recipe, &options))
         failure = build_here(key, job, &recipe, &site->targets);
-    copies_close(&copies);
+    buffer_free(&options);
     return failure;
 }
 
 /* What this machine cannot do leaves no mark, since the entry travels to others. */
 static enum reason add_native(struct digest key, struct span job, struct buffer *entry, struct site *site)
 {
-    if (!prepare_driver(job, site))
-        return REASON_NO_WORKER;
-    if (native_devices_are_shared() && prepare_site(job, site) && native_add(entry, &site->targets))
+    enum reason failure = prepare_driver(job, site);
+    if (!failure && native_devices_are_shared() && choose_devices(job, site) &&
+        native_add(entry, &site->targets))
         jobs_store(entry, key, site->targets.quirks);
-    return REASON_NONE;
+    return failure;
 }
 
 enum reason jobs_run(struct digest key, struct span job, struct site *site)
@@ -143,10 +150,10 @@ enum reason jobs_run(struct digest key, struct span job, struct site *site)
     return failure;
 }
 
-bool jobs_is_large(struct digest key, struct span job)
+bool jobs_is_large(struct digest key)
 {
     struct buffer entry = {0};
-    struct span body = fields_number(job, JOB_KIND) == JOB_BINARY ? read_body(key, &entry) : span_of(NULL, 0);
+    struct span body = read_body(key, &entry);
     bool is_large = carried_is_all(body) && carried_count_unlaunched(body) > MOST_UNLAUNCHED_WHEN_SMALL;
     buffer_free(&entry);
     return is_large;

@@ -6,9 +6,9 @@
 
 /* Does the job, and uploads the entry. Returns why the entry did not get its binary, if it was to get one. */
 enum reason jobs_run(struct digest key, struct span job, struct site *site);
-/* Whether its entry can be hit already, and a binary would take compiling many kernels that nobody launched.
+/* Whether an entry can be hit already, and a binary would take compiling many kernels that nobody launched.
  */
-bool jobs_is_large(struct digest key, struct span job);
+bool jobs_is_large(struct digest key);
 
 /* Computes a recipe's key as things are now, and compares it. */
 bool jobs_key_holds(struct key *key, struct digest wanted, const struct recipe *recipe,

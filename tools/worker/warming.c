@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
+#include "driver/own_cache.h"
 #include "recipe/binaries.h"
 #include "recipe/carried.h"
 #include "recipe/compose.h"
@@ -14,6 +15,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* False if the program's folder holds a damaged file, which PoCL has then put into the entry's binary. */
+static bool folder_is_sound(struct span body, const struct quirks *quirks)
+{
+    struct span folder = carried_folder(body, quirks);
+    struct buffer names = {0};
+    bool sound = true;
+    char top[PATH_MAX];
+    if (folder.size && own_cache_find(quirks, top))
+        own_cache_list(quirks, top, folder, 0, &names);
+    for (size_t at = 0; sound && at < names.size; at += strlen(names.data + at) + 1) {
+        struct buffer content = {0};
+        sound = own_cache_read(quirks, top, names.data + at, &content);
+        buffer_free(&content);
+    }
+    buffer_free(&names);
+    return sound;
+}
 
 static const char *build_and_store(const struct recipe *recipe, const struct key *key,
                                    const struct targets *targets, const char *application)
@@ -28,7 +47,7 @@ static const char *build_and_store(const struct recipe *recipe, const struct key
     const char *failure = NULL;
     if (!compose_start(&entry, program, recipe, key, targets, clock_now() - started, application) ||
         !binaries_take(&entry, program, targets) ||
-        !carried_folder_is_sound(entry_body(buffer_span(&entry)), targets->quirks) ||
+        !folder_is_sound(entry_body(buffer_span(&entry)), targets->quirks) ||
         !compose_prove(&entry, recipe, key, targets))
         failure = "the driver gave no usable binary";
     else if (!jobs_key_holds(&after, key->digest, recipe, targets) || after.scan.stamp != key->scan.stamp ||

@@ -1,6 +1,7 @@
 /* Takes a driver through all that the cache replaces or relies on: a build, a compile and link, a load of the
- * binary, and a launch. */
+ * binary, and a launch. With "launch" it only builds and launches, and with "context" it only opens one. */
 #include "tests/e2e/programs/app.h"
+#include "tests/e2e/programs/settle.h"
 
 static const char *source = "kernel void k(global float *out) { out[0] = sin(out[1]); }";
 
@@ -33,24 +34,18 @@ static cl_program load_binary_of(const struct app *app, cl_program built)
     return program;
 }
 
-static cl_program compile_and_link(const struct app *app)
+int main(int argc, char **argv)
 {
-    cl_int status;
-    cl_program object = clCreateProgramWithSource(app->context, 1, &source, NULL, &status);
-    CHECK(clCompileProgram(object, 0, NULL, "", 0, NULL, NULL, NULL, NULL));
-    cl_program program = clLinkProgram(app->context, 0, NULL, "", 1, &object, NULL, NULL, &status);
-    app_check(status, "clLinkProgram");
-    CHECK(clReleaseProgram(object));
-    return program;
-}
-
-int main(void)
-{
+    const char *part = argc > 1 ? argv[1] : "all";
     struct app app = app_open(0);
-    cl_program built = app_build(&app, source, "");
-    launch(&app, load_binary_of(&app, built));
-    launch(&app, built);
-    CHECK(clReleaseProgram(compile_and_link(&app)));
+    cl_program built = strcmp(part, "context") == 0 ? NULL : app_build(&app, source, "");
+    if (strcmp(part, "all") == 0) {
+        launch(&app, load_binary_of(&app, built));
+        CHECK(clReleaseProgram(app_compile_and_link(&app, source, "")));
+    }
+    if (built)
+        launch(&app, built);
+    settle();
     app_close(&app);
     return 0;
 }

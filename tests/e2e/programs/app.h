@@ -100,6 +100,18 @@ static inline cl_program app_build(const struct app *app, const char *source, co
     return program;
 }
 
+static inline cl_program app_compile_and_link(const struct app *app, const char *source, const char *options)
+{
+    cl_int status;
+    cl_program object = clCreateProgramWithSource(app->context, 1, &source, NULL, &status);
+    app_check(status, "clCreateProgramWithSource");
+    CHECK(clCompileProgram(object, 0, NULL, options, 0, NULL, NULL, NULL, NULL));
+    cl_program program = clLinkProgram(app->context, 0, NULL, "", 1, &object, NULL, NULL, &status);
+    app_check(status, "clLinkProgram");
+    CHECK(clReleaseProgram(object));
+    return program;
+}
+
 static inline cl_kernel app_kernel(cl_program program, const char *name)
 {
     cl_int status;

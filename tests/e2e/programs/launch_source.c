@@ -1,10 +1,10 @@
 /* launch_source SOURCE OPTIONS [STEP...]: builds a source whose kernel `k` takes one buffer, then does each
  * step: a number launches with that local size and prints the first int; the words are below. */
 #include "app.h"
+#include "settle.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -41,24 +41,6 @@ static void forbid_new_processes(void)
         "seccomp");
 }
 
-/* Mesa writes its cache on a thread of the lowest priority, and drops what is unwritten at exit. */
-static size_t count_busy_threads(void)
-{
-    glob_t threads;
-    size_t busy = 0;
-    app_check(glob("/proc/self/task/*/stat", 0, NULL, &threads), "glob");
-    for (size_t i = 0; i < threads.gl_pathc; i++) {
-        char line[512] = "";
-        FILE *file = fopen(threads.gl_pathv[i], "r");
-        if (!file)
-            continue;
-        busy += fgets(line, sizeof line, file) && !strstr(line, ") S ");
-        fclose(file);
-    }
-    globfree(&threads);
-    return busy;
-}
-
 static void launch(const struct app *app, cl_program program, size_t local)
 {
     cl_kernel kernel = app_kernel(program, "k");
@@ -83,7 +65,7 @@ int main(int argc, char **argv)
     signal(SIGCHLD, count_signal);
     if (getenv("TEST_SANDBOX"))
         forbid_new_processes();
-    cl_program program = app_build(&app, argv[1], argv[2]);
+    cl_program program = (getenv("TEST_LINK") ? app_compile_and_link : app_build)(&app, argv[1], argv[2]);
     for (int i = 3; i < argc; i++) {
         if (strcmp(argv[i], "pause") == 0) {
             puts("paused");
@@ -100,8 +82,7 @@ int main(int argc, char **argv)
             CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
             printf("%d\n", size > 0);
         } else if (strcmp(argv[i], "settle") == 0) {
-            while (count_busy_threads() > 1)
-                usleep(1000);
+            settle();
         } else if (strcmp(argv[i], "_exit") == 0) {
             _exit(0);
         } else if (strcmp(argv[i], "exec") == 0) {

@@ -1,0 +1,12 @@
+/* The scratch folder in which a batch's child writes all but entries. It lies in the cache folder, or in
+ * TMPDIR if libraries cannot be loaded from there. The child may be killed at any moment, so others remove
+ * it. */
+#pragma once
+
+/* Makes it at the first call; NULL if that fails. The path leads through a descriptor. So it needs no quotes
+ * in build options, and a driver cannot bring back the folders above it once they are deleted. */
+const char *workshop_path(void);
+/* Removes all that it holds. */
+void workshop_empty(void);
+/* Removes the folders of this user's children that have ended. */
+void workshop_sweep(void);
