@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define BEGINNING_BITS 4096
+/* Entries are shared and hold the values of keyed variables, so CLSHIM_KEY_ENV cannot take these in. */
+#define SECRETS "CLSHIM_REMOTE* AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN"
 
 /* How things stood at the first call. */
 static struct {
@@ -71,7 +73,8 @@ enum variables_role variables_role(const struct quirks *quirks, const char *assi
         enum variables_role other = role_in_row(quirks_row(row), name, value);
         role = other > role ? other : role;
     }
-    return role <= VARIABLES_DIGESTED && matches(settings.key_env, name) ? VARIABLES_KEYED : role;
+    bool is_wanted = matches(settings.key_env, name) && !matches(SECRETS, name);
+    return role <= VARIABLES_DIGESTED && is_wanted ? VARIABLES_KEYED : role;
 }
 
 bool variables_steer(const struct quirks *quirks, const char *assignment)

@@ -29,7 +29,7 @@
 /* Beside those that steer a compiler. */
 #define REALM_VARIABLES                                                                                      \
     "CLSHIM_REMOTE* CLSHIM_KEY_ENV=* CLSHIM_CACHE_MAX_SIZE=* POCL_* CUDA_* HOME=* XDG_CACHE_HOME=* "         \
-    "LD_LIBRARY_PATH=*"
+    "LD_LIBRARY_PATH=* AWS_ENDPOINT_URL*"
 
 struct worker {
     char name[WORKER_NAME_SIZE];

@@ -77,8 +77,8 @@ def test_a_links_binary_holds_its_launches(machine, driver):
 
 def test_a_cache_from_which_no_library_can_be_loaded(machine):
     in_container(machine, APP, SOURCE, "-DVALUE=1", 4)
-    machine.alone(*CONTAINER, "sh", "-ec", 'mount --bind "$0" "$0"; mount -o remount,bind,noexec "$0"; "$1" wait',
-                  machine.cache, machine.command, TMPDIR=machine.work)
+    script = 'mount --bind "$0" "$0"; mount -o remount,bind,noexec "$0"; "$1" wait'
+    machine.alone(*CONTAINER, "sh", "-ec", script, machine.cache, machine.command, TMPDIR=machine.work)
     assert [entry["form"] for entry in machine.json("list")["entries"]] == ["binary"]
     assert not list(machine.work.iterdir())
 

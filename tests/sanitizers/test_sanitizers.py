@@ -3,6 +3,7 @@
 Reports go to files, so those of a worker count too, whose status and stderr nobody sees.
 """
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,8 @@ LEFT_OUT = [
 ]
 # PoCL 7.1 gives strcpy overlapping strings when it unpacks a binary.
 SUPPRESSIONS = "interceptor_via_lib:libpocl.so\n"
+# The leak check says this of a process that is killed during it, as some tests' are. It is not a finding.
+KILLED_IN_LEAK_CHECK = re.compile(r"^==\d+==Unable to get registers from thread \d+\.\n", re.M)
 
 RUNS = {"address-and-undefined": ("asan", ON_THE_FAKE_DRIVER if EVERYTHING else QUICK),
         "thread": ("tsan", ON_THE_FAKE_DRIVER if EVERYTHING else QUICK)}
@@ -78,6 +81,8 @@ def test_clean_under(tmp_path, reports, folder, tests):
                   CLSHIM_BUILD=str(build), CLSHIM_TEST_SEEDS="30" if EVERYTHING else "6",
                   ASAN_OPTIONS=address, UBSAN_OPTIONS=f"{log}:print_stacktrace=1",
                   TSAN_OPTIONS=f"{log}:atexit_sleep_ms=0")
-    found = "".join(path.read_text(errors="replace") for path in sorted(reports.glob("report.*"))[:5])
+    texts = [KILLED_IN_LEAK_CHECK.sub("", path.read_text(errors="replace"))
+             for path in sorted(reports.glob("report.*"))]
+    found = "".join([text for text in texts if text][:5])
     if found or failure:
         pytest.fail(found + failure, pytrace=False)

@@ -1,6 +1,7 @@
 #include "tools/worker/copies.h"
 
 #include "recipe/omissions.h"
+#include "tools/common/paths.h"
 #include "tools/worker/workshop.h"
 
 #include <glib.h>
@@ -11,7 +12,7 @@
 static char *copy_path(const char *root, const char *directory, const char *path, size_t size)
 {
     g_autofree char *part = g_strndup(path, size);
-    g_autofree char *whole = g_canonicalize_filename(part, directory);
+    g_autofree char *whole = paths_absolute(part, directory);
     return g_build_filename(root, whole, NULL);
 }
 

@@ -5,6 +5,7 @@
 #include "driver/variables.h"
 #include "recipe/binaries.h"
 #include "store/store.h"
+#include "tools/common/paths.h"
 #include "tools/worker/workshop.h"
 
 #include <glib.h>
@@ -29,7 +30,7 @@ bool detour_begin(void)
         if (!workshop_path())
             return false;
         if (is_there && !original)
-            original = g_canonicalize_filename(top, NULL);
+            original = paths_absolute(top, NULL);
         setenv(variable, workshop_path(), 1);
     }
     return true;
