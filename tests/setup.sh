@@ -17,7 +17,7 @@ test="$quick $bench $dist clang libclang-rt-dev piglit chromium openmpi-bin dpkg
 lint="$test clang-format clang-tidy flake8"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.
-conda="intel:intel-opencl-rt pocl7:pocl=7.1 openmm:openmm s3:seaweedfs nvtx:nvtx"
+conda="intel:intel-opencl-rt pocl7:pocl=7.1 openmm:openmm s3:seaweedfs nvtx:nvtx nvtx-c:cuda-nvtx-dev"
 # Drivers that are unpacked beside the system, as FOLDER:RELEASE:PACKAGES. tests/enter.sh runs a command on one.
 trees="rusticl25:trixie:mesa-opencl-icd amd:trixie:rocm-opencl-icd,libclang-common-17-dev
     intel-gpu:bookworm:intel-opencl-icd"
