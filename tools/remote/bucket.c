@@ -87,7 +87,7 @@ static const char *add_prefix(GString *url, struct span prefix)
 
 const char *bucket_locate(struct bucket *bucket, const char *url)
 {
-    *bucket = (struct bucket){.authority_file = variable("AWS_CA_BUNDLE")};
+    *bucket = (struct bucket){0};
     const char *path = strstr(url, "://") + 3, *prefix = strchrnul(path, '/');
     g_autofree char *name = g_strndup(path, (gsize)(prefix - path));
     if (!is_like("^[A-Za-z0-9][A-Za-z0-9_.-]{0,254}$", name) || strchr(prefix, '?'))
@@ -106,5 +106,4 @@ void bucket_free(struct bucket *bucket)
     g_free(bucket->key_id);
     g_free(bucket->secret_key);
     g_free(bucket->session_token);
-    g_free(bucket->authority_file);
 }

@@ -6,8 +6,7 @@ struct bucket {
     char *region;
     char *key_id;
     char *secret_key;
-    char *session_token;  /* or NULL */
-    char *authority_file; /* or NULL */
+    char *session_token; /* or NULL */
 };
 
 /* Returns NULL, or what is wrong and the fix. Free the bucket either way. */

@@ -3,6 +3,9 @@
 #include "tools/remote/trust.h"
 
 #include <dlfcn.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #define LOOK_UP(name) libcurl.name = dlsym(library, "curl_" #name);
 
@@ -12,13 +15,74 @@
 
 struct libcurl libcurl;
 
-void libcurl_prepare(void)
+/* A handle that has been through a rehearsal, for the first server of this process. */
+static CURL *rehearsed;
+
+static bool load(void)
 {
     void *library = libcurl.easy_init ? NULL : dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
-    if (!library)
-        return;
-    LIBCURL_FUNCTIONS(LOOK_UP)
-    libcurl.global_init(CURL_GLOBAL_DEFAULT);
+    if (library) {
+        LIBCURL_FUNCTIONS(LOOK_UP)
+        libcurl.global_init(CURL_GLOBAL_DEFAULT);
+    }
+    return libcurl.easy_init;
+}
+
+static CURLcode perform_trusting(CURL *curl, struct authorities authorities)
+{
+    libcurl.easy_setopt(curl, CURLOPT_CAINFO, authorities.file);
+    libcurl.easy_setopt(curl, CURLOPT_CAPATH, authorities.folder);
+    return libcurl.easy_perform(curl);
+}
+
+struct stage {
+    int listener;
+    int peer;
+};
+
+/* The peer stays open for reading, so that the handshake gets as far as waiting for an answer. */
+static int hang_up(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
+                   curl_off_t sent)
+{
+    struct stage *stage = context;
+    if (stage->peer < 0 && (stage->peer = accept4(stage->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+        shutdown(stage->peer, SHUT_WR);
+    return 0;
+}
+
+/* Most of a first handshake goes into starting the TLS library and reading certificates. So begin one now,
+ * with a Unix socket of our own: nothing reaches the network. */
+static void rehearse(CURL *curl, struct authorities authorities)
+{
+    struct stage stage = {socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), -1};
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    /* Without a path, bind invents an abstract name. */
+    if (stage.listener >= 0 &&
+        bind(stage.listener, (struct sockaddr *)&address, sizeof address.sun_family) == 0 &&
+        getsockname(stage.listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0 &&
+        listen(stage.listener, 1) == 0 &&
+        libcurl.easy_setopt(curl, CURLOPT_ABSTRACT_UNIX_SOCKET, address.sun_path + 1) == CURLE_OK) {
+        libcurl.easy_setopt(curl, CURLOPT_URL, "https://localhost");
+        libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
+        libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+        libcurl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(PACE_TIMEOUT / MILLISECOND));
+        libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, hang_up);
+        libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, &stage);
+        libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+        perform_trusting(curl, authorities);
+        libcurl.easy_reset(curl);
+    }
+    if (stage.peer >= 0)
+        close(stage.peer);
+    if (stage.listener >= 0)
+        close(stage.listener);
+}
+
+void libcurl_prepare(const struct server_protocol *protocol, bool tls)
+{
+    rehearsed = load() && tls ? libcurl.easy_init() : NULL;
+    if (rehearsed)
+        rehearse(rehearsed, trust_find(protocol->authority_variable).choices[0]);
 }
 
 static int watch_pace(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
@@ -31,10 +95,10 @@ static int watch_pace(void *context, curl_off_t to_receive, curl_off_t received,
 
 enum server_result libcurl_open(struct server *server)
 {
-    libcurl_prepare();
-    if (!libcurl.easy_init)
+    if (!load())
         return server_fail(server, SERVER_DOWN, "libcurl.so.4 cannot be loaded; install libcurl");
-    CURL *curl = server->connection = libcurl.easy_init();
+    CURL *curl = server->connection = rehearsed ?: libcurl.easy_init();
+    rehearsed = NULL;
     if (!curl)
         return server_fail(server, SERVER_DOWN, "libcurl does not start");
     libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_pace);
@@ -73,11 +137,9 @@ static const char *flaw_in_dates(CURL *curl)
 /* Nothing has been sent to a server that was not believed, so the request can be made again. */
 CURLcode libcurl_perform(struct server *server)
 {
-    struct trust trust = trust_find(server->authority_file);
-    libcurl.easy_setopt(server->connection, CURLOPT_CAPATH, trust.folder);
+    struct trust trust = trust_find(server->protocol->authority_variable);
     for (size_t i = 0;; i++) {
-        libcurl.easy_setopt(server->connection, CURLOPT_CAINFO, trust.files[i]);
-        CURLcode code = libcurl.easy_perform(server->connection);
+        CURLcode code = perform_trusting(server->connection, trust.choices[i]);
         if (i + 1 == trust.count || !is_distrust(code) || flaw_in_dates(server->connection))
             return code;
     }

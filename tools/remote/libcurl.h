@@ -15,6 +15,7 @@
     X(easy_setopt)                                                                                           \
     X(easy_perform)                                                                                          \
     X(easy_getinfo)                                                                                          \
+    X(easy_reset)                                                                                            \
     X(easy_send)                                                                                             \
     X(easy_recv)                                                                                             \
     X(easy_strerror)                                                                                         \
@@ -28,7 +29,6 @@ extern struct libcurl {
     LIBCURL_FUNCTIONS(LIBCURL_DECLARE)
 } libcurl;
 
-void libcurl_prepare(void);
 /* Makes the server's connection a handle that keeps to the server's pace. */
 enum server_result libcurl_open(struct server *server);
 void libcurl_close(struct server *server);

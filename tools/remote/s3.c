@@ -104,7 +104,6 @@ static enum server_result s3_connect(struct server *server)
     if (problem)
         return server_fail(server, SERVER_DOWN, "%s", problem);
     server->named_by = "AWS_ENDPOINT_URL";
-    server->authority_file = bucket.authority_file;
     server->route = bucket.folder;
     g_autofree char *scope = g_strdup_printf("aws:amz:%s:s3", bucket.region);
     libcurl.easy_setopt(server->connection, CURLOPT_USERNAME, bucket.key_id);
@@ -120,4 +119,5 @@ const struct server_protocol s3_protocol = {
     .get = s3_get,
     .put = s3_put,
     .disconnect = libcurl_close,
+    .authority_variable = "AWS_CA_BUNDLE",
 };

@@ -14,19 +14,24 @@
 #pragma weak s3_protocol
 #pragma weak tcp_stream
 #pragma weak tls_stream
-void libcurl_prepare(void) __attribute__((weak));
+#pragma weak libcurl_prepare
 
 static const struct scheme {
     const char *prefix;
     const struct server_protocol *protocol;
     const struct stream *stream;
-    bool needs_libcurl;
+    enum {
+        WITHOUT_LIBCURL,
+        PLAIN_LIBCURL,
+        TLS_BY_LIBCURL
+    } carrier;
     const char *credentials_end; /* what they cannot hold unencoded, or NULL if the URL has none */
 } schemes[] = {
-    {"redis:", &redis_protocol, &tcp_stream, false, ""},
-    {"rediss:", &redis_protocol, &tls_stream, true, ""},
-    {"s3:", &s3_protocol, NULL, true, NULL},
-    {"http", &http_protocol, NULL, true, "/?#"},
+    {"redis:", &redis_protocol, &tcp_stream, WITHOUT_LIBCURL, ""},
+    {"rediss:", &redis_protocol, &tls_stream, TLS_BY_LIBCURL, ""},
+    {"http:", &http_protocol, NULL, PLAIN_LIBCURL, "/?#"},
+    {"https:", &http_protocol, NULL, TLS_BY_LIBCURL, "/?#"},
+    {"s3:", &s3_protocol, NULL, TLS_BY_LIBCURL, NULL},
 };
 
 /* The setting has one of these schemes. */
@@ -60,8 +65,9 @@ static void take_credentials(struct server *server, const char *url, const char 
 
 void server_prepare(void)
 {
-    if (settings.remote && scheme_in_use()->needs_libcurl && libcurl_prepare)
-        libcurl_prepare();
+    const struct scheme *scheme = settings.remote ? scheme_in_use() : NULL;
+    if (scheme && scheme->protocol && scheme->carrier != WITHOUT_LIBCURL && libcurl_prepare)
+        libcurl_prepare(scheme->protocol, scheme->carrier == TLS_BY_LIBCURL);
 }
 
 enum server_result server_open(struct server *server, int client, uint64_t allowance)
@@ -71,7 +77,7 @@ enum server_result server_open(struct server *server, int client, uint64_t allow
                               .stream = scheme->stream,
                               .named_by = "CLSHIM_REMOTE",
                               .pace = {.client = client, .last_heartbeat = clock_now()}};
-    bool lacks_libcurl = scheme->needs_libcurl && !libcurl_prepare;
+    bool lacks_libcurl = scheme->carrier != WITHOUT_LIBCURL && !libcurl_prepare;
     if (lacks_libcurl || !scheme->protocol)
         return server_fail(server, SERVER_DOWN,
                            "this clshim was built without %s; install its headers and build again",

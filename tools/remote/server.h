@@ -28,6 +28,8 @@ struct server_protocol {
                                        uint64_t lifetime, bool exists);
     enum server_result (*remove)(struct server *server, const char *name);
     void (*disconnect)(struct server *server);
+    /* A variable of its own that names certificates to trust, or NULL. */
+    const char *authority_variable;
 };
 
 extern const struct server_protocol redis_protocol, http_protocol, s3_protocol;
@@ -55,7 +57,6 @@ struct server {
     char *password;              /* decoded; NULL if the credentials have no colon */
     const char *route;           /* the address that the URL stands for, or NULL if it is its own */
     const char *named_by;        /* the variable to correct if the server cannot be reached */
-    const char *authority_file;  /* the protocol's own choice of certificates to trust, or NULL */
     const struct stream *stream; /* for Redis */
     int socket;                  /* likewise */
     void *connection;
@@ -73,3 +74,5 @@ void server_close(struct server *server);
 enum server_result server_fail(struct server *server, enum server_result result, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 enum server_result server_too_slow(struct server *server);
+/* libcurl.c's part of server_prepare. It is declared here since libcurl's headers may be missing. */
+void libcurl_prepare(const struct server_protocol *protocol, bool tls);

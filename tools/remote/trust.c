@@ -35,27 +35,36 @@ static const char *host_folder(void)
     return NULL;
 }
 
-static const char *variable(const char *name)
+/* Equal values are the same pointer. */
+static const char *value_of(const char *name)
 {
     struct span value = settings_variable(name);
     g_autofree char *text = g_strndup(value.data, value.size);
     return g_intern_string(text);
 }
 
-struct trust trust_find(const char *file)
+static void add(struct trust *trust, const char *file, const char *folder)
 {
-    struct trust trust = {.folder = variable("SSL_CERT_DIR") ?: host_folder()};
-    const char *named[] = {file, variable("CURL_CA_BUNDLE"), variable("SSL_CERT_FILE")};
-    for (size_t i = 0; i < COUNT_OF(named); i++) {
-        if (named[i])
-            trust.files[trust.count++] = named[i];
-    }
-    if (trust.count)
-        return trust;
-    /* Reading the whole bundle takes far longer than looking in the folder, so that is tried alone first. The
-     * bundle still counts: people add an authority to it and not to the folder. */
-    if (trust.folder)
-        trust.files[trust.count++] = NULL;
-    trust.files[trust.count++] = host_bundle();
+    bool is_new = file || folder;
+    for (size_t i = 0; i < trust->count; i++)
+        is_new &= trust->choices[i].file != file || trust->choices[i].folder != folder;
+    if (is_new)
+        trust->choices[trust->count++] = (struct authorities){file, folder};
+}
+
+struct trust trust_find(const char *variable)
+{
+    struct trust trust = {0};
+    const char *folder = value_of("SSL_CERT_DIR") ?: host_folder();
+    /* Each by itself, because libcurl remembers a file that it has read only if there is no folder. */
+    add(&trust, variable ? value_of(variable) : NULL, NULL);
+    add(&trust, value_of("CURL_CA_BUNDLE"), NULL);
+    add(&trust, value_of("SSL_CERT_FILE"), NULL);
+    bool has_file = trust.count;
+    add(&trust, trust.choices[0].file, folder);
+    /* People add an authority to the host's bundle and not to its folder. */
+    if (!has_file)
+        add(&trust, host_bundle(), NULL);
+    trust.count = MAX(trust.count, 1);
     return trust;
 }

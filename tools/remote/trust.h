@@ -6,12 +6,18 @@
 
 #include <stddef.h>
 
-/* A server is believed if the folder, together with any one of the files, vouches for it. */
-struct trust {
-    const char *folder;   /* of certificates that are named by their hashes, or NULL */
-    const char *files[3]; /* to try in turn; NULL stands for none */
-    size_t count;         /* at least 1 */
+/* Either may be NULL. The texts are never freed. */
+struct authorities {
+    const char *file;
+    const char *folder; /* of certificates that are named by their hashes */
 };
 
-/* `file` is NULL, or one more beside those of the variables. The texts are never freed. */
-struct trust trust_find(const char *file);
+/* A server is believed if any of these vouches for it. They are tried in turn, since the first nearly always
+ * does, and reading them all could take longer than all the rest of a fetch. */
+struct trust {
+    struct authorities choices[4];
+    size_t count; /* at least 1 */
+};
+
+/* `variable` is NULL, or one more that may name a file. */
+struct trust trust_find(const char *variable);
