@@ -187,4 +187,5 @@ def test_passwords_and_tokens_leave_no_trace(fleet):
     with Redis(fleet.root / "redis", "--requirepass", "hunter2") as redis:
         assert fleet.traces_of_secrets(redis.url(":hunter2@"), "hunter2") == []
     with Nginx(fleet.root / "nginx") as nginx:
-        assert fleet.traces_of_secrets(nginx.url(), "hunter2", CLSHIM_REMOTE_TOKEN="hunter2") == []
+        assert fleet.traces_of_secrets(nginx.url(), "hunter2", CLSHIM_REMOTE_TOKEN="hunter2",
+                                       CLSHIM_KEY_ENV="CLSHIM_REMOTE*") == []

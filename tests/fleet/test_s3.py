@@ -56,7 +56,7 @@ def test_temporary_credentials_work_and_leave_no_trace(fleet, s3, bucket):
     keys = s3.temporary_credentials()
     assert fleet.shares(bucket.url(), 1, **keys)
     assert fleet.refuses(bucket.url(), "AWS_SESSION_TOKEN", **keys | {"AWS_SESSION_TOKEN": None})
-    assert fleet.traces_of_secrets(bucket.url(), *keys.values(), **keys) == []
+    assert fleet.traces_of_secrets(bucket.url(), *keys.values(), **keys, CLSHIM_KEY_ENV="AWS_*") == []
 
 
 def test_credentials_come_from_the_variables_alone(fleet, bucket):

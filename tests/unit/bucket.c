@@ -14,14 +14,14 @@ struct example {
     const char *expected;
 };
 
-static const char *locate(const struct example *example, struct bucket *bucket)
+static struct bucket locate(const struct example *example)
 {
     clearenv();
     setenv("AWS_ACCESS_KEY_ID", "id", 1);
     setenv("AWS_SECRET_ACCESS_KEY", "secret", 1);
     for (char *const *variable = example->variables; *variable; variable++)
         putenv(*variable);
-    return bucket_locate(bucket, example->url);
+    return bucket_locate(example->url);
 }
 
 static void addresses(void **state)
@@ -42,8 +42,8 @@ static void addresses(void **state)
          "https://one/s3/b/"},
     };
     for (size_t i = 0; i < sizeof examples / sizeof *examples; i++) {
-        struct bucket bucket;
-        assert_null(locate(&examples[i], &bucket));
+        struct bucket bucket = locate(&examples[i]);
+        assert_null(bucket.problem);
         assert_string_equal(bucket.folder, examples[i].expected);
         bucket_free(&bucket);
     }
@@ -66,8 +66,8 @@ static void mistakes(void **state)
         {"s3://b", {"AWS_ENDPOINT_URL=https://me:secret@host"}, "https://HOST"},
     };
     for (size_t i = 0; i < sizeof examples / sizeof *examples; i++) {
-        struct bucket bucket;
-        assert_non_null(strstr(locate(&examples[i], &bucket) ?: "", examples[i].expected));
+        struct bucket bucket = locate(&examples[i]);
+        assert_non_null(strstr(bucket.problem ?: "", examples[i].expected));
         bucket_free(&bucket);
     }
 }

@@ -85,18 +85,27 @@ static const char *add_prefix(GString *url, struct span prefix)
     return NULL;
 }
 
-const char *bucket_locate(struct bucket *bucket, const char *url)
+static const char *check_form(const char *name, const char *prefix)
 {
-    *bucket = (struct bucket){0};
+    if (is_like("^[A-Za-z0-9][A-Za-z0-9_.-]{0,254}$", name) && !strchr(prefix, '?'))
+        return NULL;
+    return "CLSHIM_REMOTE is malformed; write s3://BUCKET[/PREFIX], and put the keys and any endpoint in "
+           "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL";
+}
+
+struct bucket bucket_locate(const char *url)
+{
     const char *path = strstr(url, "://") + 3, *prefix = strchrnul(path, '/');
     g_autofree char *name = g_strndup(path, (gsize)(prefix - path));
-    if (!is_like("^[A-Za-z0-9][A-Za-z0-9_.-]{0,254}$", name) || strchr(prefix, '?'))
-        return "CLSHIM_REMOTE is malformed; write s3://BUCKET[/PREFIX], and put the keys and any endpoint in "
-               "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL";
+    struct bucket bucket = {0};
     GString *folder = g_string_new(NULL);
-    const char *problem = read_credentials(bucket) ?: read_region(bucket) ?: add_address(folder, name, bucket->region) ?: add_prefix(folder, span_of_text(prefix));
-    bucket->folder = g_string_free(folder, FALSE);
-    return problem;
+    const char *problem = check_form(name, prefix);
+    problem = problem ?: read_credentials(&bucket);
+    problem = problem ?: read_region(&bucket);
+    problem = problem ?: add_address(folder, name, bucket.region);
+    bucket.problem = problem ?: add_prefix(folder, span_of_text(prefix));
+    bucket.folder = g_string_free(folder, FALSE);
+    return bucket;
 }
 
 void bucket_free(struct bucket *bucket)

@@ -39,6 +39,11 @@ static enum server_result http_put(struct server *server, const char *name, stru
     return result == SERVER_DONE && put.status >= 300 ? web_fail(server, &put, SERVER_REFUSED) : result;
 }
 
+static void http_prepare(const struct server *server)
+{
+    libcurl_prepare(server, web_is_secure(server->url));
+}
+
 static enum server_result http_connect(struct server *server)
 {
     if (web_open(server) != SERVER_DONE)
@@ -56,6 +61,7 @@ static enum server_result http_connect(struct server *server)
 }
 
 const struct server_protocol http_protocol = {
+    .prepare = http_prepare,
     .connect = http_connect,
     .get = http_get,
     .put = http_put,

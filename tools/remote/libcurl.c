@@ -78,11 +78,11 @@ static void rehearse(CURL *curl, struct authorities authorities)
         close(stage.listener);
 }
 
-void libcurl_prepare(const struct server_protocol *protocol, bool tls)
+void libcurl_prepare(const struct server *server, bool tls)
 {
     rehearsed = load() && tls ? libcurl.easy_init() : NULL;
     if (rehearsed)
-        rehearse(rehearsed, trust_find(protocol->authority_variable).choices[0]);
+        rehearse(rehearsed, trust_find(server->protocol->authority_variable).choices[0]);
 }
 
 static int watch_pace(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,

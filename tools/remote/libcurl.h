@@ -29,6 +29,8 @@ extern struct libcurl {
     LIBCURL_FUNCTIONS(LIBCURL_DECLARE)
 } libcurl;
 
+/* Does the slow part of libcurl_open, and with `tls` that of a first handshake. */
+void libcurl_prepare(const struct server *server, bool tls);
 /* Makes the server's connection a handle that keeps to the server's pace. */
 enum server_result libcurl_open(struct server *server);
 void libcurl_close(struct server *server);

@@ -155,6 +155,12 @@ static bool take_number(const GMatchInfo *match, const char *part, guint64 large
     return !digits || !*digits || g_ascii_string_to_unsigned(digits, 10, 0, largest, number, NULL);
 }
 
+static void redis_prepare(const struct server *server)
+{
+    if (server->stream->prepare)
+        server->stream->prepare(server);
+}
+
 static enum server_result redis_connect(struct server *server)
 {
     g_autoptr(GRegex) form =
@@ -230,6 +236,7 @@ static void redis_disconnect(struct server *server)
 }
 
 const struct server_protocol redis_protocol = {
+    .prepare = redis_prepare,
     .connect = redis_connect,
     .get = redis_get,
     .put = redis_put,

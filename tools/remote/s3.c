@@ -33,8 +33,16 @@ static const struct {
     {"SlowDown", "the server throttles requests; start fewer nodes at once"},
 };
 
-/* The same for every server of this process, and never freed. */
+/* A process has one remote, so this is made once and never freed. */
 static struct bucket bucket;
+
+/* False if the bucket has a problem. */
+static bool locate(const struct server *server)
+{
+    if (!bucket.folder)
+        bucket = bucket_locate(server->url);
+    return !bucket.problem;
+}
 
 static bool has_code(const struct web_exchange *exchange, const char *code)
 {
@@ -88,6 +96,12 @@ static enum server_result s3_put(struct server *server, const char *name, struct
     return perform(server, name, (struct web_exchange){.upload = value});
 }
 
+static void s3_prepare(const struct server *server)
+{
+    if (locate(server))
+        libcurl_prepare(server, web_is_secure(bucket.folder));
+}
+
 static enum server_result s3_connect(struct server *server)
 {
     if (web_open(server) != SERVER_DONE)
@@ -99,10 +113,8 @@ static enum server_result s3_connect(struct server *server)
             "s3:// needs libcurl 7.87 or newer, and this is %s; use clshim's archive or wheel, "
             "which bring their own",
             version->version);
-    bucket_free(&bucket);
-    const char *problem = bucket_locate(&bucket, server->url);
-    if (problem)
-        return server_fail(server, SERVER_DOWN, "%s", problem);
+    if (!locate(server))
+        return server_fail(server, SERVER_DOWN, "%s", bucket.problem);
     server->named_by = "AWS_ENDPOINT_URL";
     server->route = bucket.folder;
     g_autofree char *scope = g_strdup_printf("aws:amz:%s:s3", bucket.region);
@@ -115,6 +127,7 @@ static enum server_result s3_connect(struct server *server)
 }
 
 const struct server_protocol s3_protocol = {
+    .prepare = s3_prepare,
     .connect = s3_connect,
     .get = s3_get,
     .put = s3_put,

@@ -14,24 +14,19 @@
 #pragma weak s3_protocol
 #pragma weak tcp_stream
 #pragma weak tls_stream
-#pragma weak libcurl_prepare
 
 static const struct scheme {
     const char *prefix;
     const struct server_protocol *protocol;
     const struct stream *stream;
-    enum {
-        WITHOUT_LIBCURL,
-        PLAIN_LIBCURL,
-        TLS_BY_LIBCURL
-    } carrier;
+    const char *libraries;
     const char *credentials_end; /* what they cannot hold unencoded, or NULL if the URL has none */
 } schemes[] = {
-    {"redis:", &redis_protocol, &tcp_stream, WITHOUT_LIBCURL, ""},
-    {"rediss:", &redis_protocol, &tls_stream, TLS_BY_LIBCURL, ""},
-    {"http:", &http_protocol, NULL, PLAIN_LIBCURL, "/?#"},
-    {"https:", &http_protocol, NULL, TLS_BY_LIBCURL, "/?#"},
-    {"s3:", &s3_protocol, NULL, TLS_BY_LIBCURL, NULL},
+    {"redis:", &redis_protocol, &tcp_stream, "hiredis", ""},
+    {"rediss:", &redis_protocol, &tls_stream, "hiredis or libcurl", ""},
+    {"http:", &http_protocol, NULL, "libcurl", "/?#"},
+    {"https:", &http_protocol, NULL, "libcurl", "/?#"},
+    {"s3:", &s3_protocol, NULL, "libcurl", NULL},
 };
 
 /* The setting has one of these schemes. */
@@ -63,28 +58,33 @@ static void take_credentials(struct server *server, const char *url, const char 
     server->password = colon ? decode(colon + 1, at) : NULL;
 }
 
+/* Fills in a server from CLSHIM_REMOTE. False if this build cannot reach one of its kind. */
+static bool describe(struct server *server)
+{
+    const struct scheme *scheme = scheme_in_use();
+    *server =
+        (struct server){.protocol = scheme->protocol, .stream = scheme->stream, .named_by = "CLSHIM_REMOTE"};
+    take_credentials(server, settings.remote, scheme->credentials_end);
+    return server->protocol && (server->stream || server->protocol != &redis_protocol);
+}
+
 void server_prepare(void)
 {
-    const struct scheme *scheme = settings.remote ? scheme_in_use() : NULL;
-    if (scheme && scheme->protocol && scheme->carrier != WITHOUT_LIBCURL && libcurl_prepare)
-        libcurl_prepare(scheme->protocol, scheme->carrier == TLS_BY_LIBCURL);
+    struct server server = {0};
+    if (settings.remote && describe(&server))
+        server.protocol->prepare(&server);
+    server_close(&server);
 }
 
 enum server_result server_open(struct server *server, int client, uint64_t allowance)
 {
-    const struct scheme *scheme = scheme_in_use();
-    *server = (struct server){.protocol = scheme->protocol,
-                              .stream = scheme->stream,
-                              .named_by = "CLSHIM_REMOTE",
-                              .pace = {.client = client, .last_heartbeat = clock_now()}};
-    bool lacks_libcurl = scheme->carrier != WITHOUT_LIBCURL && !libcurl_prepare;
-    if (lacks_libcurl || !scheme->protocol)
+    if (!describe(server))
         return server_fail(server, SERVER_DOWN,
-                           "this clshim was built without %s; install its headers and build again",
-                           lacks_libcurl ? "libcurl" : "hiredis");
+                           "this clshim was built without %s; install the headers and build again",
+                           scheme_in_use()->libraries);
     /* A server may hang up during any write, and TLS libraries write without MSG_NOSIGNAL. */
     signal(SIGPIPE, SIG_IGN);
-    take_credentials(server, settings.remote, scheme->credentials_end);
+    server->pace = (struct pace){.client = client, .last_heartbeat = clock_now()};
     pace_start(&server->pace, allowance);
     return server->protocol->connect(server);
 }

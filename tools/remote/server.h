@@ -18,6 +18,8 @@ enum server_result {
 struct server;
 
 struct server_protocol {
+    /* What one process can do for all its children. */
+    void (*prepare)(const struct server *server);
     enum server_result (*connect)(struct server *server);
     enum server_result (*get)(struct server *server, const char *name, size_t limit, struct buffer *value);
     enum server_result (*put)(struct server *server, const char *name, struct span value);
@@ -38,6 +40,8 @@ extern const struct server_protocol redis_protocol, http_protocol, s3_protocol;
 
 /* The bytes under Redis's protocol, in the clear or through TLS. Only opening waits. */
 struct stream {
+    /* As for a protocol, or NULL. */
+    void (*prepare)(const struct server *server);
     /* Sets the server's connection and socket. */
     enum server_result (*open)(struct server *server, const char *host, int port);
     /* These give the number of bytes, or STREAM_ENDED. After 0, and only then, wait for the socket. */
@@ -74,5 +78,3 @@ void server_close(struct server *server);
 enum server_result server_fail(struct server *server, enum server_result result, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 enum server_result server_too_slow(struct server *server);
-/* libcurl.c's part of server_prepare. It is declared here since libcurl's headers may be missing. */
-void libcurl_prepare(const struct server_protocol *protocol, bool tls);

@@ -71,5 +71,10 @@ static void tcp_close(struct server *server)
     redisFree(server->connection);
 }
 
-const struct stream tcp_stream = {tcp_open, tcp_send, tcp_receive, tcp_close,
-                                  "if it uses TLS, write rediss://"};
+const struct stream tcp_stream = {
+    .open = tcp_open,
+    .send = tcp_send,
+    .receive = tcp_receive,
+    .close = tcp_close,
+    .fix = "if it uses TLS, write rediss://",
+};

@@ -5,6 +5,11 @@
 #include <glib.h>
 #include <string.h>
 
+static void tls_prepare(const struct server *server)
+{
+    libcurl_prepare(server, true);
+}
+
 static enum server_result tls_open(struct server *server, const char *host, int port)
 {
     if (libcurl_open(server) != SERVER_DONE)
@@ -45,5 +50,11 @@ static ssize_t tls_receive(struct server *server, char *room, size_t size)
     return outcome(code, count);
 }
 
-const struct stream tls_stream = {tls_open, tls_send, tls_receive, libcurl_close,
-                                  "if it asks for a client's certificate, set tls-auth-clients no"};
+const struct stream tls_stream = {
+    .prepare = tls_prepare,
+    .open = tls_open,
+    .send = tls_send,
+    .receive = tls_receive,
+    .close = libcurl_close,
+    .fix = "if it asks for a client's certificate, set tls-auth-clients no",
+};

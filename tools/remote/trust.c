@@ -58,8 +58,8 @@ struct trust trust_find(const char *variable)
     const char *folder = value_of("SSL_CERT_DIR") ?: host_folder();
     /* Each by itself, because libcurl remembers a file that it has read only if there is no folder. */
     add(&trust, variable ? value_of(variable) : NULL, NULL);
-    add(&trust, value_of("CURL_CA_BUNDLE"), NULL);
     add(&trust, value_of("SSL_CERT_FILE"), NULL);
+    add(&trust, value_of("CURL_CA_BUNDLE"), NULL);
     bool has_file = trust.count;
     add(&trust, trust.choices[0].file, folder);
     /* People add an authority to the host's bundle and not to its folder. */

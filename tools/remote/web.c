@@ -41,6 +41,11 @@ static size_t take_bytes(char *bytes, size_t size, size_t count, void *context)
     return taken;
 }
 
+bool web_is_secure(const char *url)
+{
+    return g_ascii_strncasecmp(url, "https:", strlen("https:")) == 0;
+}
+
 enum server_result web_open(struct server *server)
 {
     if (libcurl_open(server) != SERVER_DONE)

@@ -14,6 +14,7 @@ struct web_exchange {
     char page[1024]; /* how any other body begins */
 };
 
+bool web_is_secure(const char *url);
 enum server_result web_open(struct server *server);
 /* SERVER_DONE means that there is a status, good or bad. */
 enum server_result web_perform(struct server *server, struct web_exchange *exchange);
