@@ -12,7 +12,7 @@ QUICK = (
     "api/test_inputs.py::test_changes_within_one_process",
     "fleet/test_bundles.py", "fleet/test_remote.py",
     "tracing/test_events.py", "tracing/test_trace_command.py::test_one_command",
-    "analysis/test_findings.py", "analysis/test_report.py", "analysis/test_diff.py",
+    "analysis/test_findings.py", "analysis/test_report.py", "analysis/test_diff.py", "analysis/test_sites.py",
 )
 
 

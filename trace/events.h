@@ -15,6 +15,10 @@ enum trace_event {
     TRACE_EVENT_WAIT,
     TRACE_EVENT_BUILD,
     TRACE_EVENT_KERNEL_CREATE,
+    TRACE_EVENT_MEMORY,
+    TRACE_EVENT_ERROR,
+    TRACE_EVENT_RANGE,
+    TRACE_EVENT_STACK,
     TRACE_EVENT_COUNT,
 };
 
@@ -59,6 +63,7 @@ struct trace_transfer {
     uint8_t blocking;
     uint64_t host_ns;
     int32_t status;
+    const void *host;
 };
 
 struct trace_wait {
@@ -83,19 +88,68 @@ struct trace_kernel_create {
     uint64_t host_ns;
 };
 
-/* The provider's one exported symbol. The number in its name changes with any structure in this file, so
- * that libraries of two releases do not take each other for their own. */
-#define TRACE_PROVIDER_SYMBOL "clshim_trace_provider_1"
+struct trace_memory {
+    const char *kind;
+    const void *handle;
+    uint64_t bytes;
+    uint8_t released;
+    uint64_t live_bytes;
+    uint64_t number;
+    uint64_t host_ns;
+};
+
+struct trace_error {
+    const char *call;
+    int32_t status;
+};
+
+enum trace_range_action {
+    TRACE_RANGE_PUSH,
+    TRACE_RANGE_POP,
+    TRACE_RANGE_START,
+    TRACE_RANGE_END,
+};
+
+struct trace_range {
+    uint32_t action;
+    const char *domain;
+    const char *name;
+    uint64_t id;
+    int32_t thread;
+    uint64_t ago_ns;
+};
+
+struct trace_stack {
+    uint32_t weight;
+    const char *frames;
+    const char *script;
+};
+
+/* Where the application is in the call that this thread is serving: the return address, and the depth of the
+ * stack. Both are 0 on a thread that serves none. */
+struct trace_caller {
+    uintptr_t address;
+    uintptr_t depth;
+};
+
+/* What the provider exports. The number in the name changes with any structure in this file, so that
+ * libraries of two releases do not take each other for their own. */
+#define TRACE_PROVIDER_SYMBOL "clshim_trace_provider_2"
 
 struct trace_provider {
-    /* Non-zero while a session wants the event. */
-    const volatile int *enabled[TRACE_EVENT_COUNT];
+    /* Non-zero while a session wants the event. LTTng's own thread writes these. */
+    const int *enabled[TRACE_EVENT_COUNT];
+    /* Call it before any emitter. */
+    void (*start)(int32_t pid, struct trace_caller (*caller)(void));
     void (*launch)(const struct trace_launch *event);
     void (*device)(const struct trace_device *event);
     void (*transfer)(const struct trace_transfer *event);
     void (*wait)(const struct trace_wait *event);
     void (*build)(const struct trace_build *event);
     void (*kernel_create)(const struct trace_kernel_create *event);
+    void (*memory)(const struct trace_memory *event);
+    void (*error)(const struct trace_error *event);
+    void (*range)(const struct trace_range *event);
     /* Calls `close_fd` unless LTTng owns the descriptor, which gives EBADF. */
     int (*close_unless_owned)(int fd, int (*close_fd)(int));
 };

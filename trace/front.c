@@ -14,6 +14,7 @@
 #define SEQ_BLOCK 4096
 
 struct trace_provider trace;
+THREAD_LOCAL struct trace_caller trace_caller;
 static enum trace_mode mode;
 static _Atomic(const struct trace_provider *) loaded;
 
@@ -23,6 +24,24 @@ static void silence(void)
     for (int event = 0; event < TRACE_EVENT_COUNT; event++)
         trace.enabled[event] = &never;
     mode = TRACE_OFF;
+}
+
+static void tell_of_fork(const struct trace_launch *event)
+{
+    silence();
+    daemon_tell(DAEMON_FORKED);
+}
+
+/* A forked child records nothing. If it goes on to launch, `clshim trace` must say that it is missing. */
+static void after_fork(void)
+{
+    static const int always = 1;
+    bool recorded = *trace.enabled[TRACE_EVENT_LAUNCH];
+    silence();
+    if (recorded) {
+        trace.launch = tell_of_fork;
+        trace.enabled[TRACE_EVENT_LAUNCH] = &always;
+    }
 }
 
 /* LTTng's constructor waits 3 s for a frozen daemon, and takes another limit only from the environment. */
@@ -44,18 +63,28 @@ static void *open_with_short_timeout(const char *path)
 
 static const struct trace_provider *load_provider(void)
 {
+    static const char *const files[] = {TRACE_PROVIDER_FILES};
     FILES_PATH(path);
-    if (!process_find_sibling("lib", "libclshim-trace.so", path)) {
-        log_note("trace: off: no libclshim-trace.so beside %s", process_own_path());
-        return NULL;
-    }
-    void *library = open_with_short_timeout(path);
-    const struct trace_provider *provider = library ? dlsym(library, TRACE_PROVIDER_SYMBOL) : NULL;
-    if (!provider) {
+    bool any = false;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (!process_find_sibling("lib", files[i], path))
+            continue;
+        any = true;
+        void *library = open_with_short_timeout(path);
+        const struct trace_provider *provider = library ? dlsym(library, TRACE_PROVIDER_SYMBOL) : NULL;
+        if (provider)
+            return provider;
         const char *why = dlerror();
-        log_note("trace: off: %s", why);
+        log_note("trace: not loaded: %s", why);
     }
-    return provider;
+    if (!any)
+        log_note("trace: off: no %s beside %s", files[0], process_own_path());
+    return NULL;
+}
+
+static struct trace_caller present_caller(void)
+{
+    return trace_caller;
 }
 
 void trace_start(void)
@@ -67,14 +96,21 @@ void trace_start(void)
         log_note("trace: off: no LTTng session daemon");
         return;
     }
-    daemon_join_recording();
-    const struct trace_provider *provider = load_provider();
-    if (!provider)
+    int32_t pid = daemon_join_recording();
+    if (!pid)
         return;
+    const struct trace_provider *provider = load_provider();
+    if (!provider) {
+        daemon_tell(DAEMON_NO_PROVIDER);
+        return;
+    }
+    provider->start(pid, present_caller);
+    if (!*provider->enabled[TRACE_EVENT_LAUNCH])
+        daemon_tell(DAEMON_NOT_REGISTERED);
     trace = *provider;
     mode = settings.trace == TRACE_AUTO ? TRACE_HOST : (enum trace_mode)settings.trace;
     atomic_store(&loaded, provider);
-    pthread_atfork(NULL, NULL, silence);
+    pthread_atfork(NULL, NULL, after_fork);
     log_note("trace: provider loaded");
 }
 
@@ -95,4 +131,13 @@ uint64_t trace_next_seq(void)
     if (last % SEQ_BLOCK == 0)
         last = atomic_fetch_add(&next_block, SEQ_BLOCK);
     return ++last;
+}
+
+int32_t trace_status(const char *call, int32_t status)
+{
+    if (status != 0 && trace_wants(TRACE_EVENT_ERROR)) {
+        KEEP_ERRNO;
+        trace.error(&(struct trace_error){call, status});
+    }
+    return status;
 }

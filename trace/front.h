@@ -1,13 +1,19 @@
 /* The shim's side of tracing: loads the provider when it is wanted, and says what sessions listen to. */
 #pragma once
 
+#include "base/process.h"
 #include "base/settings.h"
 #include "trace/events.h"
 
 #include <stdatomic.h>
 
+/* The archive has one for each of LTTng-UST's two binary interfaces. */
+#define TRACE_PROVIDER_FILES "libclshim-trace.so", "libclshim-trace-2.12.so"
+
 /* Filled by trace_start. Call an emitter only after trace_wants its event. */
 extern struct trace_provider trace __attribute__((visibility("hidden")));
+/* The doors set it for the length of each call, while a session wants stacks. */
+extern THREAD_LOCAL struct trace_caller trace_caller __attribute__((visibility("hidden")));
 
 /* Call once, at the first OpenCL call. */
 void trace_start(void);
@@ -20,5 +26,31 @@ uint64_t trace_next_seq(void);
 
 static inline bool trace_wants(enum trace_event event)
 {
-    return __builtin_expect(__atomic_load_n(trace.enabled[event], __ATOMIC_RELAXED) != 0, 0);
+    return __builtin_expect(*trace.enabled[event] != 0, 0);
 }
+
+/* For the function that the application called. Threads' stacks begin beside their thread-local variables, so
+ * the depth is the same on each. */
+#define TRACE_HERE                                                                                           \
+    ((struct trace_caller){(uintptr_t)__builtin_return_address(0),                                           \
+                           (uintptr_t)&trace_caller - (uintptr_t)__builtin_frame_address(0)})
+
+static inline struct trace_caller trace_swap_caller(struct trace_caller caller)
+{
+    struct trace_caller before = trace_caller;
+    trace_caller = caller;
+    return before;
+}
+
+static inline void trace_restore_caller(const struct trace_caller *before)
+{
+    trace_caller = *before;
+}
+
+/* Until the enclosing block is left. A callback may call OpenCL in turn. */
+#define TRACE_CALLER_IS(caller)                                                                              \
+    __attribute__((cleanup(trace_restore_caller), unused)) const struct trace_caller kept_caller =           \
+        trace_swap_caller(caller)
+
+/* Records a call that failed. Returns `status`. */
+int32_t trace_status(const char *call, int32_t status);

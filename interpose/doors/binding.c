@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/lock.h"
+#include "trace/front.h"
 
 #define WORDS                                                                                                \
     uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, uintptr_t h,  \
@@ -16,11 +17,21 @@ static struct binding bindings[WRAPPER_COUNT];
 static size_t bound;
 static struct lock lock;
 
+static uintptr_t serve(const struct binding *binding, uintptr_t words[BINDING_WORDS],
+                       struct trace_caller caller)
+{
+    TRACE_CALLER_IS(caller);
+    uintptr_t result = binding->extension->handle(binding, words);
+    if (!binding->extension->returns_object)
+        trace_status(binding->extension->name, (cl_int)result);
+    return result;
+}
+
 #define DEFINE_WRAPPER(number)                                                                               \
     UNSANITIZED static uintptr_t wrapper_##number(WORDS)                                                     \
     {                                                                                                        \
         uintptr_t words[BINDING_WORDS] = {a, b, c, d, e, f, g, h, i, j, k, l};                               \
-        return bindings[number].extension->handle(&bindings[number], words);                                 \
+        return serve(&bindings[number], words, TRACE_HERE);                                                  \
     }
 #define NAME_WRAPPER(number) wrapper_##number,
 

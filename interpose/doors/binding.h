@@ -7,6 +7,8 @@
 
 #include "driver/opencl.h"
 
+#include <stdbool.h>
+
 #define BINDING_WORDS 12
 
 struct binding;
@@ -14,7 +16,8 @@ struct binding;
 struct extension {
     const char *name;
     uintptr_t (*handle)(const struct binding *binding, uintptr_t words[BINDING_WORDS]);
-    int position; /* of the argument that the handler cares about */
+    int position;        /* of the argument that the handler cares about */
+    bool returns_object; /* or anything else that is not a status */
 };
 
 struct binding {

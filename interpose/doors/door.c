@@ -12,24 +12,54 @@ static struct door doors[DOOR_COUNT];
 static atomic_uint opened;
 static struct lock lock;
 
-/* A function pointer carries no context, so each door has its own copy of each function. The first call takes
- * a detour, which keeps the usual path free of a stack frame. */
-#define DEFINE_ENTRANCE(number, result, name, version, parameters, arguments)                                \
-    __attribute__((cold, noinline)) static result first_##number##_##name parameters                         \
+static const int always = 1;
+
+/* A handler, and a trace of its failure. */
+#define WATCH_RETURNS(result, name, call) return trace_status(#name, call);
+#define WATCH_HAS_NO(result, name, call) return call;
+#define WATCH_SETS(result, name, call)                                                                       \
+    cl_int own_status = CL_SUCCESS;                                                                          \
+    status = status ? status : &own_status;                                                                  \
+    result made = call;                                                                                      \
+    if (!made || SLOT_OF(name) == SLOT_OF(clLinkProgram))                                                    \
+        trace_status(#name, *status);                                                                        \
+    return made;
+#define DEFINE_WATCHER(extra, failure, result, name, version, parameters, arguments)                         \
+    __attribute__((noinline)) static result watch_##name(                                                    \
+        struct trace_caller caller, const cl_icd_dispatch *next, CALLS_UNWRAP parameters)                    \
     {                                                                                                        \
-        door_decide(&doors[number]);                                                                         \
-        return doors[number].entrance.name arguments;                                                        \
+        TRACE_CALLER_IS(caller);                                                                             \
+        WATCH_##failure(result, name, handle_##name(next, CALLS_UNWRAP arguments))                           \
+    }
+
+#define SLOT_OF(name) (offsetof(cl_icd_dispatch, name) / sizeof(void *))
+
+CALLS_WRAPPED(DEFINE_WATCHER, )
+
+/* A function pointer carries no context, so each door has its own copy of each function. Whatever is unusual
+ * takes a detour, which keeps the usual path free of a stack frame. clSetKernelArg has no event to want a
+ * stack. */
+#define DEFINE_ENTRANCE(number, failure, result, name, version, parameters, arguments)                       \
+    __attribute__((noinline)) static result detour_##number##_##name parameters                              \
+    {                                                                                                        \
+        if (!door_handles(&doors[number]))                                                                   \
+            return doors[number].next.name arguments;                                                        \
+        return watch_##name(TRACE_HERE, &doors[number].next, CALLS_UNWRAP arguments);                        \
     }                                                                                                        \
     static result enter_##number##_##name parameters                                                         \
     {                                                                                                        \
-        enum door_role role = door_role(&doors[number]);                                                     \
-        if (__builtin_expect(role == DOOR_HANDLES, 1))                                                       \
-            return handle_##name(&doors[number].next, CALLS_UNWRAP arguments);                               \
-        return role == DOOR_FORWARDS ? doors[number].next.name arguments                                     \
-                                     : first_##number##_##name arguments;                                    \
+        if (takes_detour(&doors[number]) ||                                                                  \
+            (SLOT_OF(name) != SLOT_OF(clSetKernelArg) && trace_wants(TRACE_EVENT_STACK)))                    \
+            return detour_##number##_##name arguments;                                                       \
+        return handle_##name(&doors[number].next, CALLS_UNWRAP arguments);                                   \
     }
 
-#define SET_ENTRANCE(number, result, name, version, parameters, arguments)                                   \
+static inline bool takes_detour(struct door *door)
+{
+    return __builtin_expect(*atomic_load_explicit(&door->detour, memory_order_acquire) != 0, 0);
+}
+
+#define SET_ENTRANCE(number, failure, result, name, version, parameters, arguments)                          \
     doors[number].entrance.name = doors[number].next.name ? enter_##number##_##name : NULL;
 
 /* Code, not a table: a table's relocations would cost every process that loads us. */
@@ -51,6 +81,12 @@ struct door *door_at(unsigned index)
     return index < atomic_load(&opened) ? &doors[index] : NULL;
 }
 
+static void set_role(struct door *door, enum door_role role)
+{
+    door->detour = role == DOOR_HANDLES ? trace.enabled[TRACE_EVENT_ERROR] : &always;
+    door->role = role;
+}
+
 struct door *door_open(const cl_icd_dispatch *next, enum door_role role)
 {
     lock_take(&lock);
@@ -59,7 +95,7 @@ struct door *door_open(const cl_icd_dispatch *next, enum door_role role)
         index++;
     if (index == opened && index < DOOR_COUNT) {
         doors[index].next = *next;
-        doors[index].role = role;
+        set_role(&doors[index], role);
         set_entrance[index]();
         opened++;
     }
@@ -74,15 +110,15 @@ void door_decide(struct door *door)
     /* The question also makes the loader start, and load its layers. */
     bool forwards = settings.disable || (door->next.clGetExtensionFunctionAddress &&
                                          door->next.clGetExtensionFunctionAddress(DOOR_PROBE));
-    door->role = forwards ? DOOR_FORWARDS : DOOR_HANDLES;
+    set_role(door, forwards ? DOOR_FORWARDS : DOOR_HANDLES);
     if (!settings.disable)
         log_note("door %d: %s", (int)(door - doors),
                  forwards ? "forwards to one further in" : "handles its calls");
 }
 
-#define MATCH_NAME(wanted, result, name, version, parameters, arguments)                                     \
+#define MATCH_NAME(wanted, failure, result, name, version, parameters, arguments)                            \
     if (strcmp(wanted, #name) == 0)                                                                          \
-        return offsetof(cl_icd_dispatch, name) / sizeof(void *);
+        return SLOT_OF(name);
 
 int door_slot_of(const char *wanted)
 {

@@ -28,6 +28,8 @@ enum door_role {
 struct door {
     cl_icd_dispatch next; /* first, so that a handler's `next` is also its door */
     atomic_int role;
+    /* Zero while the door simply handles its calls: its role is that, and no session wants their failures. */
+    const int *_Atomic detour;
     /* Functions that lead through this door; NULL for those that we do not wrap, or `next` lacks. */
     union {
         cl_icd_dispatch entrance;
@@ -50,7 +52,10 @@ static inline void *door_function(const cl_icd_dispatch *table, int slot)
     return ((void *const *)table)[slot];
 }
 
-static inline enum door_role door_role(struct door *door)
+/* Decides the role, if that is still to do. */
+static inline bool door_handles(struct door *door)
 {
-    return (enum door_role)atomic_load_explicit(&door->role, memory_order_acquire);
+    if (__builtin_expect(door->role == DOOR_UNDECIDED, 0))
+        door_decide(door);
+    return door->role == DOOR_HANDLES;
 }

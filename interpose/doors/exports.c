@@ -4,26 +4,40 @@
 #include "doors/extensions.h"
 #include "doors/loaders.h"
 
-#define WITHOUT_LOADER(result) _Generic((result)0, cl_int : CL_INVALID_OPERATION, default : NULL)
+#define WITHOUT_LOADER(result) (result) _Generic((result *)0, cl_int * : CL_INVALID_OPERATION, default : NULL)
 
 /* Handed over here and not as an argument, so that an export needs no stack frame. */
 static THREAD_LOCAL const void *caller;
 
-#define DEFINE_EXPORT(extra, result, name, version, parameters, arguments)                                   \
+/* Where a call goes on to; NULL if there is no loader. It is kept in `known` if that holds for every caller.
+ */
+static void *find_function(void *_Atomic *known, size_t offset)
+{
+    struct door *door = loaders_door_of_caller(caller);
+    if (!door)
+        return NULL;
+    void *function =
+        door_function(door_handles(door) ? &door->entrance : &door->next, (int)(offset / sizeof(void *)));
+    if (door == loaders_common_door)
+        *known = function;
+    return function;
+}
+
+#define DEFINE_EXPORT(extra, failure, result, name, version, parameters, arguments)                          \
+    static void *_Atomic known_##name;                                                                       \
     __attribute__((noinline)) static result by_caller_##name parameters                                      \
     {                                                                                                        \
-        struct door *door = loaders_door_of_caller(caller);                                                  \
-        return door && door->entrance.name ? door->entrance.name arguments : WITHOUT_LOADER(result);         \
+        result(*onward) parameters = find_function(&known_##name, offsetof(cl_icd_dispatch, name));          \
+        return onward ? onward arguments : WITHOUT_LOADER(result);                                           \
     }                                                                                                        \
     EXPORTED result export_##name parameters;                                                                \
     result export_##name parameters                                                                          \
     {                                                                                                        \
-        struct door *door = atomic_load_explicit(&loaders_common_door, memory_order_acquire);                \
-        if (!door || !door->next.name) {                                                                     \
-            caller = __builtin_return_address(0);                                                            \
-            return by_caller_##name arguments;                                                               \
-        }                                                                                                    \
-        return door_role(door) == DOOR_FORWARDS ? door->next.name arguments : door->entrance.name arguments; \
+        result(*onward) parameters = atomic_load_explicit(&known_##name, memory_order_acquire);              \
+        if (onward)                                                                                          \
+            return onward arguments;                                                                         \
+        caller = __builtin_return_address(0);                                                                \
+        return by_caller_##name arguments;                                                                   \
     }                                                                                                        \
     __asm__(".symver export_" #name ", " #name "@OPENCL_" version);
 

@@ -2,6 +2,7 @@
 
 #include "base/handle_map.h"
 #include "base/process.h"
+#include "memory/allocation.h"
 #include "queue/command.h"
 
 /* From the size to the event: the wait list's length and the list lie between. */
@@ -73,4 +74,19 @@ uintptr_t extension_fill(const struct binding *binding, uintptr_t words[BINDING_
 uintptr_t extension_migrate(const struct binding *binding, uintptr_t words[BINDING_WORDS])
 {
     return transfer(binding, words, "usm_migrate", SIZE_TO_EVENT + 1, false);
+}
+
+uintptr_t extension_allocate(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    uint64_t started = allocation_clock();
+    return (uintptr_t)allocation_add((void *)binding_forward(binding, words), "usm",
+                                     words[binding->extension->position], started);
+}
+
+uintptr_t extension_free(const struct binding *binding, uintptr_t words[BINDING_WORDS])
+{
+    struct allocation_end end = allocation_release((void *)words[binding->extension->position]);
+    uintptr_t status = binding_forward(binding, words);
+    allocation_record_end(&end);
+    return status;
 }

@@ -11,3 +11,5 @@ uintptr_t extension_run_command_buffer(const struct binding *binding, uintptr_t 
 uintptr_t extension_copy(const struct binding *binding, uintptr_t words[BINDING_WORDS]);
 uintptr_t extension_fill(const struct binding *binding, uintptr_t words[BINDING_WORDS]);
 uintptr_t extension_migrate(const struct binding *binding, uintptr_t words[BINDING_WORDS]);
+uintptr_t extension_allocate(const struct binding *binding, uintptr_t words[BINDING_WORDS]);
+uintptr_t extension_free(const struct binding *binding, uintptr_t words[BINDING_WORDS]);

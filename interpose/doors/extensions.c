@@ -89,33 +89,38 @@ static uintptr_t create_from_il(const struct binding *binding, uintptr_t words[B
 
 /* A row without a handler is known to be harmless. */
 static const struct extension extensions[] = {
-    {"clSetKernelArgMemPointerINTEL", set_pointer, 0},
-    {"clSetKernelArgSVMPointerARM", set_pointer, 0},
-    {"clSetKernelArgDevicePointerEXT", set_pointer, 0},
-    {"clSetKernelExecInfoARM", set_state, 0},
-    {"clEnqueueNDCountKernelINTEL", use_arguments, 1},
-    {"clGetKernelSuggestedLocalWorkSize", use_arguments, 1},
-    {"clGetKernelSuggestedLocalWorkSizeKHR", use_arguments, 1},
-    {"clGetKernelSuggestedLocalWorkSizeINTEL", use_arguments, 1},
-    {"clGetKernelMaxConcurrentWorkGroupCountINTEL", use_arguments, 1},
-    {"clCommandNDRangeKernelKHR", record_command, 3},
-    {"clGetDeviceFunctionPointerINTEL", use_program, 1},
-    {"clGetDeviceGlobalVariablePointerINTEL", use_program, 1},
-    {"clEnqueueReadGlobalVariableINTEL", use_program, 1},
-    {"clEnqueueWriteGlobalVariableINTEL", use_program, 1},
-    {"clEnqueueReadHostPipeINTEL", use_program, 1},
-    {"clEnqueueWriteHostPipeINTEL", use_program, 1},
-    {"clCreateProgramWithILKHR", create_from_il, 0},
-    {"clCreateCommandQueueWithPropertiesKHR", extension_create_queue, 0},
-    {"clCreateCommandBufferKHR", extension_create_command_buffer, 0},
-    {"clEnqueueCommandBufferKHR", extension_run_command_buffer, 0},
-    {"clEnqueueMemcpyINTEL", extension_copy, 4},
-    {"clEnqueueMemFillINTEL", extension_fill, 4},
-    {"clEnqueueMemsetINTEL", extension_fill, 3},
-    {"clEnqueueMigrateMemINTEL", extension_migrate, 2},
-    {"clGetKernelSubGroupInfoKHR", NULL, 0},
-    {"clGetKernelSubGroupInfo", NULL, 0},
-    {"clSetProgramReleaseCallback", NULL, 0},
+    {"clSetKernelArgMemPointerINTEL", set_pointer, 0, false},
+    {"clSetKernelArgSVMPointerARM", set_pointer, 0, false},
+    {"clSetKernelArgDevicePointerEXT", set_pointer, 0, false},
+    {"clSetKernelExecInfoARM", set_state, 0, false},
+    {"clEnqueueNDCountKernelINTEL", use_arguments, 1, false},
+    {"clGetKernelSuggestedLocalWorkSize", use_arguments, 1, false},
+    {"clGetKernelSuggestedLocalWorkSizeKHR", use_arguments, 1, false},
+    {"clGetKernelSuggestedLocalWorkSizeINTEL", use_arguments, 1, false},
+    {"clGetKernelMaxConcurrentWorkGroupCountINTEL", use_arguments, 1, false},
+    {"clCommandNDRangeKernelKHR", record_command, 3, false},
+    {"clGetDeviceFunctionPointerINTEL", use_program, 1, false},
+    {"clGetDeviceGlobalVariablePointerINTEL", use_program, 1, false},
+    {"clEnqueueReadGlobalVariableINTEL", use_program, 1, false},
+    {"clEnqueueWriteGlobalVariableINTEL", use_program, 1, false},
+    {"clEnqueueReadHostPipeINTEL", use_program, 1, false},
+    {"clEnqueueWriteHostPipeINTEL", use_program, 1, false},
+    {"clCreateProgramWithILKHR", create_from_il, 0, true},
+    {"clCreateCommandQueueWithPropertiesKHR", extension_create_queue, 0, true},
+    {"clCreateCommandBufferKHR", extension_create_command_buffer, 0, true},
+    {"clEnqueueCommandBufferKHR", extension_run_command_buffer, 0, false},
+    {"clEnqueueMemcpyINTEL", extension_copy, 4, false},
+    {"clEnqueueMemFillINTEL", extension_fill, 4, false},
+    {"clEnqueueMemsetINTEL", extension_fill, 3, false},
+    {"clEnqueueMigrateMemINTEL", extension_migrate, 2, false},
+    {"clHostMemAllocINTEL", extension_allocate, 2, true},
+    {"clDeviceMemAllocINTEL", extension_allocate, 3, true},
+    {"clSharedMemAllocINTEL", extension_allocate, 3, true},
+    {"clMemFreeINTEL", extension_free, 1, false},
+    {"clMemBlockingFreeINTEL", extension_free, 1, false},
+    {"clGetKernelSubGroupInfoKHR", NULL, 0, false},
+    {"clGetKernelSubGroupInfo", NULL, 0, false},
+    {"clSetProgramReleaseCallback", NULL, 0, false},
 };
 
 static void *give_up_on(const cl_icd_dispatch *next, const char *name, void *real)
@@ -129,7 +134,7 @@ static void *give_up_on(const cl_icd_dispatch *next, const char *name, void *rea
     if (strstr(name, "Program") || strstr(name, "GlobalVariable") || strstr(name, "HostPipe")) {
         log_note("cache: off: the application uses %s", name);
         request_stop_caching(REASON_UNKNOWN_EXTENSION);
-        static const struct extension unknown = {"", use_any_program, 0};
+        static const struct extension unknown = {"", use_any_program, 0, true};
         void *wrapper = binding_wrap((struct binding){&unknown, next, real});
         return wrapper ? wrapper : real;
     }

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "base/settings.h"
 #include "doors/announce.h"
+#include "doors/ranges.h"
 #include "driver/variables.h"
 #include "jobs/remote.h"
 #include "jobs/spawn.h"
@@ -45,6 +46,7 @@ static void start(void)
     variables_note();
     spawn_note_filters();
     trace_start();
+    ranges_start();
     remote_prepare();
     pthread_atfork(NULL, NULL, forget_parents_counts);
     started = true;

@@ -74,10 +74,9 @@ static void release_if_twin(const cl_icd_dispatch *next, cl_kernel launched, cl_
         next->clReleaseKernel(launched);
 }
 
-__attribute__((noinline)) static cl_int launch_range(const cl_icd_dispatch *next, cl_command_queue queue,
-                                                     cl_kernel kernel, cl_uint work_dim, const size_t *offset,
-                                                     const size_t *global, const size_t *local,
-                                                     EVENT_PARAMETERS)
+cl_int handle_any_launch(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
+                         cl_uint work_dim, const size_t *offset, const size_t *global, const size_t *local,
+                         EVENT_PARAMETERS)
 {
     struct kernel *record = kernel_find(kernel);
     cl_kernel launched = kernel_to_launch(record, kernel);
@@ -89,15 +88,6 @@ __attribute__((noinline)) static cl_int launch_range(const cl_icd_dispatch *next
     release_if_twin(next, launched, kernel);
     return command_end_launch(&command, "(unknown)", (struct launch_shape){work_dim, offset, global, local},
                               status);
-}
-
-cl_int handle_clEnqueueNDRangeKernel(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
-                                     cl_uint work_dim, const size_t *offset, const size_t *global,
-                                     const size_t *local, EVENT_PARAMETERS)
-{
-    if (!command_launches_are_watched() && kernel_launch_is_routine(kernel, work_dim, offset, global, local))
-        return next->clEnqueueNDRangeKernel(queue, kernel, work_dim, offset, global, local, EVENT_ARGUMENTS);
-    return launch_range(next, queue, kernel, work_dim, offset, global, local, EVENT_ARGUMENTS);
 }
 
 cl_int handle_clEnqueueTask(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,

@@ -9,7 +9,8 @@ cl_int handle_clEnqueueReadBuffer(const cl_icd_dispatch *next, cl_command_queue 
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
     cl_int status = next->clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, EVENT_ARGUMENTS);
-    return command_end_transfer(&command, "read", (struct extent){.bytes = size}, blocking, status);
+    return command_end_transfer(&command, "read", (struct extent){.bytes = size, .host = host}, blocking,
+                                status);
 }
 
 cl_int handle_clEnqueueWriteBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
@@ -19,7 +20,8 @@ cl_int handle_clEnqueueWriteBuffer(const cl_icd_dispatch *next, cl_command_queue
     struct command command;
     event = command_begin_transfer(&command, next, queue, event);
     cl_int status = next->clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, EVENT_ARGUMENTS);
-    return command_end_transfer(&command, "write", (struct extent){.bytes = size}, blocking, status);
+    return command_end_transfer(&command, "write", (struct extent){.bytes = size, .host = host}, blocking,
+                                status);
 }
 
 cl_int handle_clEnqueueCopyBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem from, cl_mem to,
@@ -51,7 +53,8 @@ cl_int handle_clEnqueueReadBufferRect(const cl_icd_dispatch *next, cl_command_qu
     event = command_begin_transfer(&command, next, queue, event);
     cl_int status = next->clEnqueueReadBufferRect(queue, buffer, blocking, origin, host_origin, region, row,
                                                   slice, host_row, host_slice, host, EVENT_ARGUMENTS);
-    return command_end_transfer(&command, "read_rect", (struct extent){.region = region}, blocking, status);
+    return command_end_transfer(&command, "read_rect", (struct extent){.region = region, .host = host},
+                                blocking, status);
 }
 
 cl_int handle_clEnqueueWriteBufferRect(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
@@ -63,7 +66,8 @@ cl_int handle_clEnqueueWriteBufferRect(const cl_icd_dispatch *next, cl_command_q
     event = command_begin_transfer(&command, next, queue, event);
     cl_int status = next->clEnqueueWriteBufferRect(queue, buffer, blocking, origin, host_origin, region, row,
                                                    slice, host_row, host_slice, host, EVENT_ARGUMENTS);
-    return command_end_transfer(&command, "write_rect", (struct extent){.region = region}, blocking, status);
+    return command_end_transfer(&command, "write_rect", (struct extent){.region = region, .host = host},
+                                blocking, status);
 }
 
 cl_int handle_clEnqueueCopyBufferRect(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem from,
@@ -86,8 +90,9 @@ cl_int handle_clEnqueueReadImage(const cl_icd_dispatch *next, cl_command_queue q
     event = command_begin_transfer(&command, next, queue, event);
     cl_int status =
         next->clEnqueueReadImage(queue, image, blocking, origin, region, row, slice, host, EVENT_ARGUMENTS);
-    return command_end_transfer(&command, "read_image", (struct extent){.region = region, .image = image},
-                                blocking, status);
+    return command_end_transfer(&command, "read_image",
+                                (struct extent){.region = region, .image = image, .host = host}, blocking,
+                                status);
 }
 
 cl_int handle_clEnqueueWriteImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image,
@@ -98,8 +103,9 @@ cl_int handle_clEnqueueWriteImage(const cl_icd_dispatch *next, cl_command_queue 
     event = command_begin_transfer(&command, next, queue, event);
     cl_int status =
         next->clEnqueueWriteImage(queue, image, blocking, origin, region, row, slice, host, EVENT_ARGUMENTS);
-    return command_end_transfer(&command, "write_image", (struct extent){.region = region, .image = image},
-                                blocking, status);
+    return command_end_transfer(&command, "write_image",
+                                (struct extent){.region = region, .image = image, .host = host}, blocking,
+                                status);
 }
 
 cl_int handle_clEnqueueCopyImage(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem image, cl_mem to,

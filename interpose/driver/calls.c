@@ -32,12 +32,11 @@ void *calls_lookup(void *library, const char *name)
     return symbol;
 }
 
-#define LOAD_USED(name) table->name = table->name ? (void *)table->name : calls_lookup(library, #name);
-#define LOAD_WRAPPED(extra, result, name, version, parameters, arguments) LOAD_USED(name)
+#define LOAD(extra, failure, result, name, version, parameters, arguments)                                   \
+    table->name = table->name ? (void *)table->name : calls_lookup(library, #name);
 
 bool calls_load(cl_icd_dispatch *table, void *library)
 {
-    CALLS_WRAPPED(LOAD_WRAPPED, )
-    CALLS_USED(LOAD_USED)
+    CALLS_WRAPPED(LOAD, )
     return table->clGetPlatformIDs && table->clBuildProgram;
 }

@@ -14,7 +14,7 @@ static inline void note(struct kernel *kernel, cl_uint index, size_t size, const
 {
     struct argument *argument = &kernel->arguments[index];
     argument->use = kernel->use;
-    argument->is_null = !value;
+    argument->use_with_value = value ? kernel->use : 0;
     argument->size = size;
 }
 
@@ -56,28 +56,18 @@ __attribute__((noinline)) static cl_int set_traced(const cl_icd_dispatch *next, 
     return status;
 }
 
-__attribute__((noinline)) static cl_int set_and_note(const cl_icd_dispatch *next, struct kernel *kernel,
-                                                     cl_uint index, size_t size, const void *value)
-{
-    cl_int status = next->clSetKernelArg(kernel->handle, index, size, value);
-    if (status == CL_SUCCESS)
-        note(kernel, index, size, value);
-    return status;
-}
-
-/* Every way out is a tail call, so that the usual one, with nothing new to note, needs no stack frame. */
-cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint index, size_t size,
-                     const void *value)
+cl_int arguments_set(cl_kernel handle, cl_uint index, size_t size, const void *value,
+                     const cl_icd_dispatch *next)
 {
     struct kernel *kernel = record_find(handle);
     if (!kernel || index >= kernel->argument_count)
         return next->clSetKernelArg(handle, index, size, value);
     if (trace_wants(TRACE_EVENT_LAUNCH))
         return set_traced(next, kernel, index, size, value);
-    const struct argument *argument = &kernel->arguments[index];
-    if (argument->use != kernel->use || argument->size != size || argument->is_null != !value)
-        return set_and_note(next, kernel, index, size, value);
-    return next->clSetKernelArg(handle, index, size, value);
+    cl_int status = next->clSetKernelArg(handle, index, size, value);
+    if (status == CL_SUCCESS)
+        note(kernel, index, size, value);
+    return status;
 }
 
 void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer)
@@ -105,7 +95,7 @@ bool arguments_are_complete(const struct kernel *kernel)
 static bool have_local(const struct kernel *kernel, bool only_stale)
 {
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
-        if (kernel->arguments[i].is_null && !(only_stale && kernel->arguments[i].use == kernel->use))
+        if (record_is_null(&kernel->arguments[i]) && !(only_stale && kernel->arguments[i].use == kernel->use))
             return true;
     }
     return false;
@@ -128,7 +118,7 @@ bool arguments_clear_buffers(struct kernel *kernel, bool only_stale)
     cl_mem none = NULL;
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
         struct argument *argument = &kernel->arguments[i];
-        if (argument->size != sizeof none || argument->is_null ||
+        if (argument->size != sizeof none || record_is_null(argument) ||
             (only_stale && argument->use == kernel->use))
             continue;
         if (kernel->quirks->shares_arguments ||

@@ -258,17 +258,6 @@ bool kernel_claim_first_launch(struct kernel *kernel)
            !atomic_exchange(&kernel->family->launched, true);
 }
 
-bool kernel_launch_is_routine(cl_kernel handle, cl_uint work_dim, const size_t *offset, const size_t *global,
-                              const size_t *local)
-{
-    const struct kernel *kernel = kernel_find(handle);
-    return kernel && !atomic_load_explicit(&kernel->unlaunched, memory_order_relaxed) &&
-           atomic_load_explicit(&kernel->family->launched, memory_order_relaxed) &&
-           (!kernel->carrier ||
-            (work_dim <= 3 && carrier_shape(kernel->family->hash, work_dim, offset, global, local) ==
-                                  atomic_load_explicit(&kernel->last_shape, memory_order_relaxed)));
-}
-
 void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
                      const size_t *local)
 {

@@ -4,13 +4,8 @@
  * clCreateKernel to the driver's last clReleaseKernel, and holds its program's record meanwhile. */
 #pragma once
 
-#include "driver/opencl.h"
-#include "trace/events.h"
-
-#include <stdbool.h>
-
-struct kernel;
-struct program;
+#include "kernel/record.h"
+#include "program/carrier.h"
 
 /* NULL for a kernel that we do not know, whose calls are simply forwarded. */
 struct kernel *kernel_find(cl_kernel handle);
@@ -34,8 +29,16 @@ cl_kernel kernel_unready_twin(struct kernel *kernel);
 /* True once for each kernel name and build of its program, unless kernel_launched came before. */
 bool kernel_claim_first_launch(struct kernel *kernel);
 /* Whether the kernel is ready, and kernel_launched would have nothing to do. */
-bool kernel_launch_is_routine(cl_kernel handle, cl_uint work_dim, const size_t *offset, const size_t *global,
-                              const size_t *local);
+static inline bool kernel_launch_is_routine(cl_kernel handle, cl_uint work_dim, const size_t *offset,
+                                            const size_t *global, const size_t *local)
+{
+    const struct kernel *kernel = record_find(handle);
+    return kernel && !atomic_load_explicit(&kernel->unlaunched, memory_order_relaxed) &&
+           atomic_load_explicit(&kernel->family->launched, memory_order_relaxed) &&
+           (!kernel->carrier ||
+            (work_dim <= 3 && carrier_shape(kernel->family->hash, work_dim, offset, global, local) ==
+                                  atomic_load_explicit(&kernel->last_shape, memory_order_relaxed)));
+}
 /* Call after every other launch that the driver took. `offset` and `local` may be NULL. A new shape
  * may start the worker, which takes a millisecond. */
 void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,

@@ -55,7 +55,7 @@ cl_kernel record_twin(const struct kernel *kernel, bool with_local)
     cl_kernel twin = kernel->next->clCreateKernel(program, kernel->family->name, NULL);
     for (cl_uint i = 0; twin && with_local && i < kernel->argument_count; i++) {
         const struct argument *argument = &kernel->arguments[i];
-        if (argument->is_null && argument->use == kernel->use)
+        if (record_is_null(argument) && argument->use == kernel->use)
             kernel->next->clSetKernelArg(twin, i, argument->size, NULL);
     }
     return twin;

@@ -6,8 +6,8 @@
 #include "trace/events.h"
 
 struct argument {
-    uint32_t use; /* the use of the kernel that set it last; 0 if none has */
-    bool is_null; /* given by size alone, as local memory is */
+    uint32_t use;            /* the use of the kernel that set it last; 0 if none has */
+    uint32_t use_with_value; /* the same, but 0 if it was given by size alone, as local memory is */
     size_t size;
     uint64_t value; /* a digest, kept only while launches are traced */
 };
@@ -41,6 +41,11 @@ struct kernel {
     uint32_t ns_per_set;
     struct argument arguments[];
 };
+
+static inline bool record_is_null(const struct argument *argument)
+{
+    return argument->use != argument->use_with_value;
+}
 
 extern struct handle_map kernel_records __attribute__((visibility("hidden")));
 

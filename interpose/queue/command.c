@@ -3,11 +3,10 @@
 #include "base/clock.h"
 #include "base/process.h"
 
-/* Our own time in a launch includes writing its event, so each event carries earlier measurements. */
-static THREAD_LOCAL struct {
-    uint32_t commands;
-    uint32_t recent_ns[3];
-} own_cost;
+/* Our own time in a launch includes writing its event, so each event carries earlier measurements. They are
+ * the process's, since a thread may launch only once. */
+static _Atomic uint32_t own_costs[3];
+static THREAD_LOCAL uint32_t launches;
 
 /* The place within each run varies, or an application with a period of 2, 4 or 8 would show only one phase.
  */
@@ -31,7 +30,7 @@ static struct timer *choose_timer(const struct command *command)
 cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
                         cl_event *event)
 {
-    command->entered = is_sample(own_cost.commands++) ? clock_now() : 0;
+    command->entered = command->is_launch && is_sample(launches++) ? clock_now() : 0;
     command->next = next;
     command->handle = handle;
     command->queue = queue_find(handle);
@@ -66,19 +65,19 @@ static void collect_after_wait(struct queue *queue)
     timer_collect_own();
 }
 
-/* The median, so that one preemption is not charged to a whole run of launches. */
+/* The median, so that one preemption is not charged to a whole run of launches. 0 before any measurement. */
 static uint32_t usual_own_cost(void)
 {
-    uint32_t a = own_cost.recent_ns[0], b = own_cost.recent_ns[1], c = own_cost.recent_ns[2];
+    uint32_t a = own_costs[0], b = own_costs[1], c = own_costs[2];
     uint32_t low = a < b ? a : b, high = a < b ? b : a;
-    return c < low ? low : c > high ? high : c;
+    return !c ? a : c < low ? low : c > high ? high : c;
 }
 
 static void note_own_cost(uint64_t ns)
 {
-    own_cost.recent_ns[2] = own_cost.recent_ns[1];
-    own_cost.recent_ns[1] = own_cost.recent_ns[0];
-    own_cost.recent_ns[0] = ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
+    own_costs[2] = own_costs[1];
+    own_costs[1] = own_costs[0];
+    own_costs[0] = ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
 }
 
 /* With a wrong work_dim, nothing says how long the array is. */
@@ -106,12 +105,14 @@ void command_record_launch(struct command *command, const char *name, const stru
     copy_sizes(event.global, shape->global, shape->work_dim);
     copy_sizes(event.local, shape->local, shape->work_dim);
     event.host_ns = returned - command->called;
-    event.shim_ns = usual_own_cost();
     event.args = (struct trace_arguments){0};
     if (kernel)
         kernel_take_arguments(kernel, &event.args);
     event.first = kernel && status == CL_SUCCESS && kernel_claim_first_launch(kernel);
     event.status = status;
+    event.shim_ns = usual_own_cost();
+    if (!event.shim_ns && command->entered)
+        event.shim_ns = clock_now() - command->entered - event.host_ns;
     /* Before anything slow, since the event's stamp stands for the call's return. */
     trace.launch(&event);
     if (kernel && status == CL_SUCCESS)
@@ -154,6 +155,7 @@ void command_record_transfer(struct command *command, const char *kind, const st
         .blocking = blocking,
         .host_ns = returned - command->called,
         .status = status,
+        .host = extent->host,
     };
     trace.transfer(&event);
     if (command->timer && status == CL_SUCCESS)

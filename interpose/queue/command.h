@@ -11,6 +11,7 @@
 /* Lives on the caller's stack. Only this module reads its fields. */
 struct command {
     bool watched;
+    bool is_launch;
     struct kernel *kernel;
     /* The rest is set only if `watched`. */
     const cl_icd_dispatch *next;
@@ -38,6 +39,7 @@ struct extent {
     cl_uint count; /* of `memories` or `sizes` */
     const cl_mem *memories;
     const size_t *sizes;
+    const void *host; /* what a read fills, or a write sends */
 };
 
 cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
@@ -57,6 +59,7 @@ static inline cl_event *command_begin_launch(struct command *command, const cl_i
                                              cl_command_queue handle, struct kernel *kernel, cl_event *event)
 {
     command->kernel = kernel;
+    command->is_launch = true;
     command->watched = command_launches_are_watched();
     return command->watched ? command_watch(command, next, handle, event) : event;
 }
@@ -77,6 +80,7 @@ static inline cl_event *command_begin_transfer(struct command *command, const cl
                                                cl_command_queue handle, cl_event *event)
 {
     command->kernel = NULL;
+    command->is_launch = false;
     command->watched = trace_wants(TRACE_EVENT_TRANSFER) || trace_wants(TRACE_EVENT_DEVICE);
     return command->watched ? command_watch(command, next, handle, event) : event;
 }

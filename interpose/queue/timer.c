@@ -13,10 +13,16 @@
 /* An application that never waits still has its commands collected, after so many or so long. */
 #define COLLECT_EVERY 64
 #define COLLECT_AFTER (20 * MILLISECOND)
+#define FIRST_CAPACITY 16
+#define LANES 16
 
 struct timer {
     struct timer *older;
-    _Atomic(const void *) last_thread;
+    /* Its place in each lane. Whoever sets `listed` owns the link, until it clears it. */
+    struct {
+        atomic_bool listed;
+        struct timer *next;
+    } lanes[LANES];
     /* Whoever raises this from zero is the one collector, and goes round again for those who came later. */
     atomic_uint requests;
     struct device_clock clock; /* the collector's */
@@ -25,7 +31,9 @@ struct timer {
     const cl_icd_dispatch *next;
     bool out_of_order;
     bool closed;
+    unsigned giving_up; /* how many of the oldest commands are let go even if incomplete */
     struct timed_command *ring;
+    unsigned capacity;
     unsigned head;
     atomic_uint count;
     unsigned added;
@@ -37,13 +45,34 @@ struct batch {
     struct timed_command commands[BATCH];
     unsigned count;
     unsigned may_pass;
-    bool closing;
+    unsigned giving_up;
     const cl_icd_dispatch *next;
 };
 
 static _Atomic(struct timer *) newest;
 static atomic_uint untimed;
-static THREAD_LOCAL char this_thread;
+/* The timers that hold commands from a thread, so that a wait does not walk every queue. Threads share lanes.
+ */
+static _Atomic(struct timer *) lanes[LANES];
+
+static unsigned own_lane(void)
+{
+    static atomic_uint threads_seen;
+    static THREAD_LOCAL unsigned number;
+    if (!number)
+        number = ++threads_seen;
+    return number % LANES;
+}
+
+static void add_to_lane(struct timer *timer, unsigned lane)
+{
+    if (timer->lanes[lane].listed || atomic_exchange(&timer->lanes[lane].listed, true))
+        return;
+    struct timer *first = lanes[lane];
+    do
+        timer->lanes[lane].next = first;
+    while (!atomic_compare_exchange_weak(&lanes[lane], &first, timer));
+}
 
 struct timer *timer_new(void)
 {
@@ -67,7 +96,7 @@ void timer_open(struct timer *timer, const cl_icd_dispatch *next, bool out_of_or
 
 static struct timed_command *slot(struct timer *timer, unsigned index)
 {
-    return &timer->ring[(timer->head + index) % TIMER_CAPACITY];
+    return &timer->ring[(timer->head + index) & (timer->capacity - 1)];
 }
 
 static unsigned count_of(struct timer *timer)
@@ -104,13 +133,14 @@ static bool emit(struct timer *timer, const cl_icd_dispatch *next, const struct 
 }
 
 /* False if the command is to be kept for later. */
-static bool settle(struct timer *timer, const struct batch *batch, const struct timed_command *command)
+static bool settle(struct timer *timer, const struct batch *batch, unsigned index)
 {
+    const struct timed_command *command = &batch->commands[index];
     cl_int state;
     if (batch->next->clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
                                     NULL) != CL_SUCCESS)
         state = CL_INVALID_EVENT;
-    if (state > CL_COMPLETE && !batch->closing)
+    if (state > CL_COMPLETE && index >= batch->giving_up)
         return false;
     if (trace_wants(TRACE_EVENT_DEVICE) && (state != CL_COMPLETE || !emit(timer, batch->next, command)))
         atomic_fetch_add(&untimed, 1);
@@ -124,7 +154,7 @@ static void copy_batch(struct timer *timer, struct batch *batch)
     for (unsigned i = 0; i < batch->count; i++)
         batch->commands[i] = *slot(timer, i);
     batch->may_pass = timer->out_of_order ? MAX_PASSED : 0;
-    batch->closing = timer->closed;
+    batch->giving_up = timer->giving_up;
     batch->next = timer->next;
     lock_drop(&timer->lock);
 }
@@ -134,13 +164,14 @@ static void shorten(struct timer *timer, unsigned seen, const struct timed_comma
 {
     lock_take(&timer->lock);
     set_count(timer, count_of(timer) - (seen - kept_count));
-    /* Starting again at 0 leaves most of the ring's pages untouched. */
-    timer->head = count_of(timer) ? (timer->head + seen - kept_count) % TIMER_CAPACITY : 0;
+    timer->head += seen - kept_count;
+    timer->giving_up -= timer->giving_up < seen - kept_count ? timer->giving_up : seen - kept_count;
     for (unsigned i = 0; i < kept_count; i++)
         *slot(timer, i) = kept[i];
     if (timer->closed && !count_of(timer)) {
         free(timer->ring);
         timer->ring = NULL;
+        timer->capacity = 0;
         timer->clock = (struct device_clock){0};
     }
     lock_drop(&timer->lock);
@@ -154,7 +185,7 @@ static bool collect_batch(struct timer *timer)
     unsigned seen = 0, kept = 0;
     copy_batch(timer, &batch);
     for (; seen < batch.count && kept <= batch.may_pass; seen++) {
-        if (settle(timer, &batch, &batch.commands[seen]))
+        if (settle(timer, &batch, seen))
             settled[seen - kept] = batch.commands[seen].event;
         else
             batch.commands[kept++] = batch.commands[seen];
@@ -180,29 +211,62 @@ void timer_collect(struct timer *timer)
 
 void timer_collect_own(void)
 {
-    for (struct timer *timer = atomic_load(&newest); timer; timer = timer->older) {
-        if (atomic_load_explicit(&timer->last_thread, memory_order_relaxed) == &this_thread &&
-            count_of(timer))
-            timer_collect(timer);
+    unsigned lane = own_lane();
+    for (struct timer *timer = lanes[lane] ? atomic_exchange(&lanes[lane], NULL) : NULL, *next; timer;
+         timer = next) {
+        next = timer->lanes[lane].next;
+        timer->lanes[lane].listed = false;
+        timer_collect(timer);
+        if (count_of(timer))
+            add_to_lane(timer, lane);
     }
 }
 
-void timer_close(struct timer *timer)
+static void give_up(struct timer *timer, bool closing)
 {
     lock_take(&timer->lock);
-    timer->closed = true;
+    timer->closed |= closing;
+    timer->giving_up = count_of(timer);
     lock_drop(&timer->lock);
     timer_collect(timer);
 }
 
+void timer_close(struct timer *timer)
+{
+    give_up(timer, true);
+}
+
+void timer_drop_all_events(void)
+{
+    for (struct timer *timer = atomic_load(&newest); timer; timer = timer->older) {
+        if (count_of(timer))
+            give_up(timer, false);
+    }
+}
+
+/* Under the lock. False if the ring is full, and stays so. */
+static bool make_room(struct timer *timer)
+{
+    if (count_of(timer) < timer->capacity)
+        return true;
+    unsigned capacity = timer->capacity ? 2 * timer->capacity : FIRST_CAPACITY;
+    struct timed_command *ring = capacity <= TIMER_CAPACITY ? malloc(capacity * sizeof *ring) : NULL;
+    if (!ring)
+        return false;
+    for (unsigned i = 0; i < timer->capacity; i++)
+        ring[i] = *slot(timer, i);
+    free(timer->ring);
+    timer->ring = ring;
+    timer->capacity = capacity;
+    timer->head = 0;
+    return true;
+}
+
 void timer_add(struct timer *timer, struct timed_command command)
 {
-    atomic_store_explicit(&timer->last_thread, &this_thread, memory_order_relaxed);
     lock_take(&timer->lock);
     const cl_icd_dispatch *next = timer->next;
-    if (!timer->ring && !timer->closed)
-        timer->ring = malloc(TIMER_CAPACITY * sizeof *timer->ring);
-    bool fits = timer->ring && !timer->closed && count_of(timer) < TIMER_CAPACITY;
+    bool fits = !timer->closed && make_room(timer);
     if (fits) {
         *slot(timer, count_of(timer)) = command;
         set_count(timer, count_of(timer) + 1);
@@ -211,6 +275,7 @@ void timer_add(struct timer *timer, struct timed_command command)
     if (due)
         timer->collected_at = command.returned;
     lock_drop(&timer->lock);
+    add_to_lane(timer, own_lane());
     if (!fits) {
         atomic_fetch_add(&untimed, 1);
         next->clReleaseEvent(command.event);

@@ -33,6 +33,9 @@ void timer_add(struct timer *timer, struct timed_command command);
 bool timer_holds(struct timer *timer, cl_event event);
 
 void timer_collect(struct timer *timer);
-/* Collects from each queue whose latest timed command came from this thread: a wait for one queue often ends
+/* Collects from each queue that holds a command from this thread: a wait for one queue often ends
  * the work of others, and there is no collecting at exit. */
 void timer_collect_own(void);
+/* Emits what has completed on every queue, and lets the rest go untimed. Some drivers' events keep their
+ * command's buffers alive. */
+void timer_drop_all_events(void);

@@ -7,15 +7,18 @@ US, MS, SECOND = 10**3, 10**6, 10**9
 BOOT = 1_700_000_000 * SECOND
 PACKET_BYTES = 1 << 20
 
-# As in trace/tracepoints.h, after pid and tid: a struct code, "s" for a string, or "3Q" for a range.
+# As in trace/provider/tracepoints.h, after pid and tid: a struct code, "s" for a string, or "3Q" for a range.
 EVENTS = {
     "launch": "seq:Q kernel:s queue:Q device:Q work_dim:I global:3Q local:3Q host_ns:Q shim_ns:Q args_set:I "
-              "args_unchanged:I args_bytes:Q args_ns:Q first:B status:i",
+              "args_unchanged:I args_bytes:Q args_ns:Q first:B status:i origin:I",
     "device": "seq:Q queued:Q submit:Q start:Q end:Q untimed:I",
-    "transfer": "seq:Q kind:s queue:Q device:Q bytes:Q blocking:B host_ns:Q status:i",
+    "transfer": "seq:Q kind:s queue:Q device:Q bytes:Q blocking:B host_ns:Q status:i host:Q origin:I",
     "wait": "kind:s queue:Q host_ns:Q",
     "build": "step:s outcome:s reason:s key:s request:Q host_ns:Q saved_ns:Q",
     "kernel_create": "kernel:s recycled:B host_ns:Q",
+    "memory": "kind:s handle:Q bytes:Q released:B live_bytes:Q number:Q host_ns:Q origin:I",
+    "error": "call:s status:i origin:I",
+    "stack": "origin:I weight:I frames:s script:s",
 }
 
 METADATA = """/* CTF 1.8 */
@@ -109,7 +112,8 @@ class Application:
 
     def __init__(self, trace, mode="device", pid=100, now=1000 * SECOND):
         self.trace, self.mode, self.pid, self.now = trace, mode, pid, now
-        self.seq = 0
+        self.seq = self.changes = 0
+        self.live = {}
         self.counts, self.free_at, self.unreported = {}, {}, []
 
     def call(self, event, host_ns, **values):
@@ -121,6 +125,22 @@ class Application:
 
     def create(self, kernel="k", ns=US, **values):
         self.call("kernel_create", ns, kernel=kernel, **values)
+
+    def allocate(self, size, ns=5 * US, origin=1):
+        self.live[self.changes + 1] = size
+        self.memory(self.changes + 1, size, ns, origin=origin)
+        return self.changes
+
+    def release(self, handle, ns=5 * US):
+        self.memory(handle, self.live.pop(handle), ns, released=1)
+
+    def memory(self, handle, size, ns, **values):
+        self.changes += 1
+        self.call("memory", ns, kind="buffer", handle=handle, bytes=size, live_bytes=sum(self.live.values()),
+                  number=self.changes, **values)
+
+    def fail(self, call, status):
+        self.trace.add("error", self.now, pid=self.pid, tid=self.pid, call=call, status=status)
 
     def enqueue(self, name, queue, host_ns, delay, run):
         """Schedules a command, and returns how many of its name came before."""
@@ -139,11 +159,11 @@ class Application:
         self.call("launch", host_ns, seq=self.seq, kernel=kernel, queue=queue, device=device, work_dim=1,
                   first=first, **{"global": (items, 1, 1)}, **values)
 
-    def transfer(self, size, kind="write", blocking=True, queue=1):
+    def transfer(self, size, kind="write", blocking=True, queue=1, host=0):
         self.enqueue(kind, queue, 2 * US, US, 1 + size // 10)
         host_ns = self.free_at[queue] - self.now + 10 * US if blocking else 2 * US
         self.call("transfer", host_ns, seq=self.seq, kind=kind, queue=queue, device=1, bytes=size,
-                  blocking=blocking)
+                  blocking=blocking, host=host)
         if blocking:
             self.report_times()
 

@@ -33,6 +33,20 @@ def churn(app, **creation):
     app.finish()
 
 
+def through_the_host(app, back_from):
+    repeat(50, lambda: app.launch(run=200 * US), lambda: app.transfer(1 << 20, "read", host=1),
+           lambda: app.transfer(1 << 20, host=back_from))
+
+
+def allocating(app, size, releases):
+    for step in range(100):
+        buffer = app.allocate(size(step))
+        app.launch(run=200 * US)
+        if releases:
+            app.release(buffer)
+    app.finish()
+
+
 # name: (script, the finding, the time at stake)
 FAULTS = {
     "tiny kernels": (lambda app: app.batch(5001, run=US), "launch-bound", 15 * MS),
@@ -61,6 +75,14 @@ FAULTS = {
     "cached rebuilds": (lambda app: (repeat(5, lambda: app.build(MS, outcome="hit", saved_ns=300 * MS)),
                                      app.batch(1000)), "repeated-build", 4 * MS),
     "small writes": (lambda app: repeat(1000, lambda: app.transfer(16)), "small-transfers", 13 * MS),
+    "idle kernels": (lambda app: ([app.create(f"k{i}", 100 * US) for i in range(100)], app.batch(20, "k0")),
+                     "unused-kernels", 9.9 * MS),
+    "round trips": (lambda app: through_the_host(app, 1), "round-trips", 12 * MS),
+    "scratch buffers": (lambda app: allocating(app, lambda step: 4096, True), "allocation-churn", 990 * US),
+    "leak": (lambda app: allocating(app, lambda step: 4096, False), "memory-growth", 500 * US),
+    "failure": (lambda app: (healthy(app), app.fail("clSetKernelArg", -49)), "failed-calls", 0),
+    "a first run that is mostly compiling": (
+        lambda app: (app.build(9000 * MS, reason="absent"), app.batch(700)), "uncached-build", 9000 * MS),
 }
 
 
@@ -116,6 +138,17 @@ INNOCENT = {
     "failed builds": lambda app: repeat(10, lambda: app.build(outcome="error")),
     "a build for each device": one_build_for_each_device,
     "large transfers": lambda app: repeat(500, lambda: app.transfer(1 << 20)),
+    "a new frame after each result": lambda app: through_the_host(app, 2),
+    "reads and writes with no kernel": lambda app: repeat(50, lambda: app.transfer(1 << 20, "read", host=1),
+                                                          lambda: app.transfer(1 << 20, host=1)),
+    "cheap kernels that are not launched": lambda app: ([app.create(f"k{i}") for i in range(100)],
+                                                        app.batch(100, "k0")),
+    "buffers of new sizes": lambda app: allocating(app, lambda step: 4096 + step, True),
+    "buffers from the start that are never released": lambda app: (repeat(100, lambda: app.allocate(4096)),
+                                                                   app.batch(100)),
+    "a pool that fills early": lambda app: (repeat(20, lambda: app.allocate(4096), app.launch), app.batch(100)),
+    "queries that fail": lambda app: app.fail("clGetDeviceIDs", -1),
+    "a short first compile": lambda app: (app.build(reason="absent"), app.batch(1000)),
 }
 
 
@@ -158,6 +191,28 @@ def test_findings_are_ranked_by_the_time_at_stake(machine):
     text = machine.clshim("report", "trace").stdout
     assert "1. small-transfers: 130 ms" in text and "- tiny: 19999 launches" in text
     assert text.count("Remedy:") == 3
+
+
+def test_the_share_of_the_run_sets_the_tone(machine):
+    def script(app):
+        app.build(500 * MS, outcome="bypass", reason="time-macro")
+        for number in range(40):
+            app.create(f"idle{number}", MS)
+        app.batch(440)
+        allocating(app, lambda step: 4096, False)
+    assert [(finding["id"], round(finding["share"], 2), finding["tone"])
+            for finding in findings(machine, script)] == [
+        ("uncached-build", 0.5, "major"), ("unused-kernels", 0.04, "moderate"), ("memory-growth", 0, "minor")]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_waiting_for_a_kernel_is_not_transferring(machine, mode):
+    def script(app):
+        app.transfer(10**7)
+        repeat(100, lambda: app.launch(run=20 * MS), lambda: app.transfer(10**7, "read"))
+    report = machine.json("report", record(machine.work / "trace", script, mode))
+    assert report["calls"]["transfer_ns"] == approx(102 * MS, rel=0.03)
+    assert report["calls"]["wait_ns"] == report["transfers"][0]["waiting_ns"] == approx(2000 * MS, rel=0.01)
 
 
 def test_bypassed_builds_are_a_finding_with_their_reasons_remedy(machine):

@@ -52,8 +52,9 @@ def test_a_fault_gets_its_finding_and_its_mended_twin_does_not(warm, daemon, dri
 
 @pytest.mark.parametrize("mode", ["device", "sampled", "host"])
 def test_pocl_compiling_at_the_first_launch_is_found_until_the_cache_has_it(machine, daemon, mode):
-    finding, = trace(machine, daemon, program("habits"), "first-launch", mode=mode)[0]["findings"]
-    assert finding["id"] == "first-launch"
+    found = trace(machine, daemon, program("habits"), "first-launch", mode=mode)[0]["findings"]
+    finding, = (one for one in found if one["id"] != "uncached-build")
+    assert finding["id"] == "first-launch" and finding["sites"][0]["file"].endswith("habits.c")
     # A finding needs a tenth of the run. In a run of this length the compile would still be one, and a first
     # launch that a busy machine holds up for less than two thirds of that time is not.
     idle_ms = 6 * finding["at_stake_ns"] // 10**6

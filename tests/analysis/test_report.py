@@ -40,13 +40,13 @@ def test_every_figure_of_a_small_run(report):
     assert got["start_ns"] == BOOT + 1000 * SECOND and got["device_timing"] == "full"
     assert got["kernels"] == [{
         "name": "add", "launches": 12, "failed": 1, "timed": 11, "estimated": False,
-        "host": {"median_ns": 3 * US, "p99_ns": 3 * US, "total_ns": 30 * US},
-        "queue_delay": {"median_ns": 4 * US, "p99_ns": 4 * US, "total_ns": 40 * US},
-        "device": {"median_ns": MS, "p99_ns": MS, "total_ns": 10 * MS},
+        "host": {"p10_ns": 3 * US, "median_ns": 3 * US, "p99_ns": 3 * US, "total_ns": 30 * US},
+        "queue_delay": {"p10_ns": 4 * US, "median_ns": 4 * US, "p99_ns": 4 * US, "total_ns": 40 * US},
+        "device": {"p10_ns": MS, "median_ns": MS, "p99_ns": MS, "total_ns": 10 * MS},
         "first": {"launches": 1, "host_ns": 40 * US, "queue_delay_ns": 5 * MS + 40 * US, "device_ns": 2 * MS,
                   "extra_ns": 5 * MS + 37 * US},
         "arguments": {"set": 30, "unchanged": 10, "bytes": 240, "total_ns": 600},
-        "created": 2, "recycled": 1, "create_ns": 9100, "shim_ns": 1000}]
+        "created": 2, "recycled": 1, "create_ns": 9100, "shim_ns": 1000, "sites": []}]
     assert [(row["reason"], row["count"]) for row in got["builds"].pop("reasons")] == [("miss: no entry", 1)]
     assert got["builds"] == {"count": 2, "hits": 1, "misses": 1, "bypasses": 0, "errors": 0, "repeated": 0,
                              "total_ns": 202 * MS, "saved_ns": 500 * MS}
@@ -144,7 +144,7 @@ def test_text_has_each_part(machine):
                            "2.00 ms 5.04 ms")
     assert rows["Builds"].startswith("2: 1 hit, 1 missed") and rows["Kernels"].startswith("3 created: 1 ")
     assert rows["write"].startswith("1 1 1.00 MiB") and rows["finish"].startswith("11 ")
-    assert "idle 5.26 ms" in rows["Device"] and text.endswith("No findings.\n")
+    assert "idle 5.26 ms" in rows["Device"] and rows["1."] == "uncached-build: 200 ms (91% of the run, major)"
 
 
 def test_long_tables_are_cut_unless_all_is_asked_for(machine):

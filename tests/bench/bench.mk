@@ -5,7 +5,7 @@
 # make bench-kit  gathers all that into $(BUILD)/kit, for a machine on which nothing can be installed. There:
 # CLSHIM_BUILD=$PWD/build/kit python3 tests/bench --driver=nvidia
 
-BENCH_PROGRAMS := $(patsubst %,$(BUILD)/tests/lib%.so,fake fakecc empty no-gpu) \
+BENCH_PROGRAMS := $(patsubst %,$(BUILD)/tests/lib%.so,fake fakecc empty control no-gpu) \
 	$(filter $(BUILD)/tests/bench_%,$(APPLICATIONS))
 BENCH_RELEASED = $(or $(CLSHIM_RELEASED),$(BUILD)/released/build)
 BENCH_PRODUCT := libclshim.so libclshim-trace.so clshim
@@ -25,6 +25,10 @@ bench-kit: bench-programs
 $(BUILD)/tests/libempty.so:
 	@mkdir -p $(@D)
 	$(LINK_LIBRARY) -x c /dev/null -o $@
+
+$(BUILD)/tests/libcontrol.so: tests/bench/control.c
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -shared $< $(shell pkg-config --libs lttng-ust) -ldl -o $@
 
 bench:
 	@tests/setup.sh bench

@@ -5,10 +5,12 @@ import shutil
 from functools import partial
 
 import fake
+from drivers import BUILD
 from lttng_daemon import Daemon
 from rig import Command, Failure, Figures, Rig, Samples, Variables, Variant, program
 from rows import Row, Target, at_most, ratio_at_most
 
+CONTROL = BUILD / "tests/libcontrol.so"
 CALLS = {"set": "clSetKernelArg", "launch": "launch"}
 # No launch event is smaller than this.
 EVENT_BYTES = 32
@@ -43,8 +45,10 @@ def idle(rig: Rig) -> list[Row]:
 
 def recorded(rig: Rig, daemon: Daemon, command: Command, mode: str) -> Figures:
     """A run in a lossless session, as a dropped event would cost less than a written one."""
-    with daemon.session(channel=("--subbuf-size=4M", "--num-subbuf=4", "--blocking-timeout=inf")) as session:
-        figures = rig.shimmed(command, daemon.variables(mode))
+    channel = "--subbuf-size=4M", "--num-subbuf=4", "--blocking-timeout=inf"
+    with daemon.session(events="clshim*", channel=channel) as session:
+        figures = (rig.alone(command, daemon.variables() | {"LD_PRELOAD": CONTROL}) if mode == "control"
+                   else rig.shimmed(command, daemon.variables(mode)))
     size = sum(path.stat().st_size for path in session.folder.rglob("events_*"))
     shutil.rmtree(session.folder, ignore_errors=True)
     if size < figures["launches"] * EVENT_BYTES:
@@ -61,11 +65,13 @@ def tracing(rig: Rig) -> list[Row]:
         daemon.env = {name: value for name, value in os.environ.items()
                       if name.startswith(("LD_LIBRARY_PATH", "LTTNG_"))} | daemon.env
         daemon.start()
-        samples = beside_the_driver(rig, command,
-                                    {mode: partial(recorded, rig, daemon, command, mode) for mode in modes})
+        samples = beside_the_driver(rig, command, {mode: partial(recorded, rig, daemon, command, mode)
+                                                   for mode in ("control", *modes)})
+    launch = added(samples, "host", "launch", "host tracing", ratio_at_most(1.3))
+    launch.baselines = {"control": added(samples, "control", "launch", "", None).figure} | launch.baselines
+    launch.compare = "cost"
     targets = {"sampled": ratio_at_most(1.05)} if rig.driver == "nvidia" else {}
-    return [added(samples, "host", "set", "host tracing", None),
-            added(samples, "host", "launch", "host tracing", at_most(250))] + [
+    return [added(samples, "host", "set", "host tracing", None), launch] + [
         Row(f"empty launch, batched, {mode} tracing", samples.median(mode, "stream_ns"), "ns",
             {"alone": samples.median("alone", "stream_ns")}, "cost", targets.get(mode),
             samples.optional("peer", "stream_ns")) for mode in modes]

@@ -21,6 +21,7 @@ import builds
 import calls
 import containers
 import footprint
+import instructions
 import released
 import remotes
 import reports
@@ -53,6 +54,7 @@ SECTIONS = {
     "container": Section(containers.kernels),
     "calls.driver": Section(calls.idle),
     "calls.fake": Section(calls.idle, "fake"),
+    "instructions": Section(instructions.counted, "pocl"),
     "tracing.driver": Section(calls.tracing),
     "tracing.fake": Section(calls.tracing, "fake"),
     "pool": Section(calls.pool),

@@ -15,10 +15,13 @@ def write(folder, events):
     with Trace(folder) as trace:
         app = Application(trace)
         app.build()
+        for origin in range(1, 9):
+            trace.add("stack", app.now, pid=app.pid, origin=origin, weight=1, frames=f"{origin}0 - /solver\n")
         while trace.count < events:
             for _ in range(500):
                 app.launch(chance.choice(KERNELS), run=int(chance.lognormvariate(10, 1)),
-                           host_ns=2 * US + chance.getrandbits(11), args_set=4, args_unchanged=2, args_ns=60)
+                           host_ns=2 * US + chance.getrandbits(11), args_set=4, args_unchanged=2, args_ns=60,
+                           origin=1 + chance.getrandbits(3))
             app.transfer(1 << 20, "read", blocking=False)
             app.finish()
 

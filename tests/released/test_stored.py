@@ -109,6 +109,16 @@ def test_remote_entries_that_were_copied_to_a_bucket(machine, old):
     assert (stats["remote_hits"], stats["misses"]) == (len(nginx.names()), 0), machine.log.read_text()
 
 
+def as_corrected(report):
+    """Waiting for a kernel in a blocking transfer counted as transferring, and there were fewer findings."""
+    report = json.loads(json.dumps(report))
+    for calls in report["calls"], *(process["calls"] for process in report["processes"]):
+        calls["transfer_and_wait_ns"] = calls.pop("transfer_ns") + calls.pop("wait_ns")
+    report["findings"] = [finding for finding in report["findings"] if finding["id"] not in (
+        "uncached-build", "unused-kernels")]
+    return report
+
+
 def test_a_trace(machine, old, lttng):
     with lttng.session() as session:
         old.shimmed(program("trace_commands"), wait=False, **lttng.variables("device"))
@@ -117,7 +127,7 @@ def test_a_trace(machine, old, lttng):
     old.wait()
     before = old.json("report", session.folder)
     assert before["launches"] > 3000 and before["transfers"] and len(before["processes"]) == 4
-    assert changed_values(before, machine.json("report", session.folder)) == {}
+    assert changed_values(as_corrected(before), as_corrected(machine.json("report", session.folder))) == {}
     timelines = [one.clshim("timeline", session.folder, "-o", "-").stdout for one in (old, machine)]
     assert changed_values(*map(json.loads, timelines)) == {}
     (machine.work / "saved.json").write_text(json.dumps(before))

@@ -62,6 +62,7 @@ def test_unified_shared_memory(machine, lttng, driver):
     assert [(t.kind, t.bytes, t.blocking) for t in transfers] == [
         ("usm_fill", 4096, 0), ("usm_fill", 256, 0), ("usm_migrate", 512, 0), ("usm_copy", 64, 1)]
     assert [times.seq for times in only("device", events)] == [transfer.seq for transfer in transfers]
+    assert ("usm", 4096) in [(e.kind, e.bytes) for e in only("memory", events)]
 
 
 @on("pocl", "pocl7")
@@ -142,3 +143,38 @@ def test_threads_and_devices(machine, lttng):
     assert len({e.seq for e in launches}) == 4000
     assert [len({getattr(e, field) for e in launches}) for field in ("tid", "queue", "device")] == [4, 5, 2]
     assert sorted(e.seq for e in only("device", events)) == sorted(e.seq for e in launches)
+
+
+@on("pocl", "intel")
+def test_buffers_images_and_shared_memory(machine, lttng, driver):
+    """The buffer lives on in its sub-buffer, and the image has a second reference."""
+    events = only("memory", record(machine.use(driver), lttng, "host", "trace_memory", "kinds")[1])
+    assert [(e.kind, e.bytes, e.released, e.live_bytes) for e in events] == [
+        ("buffer", 8192, 0, 8192), ("image", 4096, 0, 12288), ("buffer", 8192, 1, 4096), ("svm", 100, 0, 4196),
+        ("svm", 200, 0, 4396), ("svm", 100, 1, 4296), ("svm", 200, 1, 4096)]
+
+
+def test_a_session_may_want_only_failures(machine, lttng):
+    with lttng.session(events="clshim:error") as session:
+        machine.shimmed(program("sites"), 40, **lttng.variables())
+    assert [(e.event, e.call, e.status) for e in session.events()] == [
+        *[("error", "clSetKernelArg", -49)] * 7, *[("error", "clCreateBuffer", -61)] * 2,
+        ("error", "clRetainEvent", -58)]
+
+
+@on("pocl", "intel", "rusticl")
+@pytest.mark.parametrize("scenario", ["release-early", "release-late"])
+def test_device_timing_keeps_no_buffer_from_its_destructor(machine, lttng, driver, scenario):
+    alone = machine.use(driver).alone(program("trace_memory"), scenario).stdout
+    assert record(machine, lttng, "device", "trace_memory", scenario)[0] == alone == "destroyed\n"
+
+
+def test_a_timed_queue_takes_little_memory(machine, lttng):
+    kib_for_300, events = record(machine, lttng, "device", "trace_memory", "queues", MALLOC_ARENA_MAX=1)
+    assert int(kib_for_300) < 300 * 32 and len(only("device", events)) == 310
+
+
+def test_the_shims_own_time_is_known_from_the_first_launch(machine, lttng):
+    """Here it comes after many transfers."""
+    launches = only("launch", record(machine, lttng, "host", "trace_commands")[1])
+    assert len(launches) == 5 and all(launch.shim_ns > 0 for launch in launches)

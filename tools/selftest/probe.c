@@ -71,10 +71,9 @@ static void load_calls(void)
     void *loader = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!loader)
         probe_give_up(dlerror());
-#define LOAD_USED(name) probe.cl.name = dlsym(loader, #name);
-#define LOAD_WRAPPED(extra, result, name, version, parameters, arguments) LOAD_USED(name)
-    CALLS_WRAPPED(LOAD_WRAPPED, )
-    CALLS_USED(LOAD_USED)
+#define LOAD(extra, failure, result, name, version, parameters, arguments)                                   \
+    probe.cl.name = dlsym(loader, #name);
+    CALLS_WRAPPED(LOAD, )
 }
 
 static cl_uint start(const char *transcript, cl_device_id devices[OPENCL_MAX_DEVICES])

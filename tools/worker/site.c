@@ -20,8 +20,8 @@ static void add_devices(struct site *site, cl_platform_id platform)
         site->device_count += count < room ? count : room;
 }
 
-#define ASK_FOR(name) table.name = ask(platform, #name);
-#define ASK_FOR_WRAPPED(extra, result, name, version, parameters, arguments) ASK_FOR(name)
+#define ASK_FOR(extra, failure, result, name, version, parameters, arguments)                                \
+    table.name = ask(platform, #name);
 
 /* From cl_khr_icd 2.0 on, a driver may leave its table empty, and give each function by name. */
 static const cl_icd_dispatch *table_of(cl_platform_id platform, void *(*find)(const char *))
@@ -32,8 +32,7 @@ static const cl_icd_dispatch *table_of(cl_platform_id platform, void *(*find)(co
         own->clGetDeviceIDs ? NULL : find("clIcdGetFunctionAddressForPlatformKHR");
     if (!ask)
         return own;
-    CALLS_WRAPPED(ASK_FOR_WRAPPED, )
-    CALLS_USED(ASK_FOR)
+    CALLS_WRAPPED(ASK_FOR, )
     return &table;
 }
 

@@ -26,20 +26,24 @@ struct builds builds_new(void)
 void builds_free(struct builds *builds)
 {
     operations_free(&builds->reasons);
+    tally_free(&builds->calls);
+    tally_free(&builds->repeat_calls);
     g_free(builds->most_built_key);
 }
 
-static void count_reason(struct operations *reasons, const struct event *event)
+static void count_reason(struct operations *reasons, const struct event *event, struct origin *origin)
 {
     g_autofree char *name = g_strdup_printf("%s: %s", event->build.outcome, event->build.reason);
     struct operation *operation = operations_find(reasons, name);
     operation->outcome = event->outcome;
     operation->reason = event->reason;
     operation->count++;
+    tally_add(&operation->calls, origin, (double)event->build.host_ns, 0);
     histogram_add(&operation->host, event->build.host_ns);
 }
 
-static void remember(GHashTable *programs, const struct trace_build *build)
+/* Returns whether it was built before. */
+static bool remember(GHashTable *programs, const struct trace_build *build)
 {
     /* The request is the source and options. Where there is a key, it also tells headers and devices
      * apart. */
@@ -48,15 +52,19 @@ static void remember(GHashTable *programs, const struct trace_build *build)
     if (program) {
         sum_add(&program->again, (double)build->host_ns);
         program->saved_ns += (double)build->saved_ns;
-    } else if (g_hash_table_size(programs) < MOST_PROGRAMS) {
+        return true;
+    }
+    if (g_hash_table_size(programs) < MOST_PROGRAMS) {
         size_t size = strlen(build->key) + 1;
         program = g_malloc0(sizeof *program + size);
         memcpy(program->key, build->key, size);
         g_hash_table_insert(programs, g_steal_pointer(&identity), program);
     }
+    return false;
 }
 
-void builds_add(struct builds *builds, struct build_history *history, const struct event *event)
+void builds_add(struct builds *builds, struct build_history *history, const struct event *event,
+                struct origin *origin)
 {
     const struct trace_build *build = &event->build;
     if (!history->programs) {
@@ -68,10 +76,13 @@ void builds_add(struct builds *builds, struct build_history *history, const stru
     g_array_append_vals(history->times, &(struct build_time){event->begin, event->end}, 1);
     builds->outcomes[event->outcome]++;
     if (*build->reason)
-        count_reason(&builds->reasons, event);
+        count_reason(&builds->reasons, event, origin);
+    tally_add(&builds->calls, origin, (double)build->host_ns, 0);
+    builds->failed_ns += event->outcome == OUTCOME_ERROR ? (double)build->host_ns : 0;
     builds->saved_ns += (double)build->saved_ns;
-    if (event->outcome != OUTCOME_ERROR && (build->request || *build->key))
-        remember(history->programs, build);
+    if (event->outcome != OUTCOME_ERROR && (build->request || *build->key) &&
+        remember(history->programs, build))
+        tally_add(&builds->repeat_calls, origin, (double)build->host_ns, 0);
 }
 
 double builds_time_between(const struct build_history *history, int64_t begin, int64_t end)

@@ -10,8 +10,11 @@ struct builds {
     /* Named "outcome: reason", for the builds that have a reason. */
     struct operations reasons;
     double saved_ns;
+    double failed_ns;
+    struct tally calls;
     /* Builds of what the process had built before; what the cache saved of them; the programs concerned. */
     struct sum repeats;
+    struct tally repeat_calls;
     double repeats_saved_ns;
     uint64_t repeated_programs;
     /* The program that was built most often in one process. */
@@ -27,7 +30,8 @@ struct build_history {
 
 struct builds builds_new(void);
 void builds_free(struct builds *builds);
-void builds_add(struct builds *builds, struct build_history *history, const struct event *event);
+void builds_add(struct builds *builds, struct build_history *history, const struct event *event,
+                struct origin *origin);
 /* How much of the time between `begin` and `end` the process spent in builds. */
 double builds_time_between(const struct build_history *history, int64_t begin, int64_t end);
 /* Counts a process's repeats and frees its history. It may build each program once for each of its

@@ -1,5 +1,6 @@
 #include "tools/analysis/model/document.h"
 
+#include <glib.h>
 #include <math.h>
 #include <string.h>
 
@@ -27,7 +28,8 @@ json_t *document_integer(double value)
 json_t *document_get(const json_t *object, const char *path)
 {
     size_t length = strcspn(path, ".");
-    json_t *value = json_object_getn(object, path, length);
+    g_autofree char *key = g_strndup(path, length);
+    json_t *value = json_object_get(object, key);
     if (path[length])
         return document_get(value, path + length + 1);
     return json_is_null(value) ? NULL : value;
@@ -54,4 +56,9 @@ struct cli_text document_count(const json_t *object, const char *path)
     if (document_get(object, path))
         snprintf(out.text, sizeof out.text, "%.0f", document_number(object, path));
     return out;
+}
+
+struct cli_text document_size(const json_t *object, const char *path)
+{
+    return cli_size((uint64_t)fmax(document_number(object, path), 0));
 }

@@ -28,3 +28,4 @@ const char *document_text(const json_t *object, const char *path);
 /* For people; "-" if it is missing. */
 struct cli_text document_duration(const json_t *object, const char *path);
 struct cli_text document_count(const json_t *object, const char *path);
+struct cli_text document_size(const json_t *object, const char *path);

@@ -11,6 +11,9 @@ static void free_operation(void *data)
     histogram_free(&operation->delay);
     histogram_free(&operation->device);
     histogram_free(&operation->round_trip);
+    tally_free(&operation->calls);
+    tally_free(&operation->first.calls);
+    tally_free(&operation->creations);
     g_free(operation->name);
     g_free(operation);
 }
@@ -41,6 +44,12 @@ struct operation *operations_find(struct operations *operations, const char *nam
     return operation;
 }
 
+struct operation *operations_find_pair(struct operations *operations, const char *first, const char *second)
+{
+    g_autofree char *name = g_strconcat(first, "\n", second, NULL);
+    return operations_find(operations, name);
+}
+
 static double cost(const struct operation *operation)
 {
     const struct first_launches *first = &operation->first;
@@ -52,7 +61,8 @@ static double cost(const struct operation *operation)
 static int by_cost(const void *a, const void *b)
 {
     const struct operation *left = *(void *const *)a, *right = *(void *const *)b;
-    return (cost(left) < cost(right)) - (cost(left) > cost(right)) ?: strcmp(left->name, right->name);
+    return (cost(left) < cost(right)) - (cost(left) > cost(right))
+ ?: (left->count < right->count) - (left->count > right->count) ?: strcmp(left->name, right->name);
 }
 
 void operations_sort(struct operations *operations)

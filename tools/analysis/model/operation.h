@@ -1,9 +1,11 @@
-/* The figures of one kernel name, one kind of transfer or wait, or one reason of builds, over all processes.
+/* The figures of one kernel name, one kind of transfer, wait or allocation, one reason of builds, one failure
+ * or one range, over all processes.
  */
 #pragma once
 
 #include "base/reasons.h"
 #include "tools/analysis/model/histogram.h"
+#include "tools/analysis/model/tally.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -18,6 +20,7 @@ struct sum {
 
 /* Launches that were the first after a build. They are in none of the histograms. */
 struct first_launches {
+    struct tally calls;
     struct sum host;
     struct sum device;
     double delay_ns;
@@ -33,6 +36,7 @@ struct operation {
     /* All calls, with the failed ones. */
     uint64_t count;
     uint64_t failed;
+    struct tally calls;
     struct histogram host;
     struct histogram delay;
     struct histogram device;
@@ -44,9 +48,16 @@ struct operation {
     enum outcome outcome;
     enum reason reason;
 
-    /* Transfers. */
+    /* Failures, whose name is the call's and a line with the status. Ranges' names have a line with the
+     * domain. */
+    int32_t status;
+    uint64_t launches;
+
+    /* Transfers, and allocations' bytes. */
     double bytes;
     uint64_t blocking;
+    /* The part of the calls that waited for kernels. */
+    double waiting_ns;
     /* Small ones that had no other work to wait for. */
     struct sum small;
     double small_bytes;
@@ -61,6 +72,7 @@ struct operation {
     double arguments_ns;
     struct sum created;
     struct sum recycled;
+    struct tally creations;
     /* For each launch that was alone between two waits, the time in its call and in the wait. */
     struct histogram round_trip;
     /* As in `first`, for the batches without a first launch. */
@@ -87,6 +99,8 @@ struct operations operations_new(void);
 void operations_free(struct operations *operations);
 /* Adds it if it is new. */
 struct operation *operations_find(struct operations *operations, const char *name);
+/* For a row that two texts name together. They are joined by a line break. */
+struct operation *operations_find_pair(struct operations *operations, const char *first, const char *second);
 /* The most costly first, and last the kernels that were never launched. */
 void operations_sort(struct operations *operations);
 

@@ -46,6 +46,11 @@ struct process_state {
     struct span_of_time active;
     GHashTable *devices;
     struct build_history build_history;
+    struct memory_history memory_history;
+    struct transfer_history transfer_history;
+    struct process_origins origins;
+    /* Whether it has launched since it last waited. */
+    bool kernels_may_run;
     struct queue_state *latest_queue;
 };
 
@@ -100,7 +105,7 @@ static struct queue_state *enqueue(struct command *command, struct operation *op
 }
 
 static void count_launch(struct profile *profile, const struct trace_launch *launch,
-                         struct spending *spending, struct command *command)
+                         struct spending *spending, struct command *command, struct origin *origin)
 {
     struct operation *kernel = operations_find(&profile->kernels, launch->kernel);
     spending->launches++;
@@ -108,6 +113,7 @@ static void count_launch(struct profile *profile, const struct trace_launch *lau
     spending->arguments_ns += (double)launch->args.ns;
     spending->shim_ns += (double)launch->shim_ns;
     kernel->count++;
+    tally_add(&kernel->calls, origin, (double)launch->host_ns, 0);
     kernel->failed += !command;
     kernel->shim_ns += (double)launch->shim_ns;
     kernel->arguments_set += launch->args.set;
@@ -122,6 +128,7 @@ static void count_launch(struct profile *profile, const struct trace_launch *lau
     if (launch->first) {
         sum_add(&kernel->first.host, (double)launch->host_ns);
         kernel->first.work_items += items;
+        tally_add(&kernel->first.calls, origin, (double)launch->host_ns, 0);
     } else {
         histogram_add(&kernel->host, launch->host_ns);
         kernel->work_items += items;
@@ -129,12 +136,25 @@ static void count_launch(struct profile *profile, const struct trace_launch *lau
     batch_add_launch(&enqueue(command, kernel, launch->first)->batch, kernel, launch->host_ns, launch->first);
 }
 
+/* Moves time in a blocking transfer's call from transferring to waiting, or back if it is negative. */
+static void count_as_waiting(struct profile *profile, const struct command *command, double ns)
+{
+    struct process_state *process = command->queue->process->state;
+    int64_t end = command->begin + (int64_t)command->blocked_ns;
+    ((struct series *)command->subject)->operation->waiting_ns += ns;
+    process->row.spending.transfer_ns -= ns;
+    process->row.spending.wait_ns += ns;
+    activity_add(&profile->activity, ACTIVITY_TRANSFER, command->begin, end, -ns);
+    activity_add(&profile->activity, ACTIVITY_WAIT, command->begin, end, ns);
+}
+
 static void count_transfer(struct profile *profile, const struct trace_transfer *transfer,
-                           struct command *command)
+                           struct command *command, struct origin *origin)
 {
     struct operation *kind = operations_find(&profile->transfers, transfer->kind);
     kind->count++;
     kind->failed += !command;
+    tally_add(&kind->calls, origin, (double)transfer->host_ns, (double)transfer->bytes);
     if (!command)
         return;
     kind->bytes += (double)transfer->bytes;
@@ -147,14 +167,28 @@ static void count_transfer(struct profile *profile, const struct trace_transfer 
         sum_add(&kind->small, (double)transfer->host_ns);
         kind->small_bytes += (double)transfer->bytes;
     }
-    if (transfer->blocking)
-        batch_end(batch, transfer->host_ns);
+    struct process_state *process = command->queue->process->state;
+    double own_ns = transfers_own_ns(&process->transfer_history, transfer, batch->launches > 0);
+    transfers_follow(&profile->round_trips, &process->transfer_history, transfer, origin, own_ns,
+                     process->row.spending.launches);
+    command->bytes = transfer->bytes;
+    if (!transfer->blocking)
+        return;
+    if (batch->launches || process->kernels_may_run) {
+        command->blocked_ns = transfer->host_ns;
+        command->waiting_ns = floor((double)transfer->host_ns - own_ns);
+        count_as_waiting(profile, command, command->waiting_ns);
+    }
+    process->kernels_may_run = false;
+    batch_end(batch, transfer->host_ns);
 }
 
-static void count_wait(struct profile *profile, const struct event *event, struct queue_state *queue)
+static void count_wait(struct profile *profile, const struct event *event, struct queue_state *queue,
+                       struct origin *origin)
 {
     struct operation *kind = operations_find(&profile->waits, event->wait.kind);
     kind->count++;
+    tally_add(&kind->calls, origin, (double)event->wait.host_ns, 0);
     histogram_add(&kind->host, event->wait.host_ns);
     if (!queue || event->flush)
         return;
@@ -163,35 +197,79 @@ static void count_wait(struct profile *profile, const struct event *event, struc
     batch_end(&queue->batch, event->wait.host_ns);
 }
 
+static void count_creation(struct profile *profile, const struct trace_kernel_create *creation,
+                           struct origin *origin)
+{
+    struct operation *kernel = operations_find(&profile->kernels, creation->kernel);
+    sum_add(creation->recycled ? &kernel->recycled : &kernel->created, (double)creation->host_ns);
+    tally_add(&kernel->creations, origin, (double)creation->host_ns, 0);
+}
+
+static void count_error(struct profile *profile, const struct trace_error *error, struct origin *origin)
+{
+    char status[16];
+    snprintf(status, sizeof status, "%d", error->status);
+    struct operation *failure = operations_find_pair(&profile->errors, error->call, status);
+    failure->status = error->status;
+    failure->count++;
+    tally_add(&failure->calls, origin, 0, 0);
+}
+
 static void on_call(void *context, const struct event *event, struct process *process, struct queue *queue,
                     struct command *command)
 {
     struct profile *profile = context;
     struct process_state *state = process_state(profile, process);
     struct spending *spending = &state->row.spending;
+    struct origin *origin = origins_play(profile->origins, &state->origins, event);
     double ns = (double)(event->end - event->begin);
     enum activity_kind activity = ACTIVITY_BUILD;
     stretch(&state->active, event->begin, event->end);
-    if (event->kind == TRACE_EVENT_LAUNCH) {
-        count_launch(profile, &event->launch, spending, command);
+    switch (event->kind) {
+    case TRACE_EVENT_LAUNCH:
+        count_launch(profile, &event->launch, spending, command, origin);
+        state->kernels_may_run = true;
         activity = ACTIVITY_LAUNCH;
-    } else if (event->kind == TRACE_EVENT_TRANSFER) {
-        count_transfer(profile, &event->transfer, command);
+        break;
+    case TRACE_EVENT_TRANSFER:
+        count_transfer(profile, &event->transfer, command, origin);
         spending->transfer_ns += ns;
         activity = ACTIVITY_TRANSFER;
-    } else if (event->kind == TRACE_EVENT_WAIT) {
-        count_wait(profile, event, queue ? queue->state : state->latest_queue);
+        break;
+    case TRACE_EVENT_WAIT:
+        count_wait(profile, event, queue ? queue->state : state->latest_queue, origin);
         spending->wait_ns += ns;
         activity = ACTIVITY_WAIT;
-    } else if (event->kind == TRACE_EVENT_BUILD) {
-        builds_add(&profile->builds, &state->build_history, event);
+        break;
+    case TRACE_EVENT_BUILD:
+        builds_add(&profile->builds, &state->build_history, event, origin);
         spending->build_ns += ns;
-    } else {
-        struct operation *kernel = operations_find(&profile->kernels, event->kernel_create.kernel);
-        sum_add(event->kernel_create.recycled ? &kernel->recycled : &kernel->created, ns);
+        break;
+    case TRACE_EVENT_KERNEL_CREATE:
+        count_creation(profile, &event->kernel_create, origin);
         spending->create_ns += ns;
+        break;
+    case TRACE_EVENT_MEMORY:
+        memory_add(&profile->memory, &state->memory_history, &event->memory, origin, spending->launches);
+        spending->memory_ns += ns;
+        activity = ACTIVITY_MEMORY;
+        break;
+    case TRACE_EVENT_ERROR:
+        count_error(profile, &event->error, origin);
+        return;
+    default:
+        return;
     }
     activity_add(&profile->activity, activity, event->begin, event->end, ns);
+}
+
+static void on_range(void *context, struct process *process, const struct range *range)
+{
+    struct operation *row =
+        operations_find_pair(&((struct profile *)context)->ranges, range->name, range->domain);
+    row->count++;
+    row->launches += range->launches;
+    histogram_add(&row->host, (uint64_t)(range->end - range->begin));
 }
 
 /* How many commands lie between two places; none if they were reported out of order. */
@@ -250,6 +328,12 @@ static void on_execution(void *context, const struct command *command, const str
         sum_add(&operation->sampled_device, (double)run);
         operation->sampled_delay_ns += (double)delay;
     }
+    struct process_state *process = command->queue->process->state;
+    transfers_learn_rate(&process->transfer_history, command->bytes, (double)run);
+    if (command->blocked_ns) {
+        int64_t waited = CLAMP(execution->start - command->begin, 0, (int64_t)command->blocked_ns);
+        count_as_waiting(profile, command, (double)waited - command->waiting_ns);
+    }
     stand_in_for_unsampled(profile, command, execution);
     activity_add(&profile->activity, ACTIVITY_DEVICE, execution->start, execution->end, (double)run);
     queue->last_timed = command->place_in_queue;
@@ -257,8 +341,7 @@ static void on_execution(void *context, const struct command *command, const str
     queue->device->timed = true;
     coverage_add(&queue->device->busy, execution->start, execution->end);
     stretch(&queue->device->active, execution->start, execution->end);
-    stretch(&((struct process_state *)command->queue->process->state)->active, command->begin,
-            execution->end);
+    stretch(&process->active, command->begin, execution->end);
 }
 
 static void on_queue_end(void *context, struct queue *queue)
@@ -287,6 +370,8 @@ static void on_process_end(void *context, struct process *process)
     profile->begin = MIN(profile->begin, state->active.begin);
     profile->end = MAX(profile->end, state->active.end);
     builds_end_process(&profile->builds, &state->build_history, g_hash_table_size(state->devices));
+    memory_end_process(&profile->memory, &state->memory_history, spending->launches);
+    origins_end_process(&state->origins);
     g_hash_table_destroy(state->devices);
     *state = (struct process_state){.row = state->row, .unsampled_ns = state->unsampled_ns};
 }
@@ -334,14 +419,19 @@ static int by_host_and_pid(const void *a, const void *b)
 
 struct profile *profile_read(const char *folder)
 {
-    static const struct playback_visitor visitor = {on_call, on_execution, on_queue_end, on_process_end};
+    static const struct playback_visitor visitor = {on_call, on_execution, on_queue_end, on_process_end,
+                                                    on_range};
     struct profile *profile = g_new0(struct profile, 1);
     profile->begin = INT64_MAX;
     profile->processes = g_ptr_array_new_with_free_func(g_free);
     profile->kernels = operations_new();
     profile->transfers = operations_new();
     profile->waits = operations_new();
+    profile->errors = operations_new();
+    profile->ranges = operations_new();
     profile->builds = builds_new();
+    profile->memory = memory_new();
+    profile->origins = origins_new();
     if (!playback(folder, &visitor, profile, &profile->totals)) {
         profile_free(profile);
         return NULL;
@@ -352,7 +442,10 @@ struct profile *profile_read(const char *folder)
     operations_sort(&profile->kernels);
     operations_sort(&profile->transfers);
     operations_sort(&profile->waits);
+    operations_sort(&profile->errors);
+    operations_sort(&profile->ranges);
     operations_sort(&profile->builds.reasons);
+    operations_sort(&profile->memory.kinds);
     return profile;
 }
 
@@ -362,6 +455,11 @@ void profile_free(struct profile *profile)
     operations_free(&profile->kernels);
     operations_free(&profile->transfers);
     operations_free(&profile->waits);
+    operations_free(&profile->errors);
+    operations_free(&profile->ranges);
     builds_free(&profile->builds);
+    memory_free(&profile->memory);
+    tally_free(&profile->round_trips.calls);
+    origins_free(profile->origins);
     g_free(profile);
 }

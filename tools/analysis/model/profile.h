@@ -4,8 +4,9 @@
 #include "tools/analysis/model/activity.h"
 #include "tools/analysis/model/builds.h"
 #include "tools/analysis/model/document.h"
-#include "tools/analysis/model/operation.h"
+#include "tools/analysis/model/memory.h"
 #include "tools/analysis/model/spending.h"
+#include "tools/analysis/model/transfers.h"
 #include "tools/analysis/read/playback.h"
 
 /* Up to this size, a transfer's cost is that of the call and not of the bytes. */
@@ -28,7 +29,12 @@ struct profile {
     struct operations kernels;
     struct operations transfers;
     struct operations waits;
+    struct operations errors;
+    struct operations ranges;
     struct builds builds;
+    struct memory memory;
+    struct round_trips round_trips;
+    struct origins *origins;
     struct activity activity;
 };
 

@@ -14,6 +14,7 @@ struct spending {
     double launch_ns;
     double transfer_ns;
     double wait_ns;
+    double memory_ns;
     double shim_ns;
     /* For each device that gave times: from its first command to its last, and the part in which it worked.
      */

@@ -3,6 +3,7 @@
 #include "store/counters.h"
 #include "tools/analysis/model/document.h"
 #include "tools/analysis/model/findings.h"
+#include "tools/analysis/model/status.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -32,6 +33,7 @@ static json_t *distribution(const struct histogram *histogram, double total)
     if (!histogram->count)
         return json_null();
     json_t *object = json_object();
+    set_number(object, "p10_ns", histogram_quantile(histogram, 0.1));
     set_number(object, "median_ns", histogram_median(histogram));
     set_number(object, "p99_ns", histogram_quantile(histogram, 0.99));
     set_number(object, "total_ns", total);
@@ -86,6 +88,7 @@ static json_t *describe_kernel(const struct operation *kernel)
     set_count(object, "recycled", kernel->recycled.count);
     set_number(object, "create_ns", kernel->created.ns + kernel->recycled.ns);
     set_number(object, "shim_ns", kernel->shim_ns);
+    set(object, "sites", tally_sites(&kernel->calls, TALLY_LAUNCHES));
     return object;
 }
 
@@ -94,6 +97,7 @@ static json_t *describe_transfer(const struct operation *kind)
     json_t *object = describe_commands(kind, "kind", "count");
     set_number(object, "bytes", kind->bytes);
     set_count(object, "blocking", kind->blocking);
+    set_number(object, "waiting_ns", kind->waiting_ns);
     return object;
 }
 
@@ -110,6 +114,42 @@ static json_t *describe_reason(const struct operation *reason)
         reason_row(reason->outcome == OUTCOME_ERROR ? REASON_NONE : reason->reason);
     set(object, "explanation", *row->explanation ? text(row->explanation) : json_null());
     set(object, "remedy", *row->remedy ? text(row->remedy) : json_null());
+    return object;
+}
+
+/* The two texts of operations_find_pair. A first text may hold line breaks of its own. */
+static json_t *describe_pair(const struct operation *operation, const char *first_key, const char *second_key)
+{
+    const char *name = operation->name, *end = strrchr(name, '\n') ?: strchr(name, '\0');
+    json_t *object = json_object();
+    set(object, first_key, cli_json_text(span_of(name, (size_t)(end - name))));
+    set(object, second_key, *end && end[1] ? text(end + 1) : json_null());
+    set_count(object, "count", operation->count);
+    return object;
+}
+
+static json_t *describe_error(const struct operation *failure)
+{
+    json_t *object = describe_pair(failure, "call", "status");
+    set(object, "status", json_integer(failure->status));
+    set(object, "status_name", json_string(status_name(failure->status)));
+    set(object, "sites", tally_sites(&failure->calls, TALLY_BY_TIME));
+    return object;
+}
+
+static json_t *describe_range(const struct operation *range)
+{
+    json_t *object = describe_pair(range, "name", "domain");
+    set_number(object, "total_ns", range->host.total);
+    set_number(object, "median_ns", histogram_median(&range->host));
+    set_count(object, "launches", range->launches);
+    return object;
+}
+
+static json_t *describe_allocations(const struct operation *kind)
+{
+    json_t *object = describe_calls(kind, "kind", "count");
+    set_number(object, "bytes", kind->bytes);
     return object;
 }
 
@@ -139,6 +179,63 @@ static json_t *describe_builds(const struct profile *profile)
     set_number(object, "saved_ns", builds->saved_ns);
     set(object, "reasons", list(&builds->reasons, describe_reason));
     return object;
+}
+
+static json_t *describe_memory(const struct memory *memory)
+{
+    json_t *object = json_object();
+    set_count(object, "allocations", memory->allocations);
+    set_count(object, "peak_bytes", memory->peak_bytes);
+    set_count(object, "live_bytes", memory->live_bytes);
+    set_count(object, "live_allocations", memory->live_allocations);
+    set(object, "kinds", list(&memory->kinds, describe_allocations));
+    set(object, "live_sites", tally_sites(&memory->live_calls, TALLY_BY_BYTES));
+    return object;
+}
+
+static void add_sites(GPtrArray *all, const char *kind, const struct tally *calls)
+{
+    json_auto_t *sites = tally_sites(calls, strcmp(kind, "launch") == 0 ? TALLY_LAUNCHES : TALLY_BY_TIME);
+    for (size_t i = 0; i < json_array_size(sites); i++) {
+        set(json_array_get(sites, i), "kind", json_string(kind));
+        g_ptr_array_add(all, json_incref(json_array_get(sites, i)));
+    }
+}
+
+static int by_time(const void *a, const void *b)
+{
+    double left = document_number(*(json_t *const *)a, "total_ns"),
+           right = document_number(*(json_t *const *)b, "total_ns");
+    return (left < right) - (left > right);
+}
+
+static json_t *describe_sites(const struct profile *profile)
+{
+    const struct {
+        const char *kind;
+        const struct operations *rows;
+        bool creations;
+    } kinds[] = {{"launch", &profile->kernels, false},
+                 {"create", &profile->kernels, true},
+                 {"transfer", &profile->transfers, false},
+                 {"wait", &profile->waits, false},
+                 {"allocate", &profile->memory.kinds, false}};
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    add_sites(all, "build", &profile->builds.calls);
+    for (size_t k = 0; k < COUNT_OF(kinds); k++) {
+        struct tally calls = {0};
+        for (guint i = 0; i < kinds[k].rows->all->len; i++) {
+            const struct operation *row = kinds[k].rows->all->pdata[i];
+            tally_merge(&calls, kinds[k].creations ? &row->creations : &row->calls);
+        }
+        add_sites(all, kinds[k].kind, &calls);
+        tally_free(&calls);
+    }
+    g_ptr_array_sort(all, by_time);
+    json_t *sites = json_array();
+    for (guint i = 0; i < all->len; i++)
+        json_array_append_new(sites, all->pdata[i]);
+    return sites;
 }
 
 static double total(const json_t *rows, const char *path)
@@ -175,6 +272,7 @@ static void add_spending(json_t *object, const struct spending *spending)
     set_number(calls, "launch_ns", spending->launch_ns);
     set_number(calls, "transfer_ns", spending->transfer_ns);
     set_number(calls, "wait_ns", spending->wait_ns);
+    set_number(calls, "memory_ns", spending->memory_ns);
     set_number(calls, "shim_ns", spending->shim_ns);
     if (json_is_object(device)) {
         set_number(device, "busy_ns", spending->device_busy_ns);
@@ -212,7 +310,10 @@ static void note_count(json_t *notes, uint64_t count, const char *what)
 static json_t *notes_on(const struct profile *profile, const json_t *kernels)
 {
     const struct playback_totals *totals = &profile->totals;
-    json_t *notes = json_array();
+    json_t *notes = json_array(), *missing = document_get(totals->recording, "missing");
+    for (size_t i = 0; i < json_array_size(missing); i++)
+        json_array_append_new(
+            notes, json_sprintf("Missing: %s", document_text(json_array_get(missing, i), "message")));
     for (guint i = 0; i < totals->problems->len; i++) {
         g_autofree char *note = g_strdup_printf("Incomplete: %s.", (char *)totals->problems->pdata[i]);
         json_array_append_new(notes, text(note));
@@ -229,6 +330,11 @@ static json_t *notes_on(const struct profile *profile, const json_t *kernels)
     note_count(notes, (uint64_t)total(kernels, "failed"), "launches failed; they are counted but not timed.");
     if (profile->kernels.all->len > OPERATIONS_MOST)
         note_count(notes, OPERATIONS_MOST, "kernel names are told apart; the rest share the row (others).");
+    if (profile->ranges.all->len > OPERATIONS_MOST)
+        note_count(notes, OPERATIONS_MOST, "range names are told apart; the rest share the row (others).");
+    note_count(
+        notes, origins_count_changed_files(profile->origins),
+        "files of code are gone, were rebuilt or have no build ID, so their sites are given as offsets.");
     if (profile->timing == TIMING_SAMPLED)
         json_array_append_new(notes, json_string("Only some commands have device times; totals marked ~ are "
                                                  "extrapolated from them."));
@@ -251,6 +357,7 @@ json_t *summary_of(const struct profile *profile, const char *folder)
     set_count(report, "discarded_packets", profile->totals.ctf.discarded_packets);
     set_count(report, "untimed_commands", profile->totals.untimed_commands);
     set(report, "complete", json_boolean(profile->totals.problems->len == 0));
+    json_object_update(report, profile->totals.recording);
     set(report, "device_timing", json_string(document_timing_name(profile->timing)));
     add_spending(report, &profile->spending);
     set_number(report, "first_launch_extra_ns", total(kernels, "first.extra_ns"));
@@ -259,6 +366,10 @@ json_t *summary_of(const struct profile *profile, const char *folder)
     set(report, "kernels", kernels);
     set(report, "transfers", list(&profile->transfers, describe_transfer));
     set(report, "waits", list(&profile->waits, describe_wait));
+    set(report, "memory", describe_memory(&profile->memory));
+    set(report, "errors", list(&profile->errors, describe_error));
+    set(report, "ranges", list(&profile->ranges, describe_range));
+    set(report, "sites", describe_sites(profile));
     add_processes(report, profile);
     set(report, "notes", notes_on(profile, kernels));
     set(report, "findings", findings_of(profile));

@@ -12,7 +12,7 @@
 #define LATEST_TIME (INT64_C(1) << 62)
 /* A device's clock is mapped to the host's, so a command may seem to end a little after it was reported. */
 #define CLOCK_SLACK (10 * SECOND)
-#define MOST_FIELDS 20
+#define MOST_FIELDS 21
 
 enum type {
     TYPE_INTEGER,
@@ -31,7 +31,7 @@ struct field {
 #define FIELD(name, type, member) {name, type, offsetof(struct event, member), sizeof((struct event){0}.member)}
 #define INTEGER(event, name) FIELD(#name, TYPE_INTEGER, event.name)
 #define TEXT(event, name) FIELD(#name, TYPE_TEXT, event.name)
-#define IDS FIELD("pid", TYPE_INTEGER, pid), FIELD("tid", TYPE_INTEGER, tid)
+#define IDS FIELD("pid", TYPE_INTEGER, pid), FIELD("tid", TYPE_INTEGER, tid), FIELD("origin", TYPE_INTEGER, origin)
 
 static const struct {
     const char *name;
@@ -51,7 +51,7 @@ static const struct {
     [TRACE_EVENT_TRANSFER] = {PROVIDER "transfer", {
         IDS, INTEGER(transfer, seq), TEXT(transfer, kind), INTEGER(transfer, queue), INTEGER(transfer, device),
         INTEGER(transfer, bytes), INTEGER(transfer, blocking), INTEGER(transfer, host_ns),
-        INTEGER(transfer, status)}},
+        INTEGER(transfer, status), INTEGER(transfer, host)}},
     [TRACE_EVENT_WAIT] = {PROVIDER "wait", {
         IDS, TEXT(wait, kind), INTEGER(wait, queue), INTEGER(wait, host_ns)}},
     [TRACE_EVENT_BUILD] = {PROVIDER "build", {
@@ -59,6 +59,15 @@ static const struct {
         INTEGER(build, request), INTEGER(build, host_ns), INTEGER(build, saved_ns)}},
     [TRACE_EVENT_KERNEL_CREATE] = {PROVIDER "kernel_create", {
         IDS, TEXT(kernel_create, kernel), INTEGER(kernel_create, recycled), INTEGER(kernel_create, host_ns)}},
+    [TRACE_EVENT_MEMORY] = {PROVIDER "memory", {
+        IDS, TEXT(memory, kind), INTEGER(memory, handle), INTEGER(memory, bytes), INTEGER(memory, released),
+        INTEGER(memory, live_bytes), INTEGER(memory, number), INTEGER(memory, host_ns)}},
+    [TRACE_EVENT_ERROR] = {PROVIDER "error", {IDS, TEXT(error, call), INTEGER(error, status)}},
+    [TRACE_EVENT_RANGE] = {PROVIDER "range", {
+        IDS, INTEGER(range, action), TEXT(range, domain), TEXT(range, name), INTEGER(range, id),
+        INTEGER(range, thread), INTEGER(range, ago_ns)}},
+    [TRACE_EVENT_STACK] = {PROVIDER "stack", {
+        IDS, INTEGER(stack, weight), TEXT(stack, frames), TEXT(stack, script)}},
 };
 /* clang-format on */
 
@@ -201,6 +210,10 @@ static uint64_t call_ns(const struct event *event)
         return event->build.host_ns;
     case TRACE_EVENT_KERNEL_CREATE:
         return event->kernel_create.host_ns;
+    case TRACE_EVENT_MEMORY:
+        return event->memory.host_ns;
+    case TRACE_EVENT_RANGE:
+        return event->range.ago_ns;
     default:
         return 0;
     }

@@ -10,7 +10,10 @@ struct event {
     enum trace_event kind;
     int32_t pid;
     int32_t tid;
-    /* The call's start and return. For a device event, both are the time at which it was recorded. */
+    /* The number that the call shares with its `stack` events; 0 if it has none. */
+    uint32_t origin;
+    /* The call's start and return. For a device event, both are the time at which it was recorded. A range
+     * event happened at `begin`. */
     int64_t begin;
     int64_t end;
     /* Add it to a device event's times, which count from the host's boot. */
@@ -28,5 +31,9 @@ struct event {
         struct trace_wait wait;
         struct trace_build build;
         struct trace_kernel_create kernel_create;
+        struct trace_memory memory;
+        struct trace_error error;
+        struct trace_range range;
+        struct trace_stack stack;
     };
 };

@@ -38,6 +38,7 @@ struct known_process {
     GHashTable *pending;
     /* Device events that another thread recorded before their command's own event. */
     GHashTable *early;
+    struct ranges *ranges; /* NULL until it has one */
 };
 
 struct player {
@@ -100,8 +101,28 @@ static void begin_process(struct player *player, struct known_process *known, co
     g_ptr_array_add(player->in_order, known);
 }
 
+static void play_range(struct player *player, struct known_process *known, const struct event *event)
+{
+    struct range range;
+    known->ranges = known->ranges ?: ranges_new();
+    if (ranges_play(known->ranges, event, &range) && player->visitor->range)
+        player->visitor->range(player->context, &known->process, &range);
+}
+
+static void end_ranges(struct player *player, struct known_process *known)
+{
+    for (struct range range;
+         ranges_end_one(known->ranges, known->stretch.boot + known->stretch.to, &range);) {
+        if (player->visitor->range)
+            player->visitor->range(player->context, &known->process, &range);
+    }
+    g_clear_pointer(&known->ranges, ranges_free);
+}
+
 static void end_process(struct player *player, struct known_process *known)
 {
+    if (known->ranges)
+        end_ranges(player, known);
     GHashTableIter each;
     void *queue;
     g_hash_table_iter_init(&each, known->queues);
@@ -189,6 +210,8 @@ static void play_device(struct player *player, struct known_process *known, cons
 static void play_command(struct player *player, struct known_process *known, const struct event *event)
 {
     bool launch = event->kind == TRACE_EVENT_LAUNCH;
+    if (launch && known->ranges)
+        ranges_count_launch(known->ranges, event->tid);
     if ((launch ? event->launch.status : event->transfer.status) != 0) {
         player->visitor->call(player->context, event, &known->process, NULL, NULL);
         return;
@@ -231,6 +254,8 @@ static void play_event(void *context, const char *host, const struct event *even
             play_device(player, known, event);
     } else if (event->kind == TRACE_EVENT_LAUNCH || event->kind == TRACE_EVENT_TRANSFER) {
         play_command(player, known, event);
+    } else if (event->kind == TRACE_EVENT_RANGE) {
+        play_range(player, known, event);
     } else {
         bool has_queue = event->kind == TRACE_EVENT_WAIT && event->wait.queue;
         player->visitor->call(player->context, event, &known->process,
@@ -287,7 +312,8 @@ bool playback(const char *folder, const struct playback_visitor *visitor, void *
     struct traces traces;
     if (!traces_find(&traces, folder))
         return false;
-    *totals = (struct playback_totals){.problems = g_ptr_array_ref(traces.problems)};
+    *totals = (struct playback_totals){.problems = g_ptr_array_ref(traces.problems),
+                                       .recording = json_incref(traces.recording)};
     struct player player = {
         .visitor = visitor,
         .context = context,
@@ -298,7 +324,8 @@ bool playback(const char *folder, const struct playback_visitor *visitor, void *
     };
     for (guint i = 0; i < traces.all->len; i++)
         play_trace(&player, traces.all->pdata[i]);
-    if (totals->events == 0 && playback_conclude(totals))
+    bool explained = totals->events == 0 && traces_say_missing(&traces);
+    if (totals->events == 0 && playback_conclude(totals) && !explained)
         explain_emptiness(folder, traces.all->len, &totals->ctf);
     g_ptr_array_unref(player.in_order);
     g_hash_table_destroy(player.by_pid);
@@ -313,5 +340,6 @@ bool playback_conclude(struct playback_totals *totals)
     for (guint i = 0; i < totals->problems->len; i++)
         cli_fail("%s", (const char *)totals->problems->pdata[i]);
     g_clear_pointer(&totals->problems, g_ptr_array_unref);
+    g_clear_pointer(&totals->recording, json_decref);
     return whole;
 }

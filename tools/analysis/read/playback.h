@@ -3,6 +3,9 @@
 #pragma once
 
 #include "tools/analysis/read/ctf.h"
+#include "tools/analysis/read/ranges.h"
+
+#include <jansson.h>
 
 /* Each `state` is the visitor's, and starts as NULL. */
 struct process {
@@ -32,6 +35,10 @@ struct command {
     void *subject;
     uint32_t place_in_queue;
     uint32_t place_in_subject;
+    uint64_t bytes;
+    /* For a blocking transfer behind launches: the time in its call, and the part taken to be waiting. */
+    uint64_t blocked_ns;
+    double waiting_ns;
 };
 
 /* On the same clock as events, and in rising order. */
@@ -43,7 +50,7 @@ struct execution {
 };
 
 struct playback_visitor {
-    /* Every event but device events. `queue` and `command` are NULL for an event that has none. */
+    /* Every event but device and range events. `queue` and `command` are NULL for an event that has none. */
     void (*call)(void *context, const struct event *event, struct process *process, struct queue *queue,
                  struct command *command);
     /* These may be NULL. */
@@ -51,6 +58,8 @@ struct playback_visitor {
     void (*queue_end)(void *context, struct queue *queue);
     /* After its queues. A process that is also in a later trace comes back, with its state. */
     void (*process_end)(void *context, struct process *process);
+    /* When it ends, or its process does. */
+    void (*range)(void *context, struct process *process, const struct range *range);
 };
 
 struct playback_totals {
@@ -62,6 +71,8 @@ struct playback_totals {
     uint64_t untimed_commands;
     /* Texts: the traces that were not read to their end. */
     GPtrArray *problems;
+    /* The report's keys "missing" and "cpu". */
+    json_t *recording;
 };
 
 /* Says why, and returns false, if there was not one event to visit. Otherwise the caller owns `problems`. */

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#define CSV_TABLES "kernels, transfers, waits, processes or findings"
+#define CSV_TABLES "kernels, transfers, waits, processes, findings, sites, ranges or errors"
 
 /* By name, in any case; NULL if there is none. */
 const struct csv_table *csv_find_table(const char *name);

@@ -6,9 +6,10 @@
 #include <math.h>
 
 /* The page stays under 1 MB whatever the trace holds: each table has a budget, and ends where that does. */
-#define KERNELS_BUDGET 500000
-#define PROCESSES_BUDGET 150000
+#define KERNELS_BUDGET 400000
+#define PROCESSES_BUDGET 120000
 #define OTHER_BUDGET 30000
+#define SITES_BUDGET 4000
 #define BARS_PER_DOUBLING 4
 
 #define EMBED(name, file)                                                                                    \
@@ -70,6 +71,8 @@ static void fit(json_t *object, const char *key, size_t budget, const GPtrArray 
         json_auto_t *row = json_copy(json_array_get(rows, i));
         if (kernels)
             json_object_set_new(row, "histograms", describe_histograms(kernels->pdata[i]));
+        if (json_object_get(row, "sites"))
+            fit(row, "sites", SITES_BUDGET, NULL);
         g_autoptr(GString) text = encode(row);
         if (text->len >= budget)
             break;
@@ -84,7 +87,8 @@ static void fit(json_t *object, const char *key, size_t budget, const GPtrArray 
 
 static json_t *describe_activity(const struct profile *profile)
 {
-    static const char *const keys[ACTIVITY_KINDS] = {"build", "launch", "transfer", "wait", "device"};
+    static const char *const keys[ACTIVITY_KINDS] = {"build", "launch", "transfer",
+                                                     "wait",  "memory", "device"};
     const struct activity *activity = &profile->activity;
     double width = ldexp(1, activity->shift);
     json_t *object =
@@ -110,20 +114,34 @@ static GString *page_data(const struct profile *profile, json_t *report)
     fit(data, "hosts", OTHER_BUDGET, NULL);
     fit(data, "transfers", OTHER_BUDGET, NULL);
     fit(data, "waits", OTHER_BUDGET, NULL);
+    json_t *memory = json_copy(json_object_get(report, "memory"));
+    json_object_set_new(data, "memory", memory);
+    fit(memory, "kinds", OTHER_BUDGET, NULL);
+    fit(memory, "live_sites", OTHER_BUDGET, NULL);
+    fit(data, "sites", OTHER_BUDGET, NULL);
+    fit(data, "ranges", OTHER_BUDGET, NULL);
+    fit(data, "errors", OTHER_BUDGET, NULL);
+    fit(data, "findings", PROCESSES_BUDGET, NULL);
     fit(data, "notes", OTHER_BUDGET, NULL);
     json_object_set_new(data, "activity", describe_activity(profile));
     json_object_set_new(data, "bars_per_doubling", json_integer(BARS_PER_DOUBLING));
     return encode(data);
 }
 
+static void fill(GString *page, const char *marker, const char *text)
+{
+    gssize at = strstr(page->str, marker) - page->str;
+    g_string_insert(g_string_erase(page, at, (gssize)strlen(marker)), at, text);
+}
+
 bool page_write(const char *path, const struct profile *profile, json_t *report)
 {
     g_autoptr(GString) data = page_data(profile, report);
     g_autoptr(GString) page = g_string_new(page_html);
-    g_string_replace(page, "@STYLE@", page_css, 1);
-    g_string_replace(page, "@SCRIPT@", page_js, 1);
+    fill(page, "@STYLE@", page_css);
+    fill(page, "@SCRIPT@", page_js);
     /* Last, so that nothing from the trace is taken for a marker. */
-    g_string_replace(page, "@DATA@", data->str, 1);
+    fill(page, "@DATA@", data->str);
     FILE *file = output_open(path);
     if (!file)
         return false;

@@ -27,11 +27,18 @@ const count = number => number.toLocaleString("en");
 const percent = share => (share > 0 && share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`);
 const plural = (number, one, many) => `${count(number)} ${number === 1 ? one : many}`;
 const withCode = text => text.split("`").map((part, i) => (i % 2 ? html("code", {}, part) : part));
+const siteName = site =>
+  (site.file ? `${site.file}:${site.line}` : site.object ? `${site.object}+${site.offset}` : "(unknown)") +
+  (site.function ? ` in ${site.function}` : "");
+const ofSite = format => (value, site) => (site.estimated ? "~" : "") + format(value);
+const siteLines = sites => sites.slice(0, 3).map(site => html("p", { class: "site" },
+  html("code", {}, siteName(site)), " ",
+  html("small", {}, ofSite(calls => plural(calls, "call", "calls"))(site.calls, site))));
 const processCount = report.processes.length + report.processes_omitted;
 
 function drawOverview() {
   const hosts = report.hosts.length + report.hosts_omitted;
-  const { calls, builds, pool, device } = report;
+  const { calls, builds, pool, device, memory } = report;
   const inCalls = Object.values(calls).reduce((sum, ns) => sum + ns);
   document.title = `clshim report: ${report.trace}`;
   section("subject").textContent = [
@@ -50,6 +57,7 @@ function drawOverview() {
     ["Saved by the cache", duration(builds.saved_ns),
      `${builds.misses} missed, ${builds.bypasses} bypassed` + (builds.errors ? `, ${builds.errors} failed` : "")],
     ["Kernels created", count(pool.created), `${count(pool.recycled)} recycled`],
+    ...(memory.peak_bytes ? [["Peak memory", size(memory.peak_bytes), `${size(memory.live_bytes)} live at the end`]] : []),
   ];
   section("tiles").append(...tiles.map(([name, value, detail]) =>
     html("div", { class: "card" }, html("small", {}, name), html("b", {}, value), html("small", {}, detail))));
@@ -57,10 +65,11 @@ function drawOverview() {
 }
 
 function drawFindings() {
-  const cards = report.findings.map(finding => html("article", { class: "card finding" },
+  const cards = report.findings.map(finding => html("article", { class: `card finding ${finding.tone}` },
     html("h3", {}, finding.id, html("span", {}, `${duration(finding.at_stake_ns)} · ${percent(finding.share)}`)),
     html("p", {}, finding.message),
     html("ul", {}, ...finding.evidence.map(line => html("li", {}, line))),
+    ...siteLines(finding.sites),
     html("p", {}, html("b", {}, "Remedy: "), ...withCode(finding.remedy))));
   if (!cards.length) cards.push(html("p", { class: "card healthy" }, "No findings."));
   section("findings").append(html("div", { class: "cards" }, ...cards));
@@ -76,8 +85,9 @@ function ticks(end) {
 function drawActivity() {
   const { activity } = report;
   const names = { build: "building", launch: "launching", transfer: "transferring", wait: "waiting",
-                  device: "device running" };
-  const lanes = [["Host", ["build", "launch", "transfer", "wait"]], ...(timed ? [["Device", ["device"]]] : [])];
+                  memory: "allocating", device: "device running" };
+  const lanes = [["Host", ["build", "memory", "launch", "transfer", "wait"]],
+                 ...(timed ? [["Device", ["device"]]] : [])];
   const kinds = lanes.flatMap(lane => lane[1]);
   const bins = activity.device.length;
   if (!bins) return section("activity").remove();
@@ -161,7 +171,7 @@ function drawHistograms(kernel) {
   if (!cards.length) cards.push(html("p", { class: "card faint" }, "It has no launches beyond the first."));
   section("histograms").replaceChildren(
     html("h2", {}, `Latency of ${kernel.name}`, html("small", {}, "without first launches")),
-    html("div", { class: "cards" }, ...cards));
+    ...siteLines(kernel.sites), html("div", { class: "cards" }, ...cards));
 }
 
 // `groups` is a list of [title, columns], and a column is [heading, path, format].
@@ -225,10 +235,24 @@ function drawTables() {
     ["First launch", [timed ? ["device", "first.device_ns", duration] : ["host", "first.host_ns", duration],
                       ["extra", "first.extra_ns", duration]]],
   ], drawHistograms);
+  for (const site of [...report.sites, ...report.memory.live_sites]) site.name = siteName(site);
+  for (const error of report.errors) error.site = error.sites.length ? siteName(error.sites[0]) : "";
+  drawTable(report, "sites", [["", [["Site", "name", String], ["call", "kind", String],
+                                    ["count", "calls", ofSite(count)], ["in calls", "total_ns", ofSite(duration)]]]]);
+  drawTable(report, "ranges", [["", [
+    ["Range", "name", (name, { domain }) => (domain ? `${domain}: ${name}` : name)], ["count", "count", count],
+    ["launches", "launches", count], ["median", "median_ns", duration], ["total", "total_ns", duration]]]]);
+  drawTable(report.memory, "kinds", [["", [["Kind", "kind", String], ["count", "count", count],
+                                           ["bytes", "bytes", size], ...distribution("host")[1]]]]);
+  drawTable(report.memory, "live_sites", [["", [["Allocated at", "name", String], ["count", "calls", ofSite(count)],
+                                                ["bytes", "bytes", ofSite(size)]]]]);
+  drawTable(report, "errors", [["", [
+    ["Call", "call", String], ["status", "status", (status, row) => `${row.status_name} (${status})`],
+    ["count", "count", count], ["most often at", "site", String]]]]);
   drawTable(report, "transfers", [
     ["", [["Kind", "kind", String], ["count", "count", count], ["blocking", "blocking", count],
           ["bytes", "bytes", size]]],
-    distribution("host"), ...ifTimed(distribution("device")),
+    distribution("host"), ["", [["waiting for kernels", "waiting_ns", duration]]], ...ifTimed(distribution("device")),
   ]);
   drawTable(report, "waits", [["", [["Kind", "kind", String], ["count", "count", count],
                                     ...distribution("host")[1]]]]);

@@ -59,16 +59,25 @@ static struct host *find_host(struct writer *writer, const struct process *proce
     return host;
 }
 
-static void note_beginning(void *context, const struct event *event, struct process *process,
-                           struct queue *queue, struct command *command)
+static void note_time(struct writer *writer, const struct process *process, int64_t time)
 {
-    struct writer *writer = context;
     struct host *host = find_host(writer, process);
-    host->begin = MIN(host->begin, event->begin);
-    writer->begin = MIN(writer->begin, event->begin);
+    host->begin = MIN(host->begin, time);
+    writer->begin = MIN(writer->begin, time);
 }
 
-static int64_t origin_of(struct writer *writer, const struct process *process)
+static void note_call(void *context, const struct event *event, struct process *process, struct queue *queue,
+                      struct command *command)
+{
+    note_time(context, process, event->begin);
+}
+
+static void note_range(void *context, struct process *process, const struct range *range)
+{
+    note_time(context, process, range->begin);
+}
+
+static int64_t zero_of(struct writer *writer, const struct process *process)
 {
     return writer->view->align_hosts ? find_host(writer, process)->begin : writer->begin;
 }
@@ -156,7 +165,7 @@ static void begin_slice(struct writer *writer, struct track track, const char *c
     writer->slices++;
 }
 
-static void write_range(struct writer *writer, const char *key, const uint64_t sizes[3], uint32_t dimensions)
+static void write_sizes(struct writer *writer, const char *key, const uint64_t sizes[3], uint32_t dimensions)
 {
     fprintf(writer->file, ",\"%s\":[", key);
     for (uint32_t i = 0; i < MIN(dimensions, 3); i++)
@@ -173,8 +182,8 @@ static void write_details(struct writer *writer, const struct event *event)
         fprintf(writer->file,
                 "\"seq\":%" PRIu64 ",\"args_set\":%u,\"args_unchanged\":%u,\"first\":%u,\"status\":%d",
                 launch->seq, launch->args.set, launch->args.unchanged, launch->first, launch->status);
-        write_range(writer, "global", launch->global, launch->work_dim);
-        write_range(writer, "local", launch->local, launch->work_dim);
+        write_sizes(writer, "global", launch->global, launch->work_dim);
+        write_sizes(writer, "local", launch->local, launch->work_dim);
     } else if (event->kind == TRACE_EVENT_TRANSFER) {
         fprintf(writer->file, "\"seq\":%" PRIu64 ",\"bytes\":%" PRIu64 ",\"blocking\":%u,\"status\":%d",
                 transfer->seq, transfer->bytes, transfer->blocking, transfer->status);
@@ -185,6 +194,11 @@ static void write_details(struct writer *writer, const struct event *event)
     } else if (event->kind == TRACE_EVENT_KERNEL_CREATE) {
         fprintf(writer->file, "\"kernel\":%s,\"recycled\":%u", quote(writer, event->kernel_create.kernel),
                 event->kernel_create.recycled);
+    } else if (event->kind == TRACE_EVENT_MEMORY) {
+        fprintf(writer->file, "\"kind\":%s,\"bytes\":%" PRIu64, quote(writer, event->memory.kind),
+                event->memory.bytes);
+    } else if (event->kind == TRACE_EVENT_ERROR) {
+        fprintf(writer->file, "\"status\":%d", event->error.status);
     }
     fputs("}}", writer->file);
 }
@@ -204,25 +218,66 @@ static const char *name_of(const struct event *event, const char **category)
     case TRACE_EVENT_BUILD:
         *category = "build";
         return *event->build.step ? event->build.step : "build";
+    case TRACE_EVENT_MEMORY:
+        *category = "memory";
+        return event->memory.released ? "release" : "allocate";
+    case TRACE_EVENT_ERROR:
+        *category = "error";
+        return event->error.call;
     default:
         *category = "kernel_create";
         return "create kernel";
     }
 }
 
+/* A trace that is still being written can have grown since the first pass. */
+static bool is_in_view(const struct writer *writer, int64_t begin, int64_t end)
+{
+    return begin >= 0 && end >= writer->view->from && begin <= writer->view->to;
+}
+
+/* The caller adds further members, and closes the object. */
+static void begin_point(struct writer *writer, struct track track, char phase, const char *category,
+                        const char *name, int64_t time)
+{
+    fprintf(writer->file, ",\n{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":%s,\"pid\":%d,\"tid\":%d", phase,
+            category, name, track.pid, track.tid);
+    write_time(writer, "ts", time);
+}
+
+/* Ranges need not nest with each other or with calls, so they have tracks of their own. */
+static void write_range(void *context, struct process *process, const struct range *range)
+{
+    struct writer *writer = context;
+    int64_t zero = zero_of(writer, process);
+    if (!is_in_view(writer, range->begin - zero, range->end - zero))
+        return;
+    struct track track = thread_track(writer, process, range->tid);
+    const char *name = quote(writer, range->name);
+    writer->slices++;
+    begin_point(writer, track, 'b', "range", name, range->begin - zero);
+    fprintf(writer->file,
+            ",\"id\":%" PRIu64 ",\"args\":{\"domain\":%s,\"thread\":%d,\"launches\":%" PRIu64 "}}",
+            writer->slices, quote(writer, range->domain), range->tid, range->launches);
+    begin_point(writer, track, 'e', "range", name, range->end - zero);
+    fprintf(writer->file, ",\"id\":%" PRIu64 "}", writer->slices);
+}
+
 static void write_call(void *context, const struct event *event, struct process *process, struct queue *queue,
                        struct command *command)
 {
     struct writer *writer = context;
-    int64_t origin = origin_of(writer, process);
-    /* A trace that is still being written can have grown since the first pass. */
-    if (event->begin < origin || event->end - origin < writer->view->from ||
-        event->begin - origin > writer->view->to)
+    int64_t zero = zero_of(writer, process);
+    if (event->kind == TRACE_EVENT_STACK || !is_in_view(writer, event->begin - zero, event->end - zero))
         return;
     const char *category, *name = quote(writer, name_of(event, &category));
-    begin_slice(writer, thread_track(writer, process, event->tid), category, name, event->begin - origin,
-                event->end - origin);
+    struct track track = thread_track(writer, process, event->tid);
+    begin_slice(writer, track, category, name, event->begin - zero, event->end - zero);
     write_details(writer, event);
+    if (event->kind == TRACE_EVENT_MEMORY) {
+        begin_point(writer, track, 'C', "memory", "\"live memory\"", event->end - zero);
+        fprintf(writer->file, ",\"args\":{\"bytes\":%" PRIu64 "}}", event->memory.live_bytes);
+    }
     if (command)
         command->subject = (void *)name;
 }
@@ -242,9 +297,9 @@ static void write_execution(void *context, const struct command *command, const 
     struct writer *writer = context;
     if (!command->subject)
         return;
-    int64_t origin = origin_of(writer, command->queue->process), called = command->begin - origin;
+    int64_t zero = zero_of(writer, command->queue->process), called = command->begin - zero;
     /* The device's clock is mapped with some error, and Perfetto drops an arrow that points back in time. */
-    int64_t start = MAX(execution->start - origin, called + 1);
+    int64_t start = MAX(execution->start - zero, called + 1);
     int64_t end = start + MAX(execution->end - execution->start, 1);
     struct track thread = thread_track(writer, command->queue->process, command->tid);
     struct track lane = queue_track(writer, command->queue, thread.pid, start, end);
@@ -270,7 +325,8 @@ static void end_process(void *context, struct process *process)
 
 static bool write_events(struct writer *writer, const char *folder)
 {
-    static const struct playback_visitor visitor = {write_call, write_execution, end_queue, end_process};
+    static const struct playback_visitor visitor = {write_call, write_execution, end_queue, end_process,
+                                                    write_range};
     struct playback_totals totals = {0};
     fprintf(writer->file,
             "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
@@ -298,7 +354,8 @@ bool perfetto_write(const char *folder, const struct perfetto_view *view, const 
     };
     /* The format's numbers are too coarse for nanoseconds since 1970, so a first pass finds the beginning. */
     struct playback_totals totals;
-    bool written = playback(folder, &(struct playback_visitor){.call = note_beginning}, &writer, &totals);
+    bool written = playback(folder, &(struct playback_visitor){.call = note_call, .range = note_range},
+                            &writer, &totals);
     if (written) {
         g_ptr_array_unref(totals.problems);
         writer.file = output_open(path);

@@ -1,20 +1,21 @@
 /* libclshim-trace.so: the only code that links LTTng. */
-#define LTTNG_UST_TRACEPOINT_CREATE_PROBES
-#define LTTNG_UST_TRACEPOINT_DEFINE
-#include "trace/tracepoints.h"
+#define TRACEPOINT_CREATE_PROBES
+#define TRACEPOINT_DEFINE
+#include "trace/provider/tracepoints.h"
 
 #include "base/process.h"
+#include "trace/provider/lttng.h"
+#include "trace/provider/sampling.h"
+#include "trace/provider/script.h"
+#include "trace/provider/stack.h"
 
-#include <lttng/urcu/urcu-ust.h>
-#include <lttng/ust-fork.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Exported for LTTng's own preload helper, but declared in no installed header. */
-int lttng_ust_safe_close_fd(int fd, int (*close_fd)(int));
-
 static int32_t pid;
+static struct trace_caller (*ask_for_caller)(void);
 static THREAD_LOCAL int32_t cached_tid;
 static __thread sigset_t mask_before_fork;
 
@@ -25,18 +26,52 @@ static int32_t tid(void)
     return cached_tid;
 }
 
-#define EMITTER(name)                                                                                        \
+/* 0 if the call has none, or no session wants stacks. */
+static uint32_t origin_of(const void *subject)
+{
+    return ask_for_caller && tracepoint_enabled(clshim, stack) ? sampling_origin(ask_for_caller(), subject)
+                                                               : 0;
+}
+
+__attribute__((noinline)) static void emit_stack(uint32_t origin, uint32_t weight)
+{
+    KEEP_ERRNO;
+    char *frames = stack_describe(ask_for_caller().address), *script = script_describe();
+    struct trace_stack event = {weight, frames ? frames : "", script ? script : ""};
+    sampling_note(origin, &event);
+    tracepoint(clshim, stack, &event, pid, tid(), origin);
+    free(frames);
+    free(script);
+}
+
+/* After the call's own event, whose stamp stands for the call's return. */
+static void sample(uint32_t origin)
+{
+    uint32_t weight = origin ? sampling_draw(origin) : 0;
+    if (weight)
+        emit_stack(origin, weight);
+}
+
+#define EMITTER(name, origin_expression)                                                                     \
     static void emit_##name(const struct trace_##name *event)                                                \
     {                                                                                                        \
-        lttng_ust_tracepoint(clshim, name, event, pid, tid());                                               \
+        uint32_t origin = origin_expression;                                                                 \
+        tracepoint(clshim, name, event, pid, tid(), origin);                                                 \
+        sample(origin);                                                                                      \
     }
 
-EMITTER(device)
-EMITTER(transfer)
-EMITTER(wait)
-EMITTER(build)
-EMITTER(kernel_create)
+EMITTER(device, 0)
+EMITTER(range, 0)
+EMITTER(transfer, origin_of(event->kind))
+EMITTER(wait, origin_of(event->kind))
+EMITTER(build, origin_of(event->step))
+EMITTER(kernel_create, origin_of(NULL))
+EMITTER(memory, event->released ? 0 : origin_of(event->kind))
+EMITTER(error, origin_of(event->call))
 
+#if LTTNG_UST_IS_2_12
+EMITTER(launch, origin_of(event->kernel))
+#else
 /* LTTng's generated probe makes a call into the ring buffer for each field, which for a launch is half of its
  * cost. Where fields have no padding between them, the same bytes can be laid out here and written at once.
  */
@@ -46,13 +81,13 @@ EMITTER(kernel_create)
 #define FIELDS_ARE_PACKED true
 #endif
 #define MAX_PACKED_NAME 256
-#define MAX_PACKED_SIZE (sizeof(struct trace_launch) + 2 * sizeof(int32_t) + MAX_PACKED_NAME)
+#define MAX_PACKED_SIZE (sizeof(struct trace_launch) + 3 * sizeof(int32_t) + MAX_PACKED_NAME)
 
 #define PACK_INTEGER(type, name, value) end = mempcpy(end, &(type){value}, sizeof(type));
 #define PACK_STRING(name, value) end = stpcpy(end, value) + 1;
 #define PACK_ARRAY(type, name, values, count) end = mempcpy(end, values, (count) * sizeof(type));
 
-static size_t pack_launch(const struct trace_launch *e, char packed[MAX_PACKED_SIZE])
+static size_t pack_launch(const struct trace_launch *e, uint32_t origin, char packed[MAX_PACKED_SIZE])
 {
     char *end = packed;
     PACK_INTEGER(int32_t, pid, pid)
@@ -81,15 +116,17 @@ static bool record_packed(struct lttng_ust_event_common *event, const char *pack
     return true;
 }
 
-typedef void (*launch_probe)(void *data, const struct trace_launch *event, int32_t pid, int32_t tid);
+typedef void (*launch_probe)(void *data, const struct trace_launch *event, int32_t pid, int32_t tid,
+                             uint32_t origin);
 
 static void emit_launch(const struct trace_launch *event)
 {
     if (!lttng_ust_tracepoint_enabled(clshim, launch) || !LTTNG_UST_TP_RCU_LINK_TEST())
         return;
+    uint32_t origin = origin_of(event->kernel);
     char packed[MAX_PACKED_SIZE];
     size_t size =
-        FIELDS_ARE_PACKED && strlen(event->kernel) < MAX_PACKED_NAME ? pack_launch(event, packed) : 0;
+        FIELDS_ARE_PACKED && strlen(event->kernel) < MAX_PACKED_NAME ? pack_launch(event, origin, packed) : 0;
     lttng_ust_tp_rcu_read_lock();
     const struct lttng_ust_tracepoint_probe *probe =
         lttng_ust_tp_rcu_dereference(lttng_ust_tracepoint_clshim___launch.probes);
@@ -97,10 +134,12 @@ static void emit_launch(const struct trace_launch *event)
         launch_probe function = (launch_probe)probe->func;
         if (!size || function != lttng_ust__event_probe__clshim___launch ||
             !record_packed(probe->data, packed, size))
-            function(probe->data, event, pid, tid());
+            function(probe->data, event, pid, tid(), origin);
     }
     lttng_ust_tp_rcu_read_unlock();
+    sample(origin);
 }
+#endif
 
 static void before_fork(void)
 {
@@ -122,29 +161,46 @@ static void after_fork_in_child(void)
     lttng_ust_urcu_after_fork_child();
 }
 
-__attribute__((constructor)) static void start(void)
+__attribute__((constructor)) static void on_load(void)
 {
     pid = getpid();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-#define STATE_OF(name) &lttng_ust_tracepoint_clshim___##name.state
+static void start(int32_t recorded_pid, struct trace_caller (*caller)(void))
+{
+    pid = recorded_pid;
+    ask_for_caller = caller;
+    script_start();
+}
+
+#define FIRST_STATES                                                                                         \
+    STATE_OF(launch), STATE_OF(device), STATE_OF(transfer), STATE_OF(wait), STATE_OF(build),                 \
+        STATE_OF(kernel_create)
 
 EXPORTED const struct trace_provider provider __asm__(TRACE_PROVIDER_SYMBOL) = {
-    .enabled =
-        {
-            [TRACE_EVENT_LAUNCH] = STATE_OF(launch),
-            [TRACE_EVENT_DEVICE] = STATE_OF(device),
-            [TRACE_EVENT_TRANSFER] = STATE_OF(transfer),
-            [TRACE_EVENT_WAIT] = STATE_OF(wait),
-            [TRACE_EVENT_BUILD] = STATE_OF(build),
-            [TRACE_EVENT_KERNEL_CREATE] = STATE_OF(kernel_create),
-        },
+    .enabled = {FIRST_STATES, STATE_OF(memory), STATE_OF(error), STATE_OF(range), STATE_OF(stack)},
+    .start = start,
     .launch = emit_launch,
     .device = emit_device,
     .transfer = emit_transfer,
     .wait = emit_wait,
     .build = emit_build,
     .kernel_create = emit_kernel_create,
+    .memory = emit_memory,
+    .error = emit_error,
+    .range = emit_range,
     .close_unless_owned = lttng_ust_safe_close_fd,
 };
+
+/* The first release's shim looks for this. Its transfers end before `host`. */
+static void emit_first_transfer(const void *shorter)
+{
+    struct trace_transfer event = {0};
+    memcpy(&event, shorter, offsetof(struct trace_transfer, host));
+    emit_transfer(&event);
+}
+
+EXPORTED const void *const first_provider[] __asm__("clshim_trace_provider_1") = {
+    FIRST_STATES, emit_launch, emit_device,        emit_first_transfer,
+    emit_wait,    emit_build,  emit_kernel_create, lttng_ust_safe_close_fd};

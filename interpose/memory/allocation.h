@@ -1,0 +1,28 @@
+/* The application's buffers, images and shared memory, followed for the trace. There are records only while
+ * the provider is loaded, whether a session listens or not: one that starts late still learns what is live.
+ *
+ * An allocation is live until the application has released it, and all that was made from it. errno stays as
+ * it is. */
+#pragma once
+
+#include "trace/front.h"
+
+struct allocation_end {
+    struct trace_memory event; /* `handle` is NULL if nothing ended */
+    uint64_t started;
+    bool is_awaited; /* the application has asked to be told when the driver frees it */
+};
+
+/* Read it before the driver's call. 0 if nobody wants the time. */
+uint64_t allocation_clock(void);
+/* These two take a NULL `handle` too, and return it. */
+void *allocation_add(void *handle, const char *kind, uint64_t bytes, uint64_t started);
+/* For a sub-buffer, or an image of a buffer: it has no memory of its own, and keeps its parent's alive. */
+void *allocation_add_view(void *handle, const void *parent);
+void allocation_retain(const void *handle);
+void allocation_await(const void *handle);
+
+/* Before the driver's call: afterwards another thread may be given the same address. */
+struct allocation_end allocation_release(const void *handle);
+/* After the driver's call. */
+void allocation_record_end(struct allocation_end *end);

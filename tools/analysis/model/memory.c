@@ -1,0 +1,131 @@
+#include "tools/analysis/model/memory.h"
+
+/* In one process. Further ones are counted, but not followed. */
+#define MOST_LIVE 500000
+#define MOST_SIZES 100000
+/* Fewer allocations from one origin are buffers that were made when they were first needed. */
+#define LEAST_GROWTH 10
+
+struct live {
+    struct origin *origin;
+    uint64_t bytes;
+    uint64_t ns;
+    uint64_t launches_before;
+};
+
+/* Of one size: the releases that no later allocation has made up for. */
+struct released {
+    uint64_t count;
+    uint64_t latest_ns;
+};
+
+struct late {
+    uint64_t count;
+    uint64_t first;
+    uint64_t latest;
+};
+
+struct memory memory_new(void)
+{
+    return (struct memory){.kinds = operations_new()};
+}
+
+void memory_free(struct memory *memory)
+{
+    operations_free(&memory->kinds);
+    tally_free(&memory->live_calls);
+    tally_free(&memory->again_calls);
+    tally_free(&memory->growth_calls);
+}
+
+static void release(struct memory_history *history, const struct trace_memory *event)
+{
+    g_hash_table_remove(history->live, event->handle);
+    struct released *released = g_hash_table_lookup(history->released, GSIZE_TO_POINTER(event->bytes));
+    if (!released && g_hash_table_size(history->released) < MOST_SIZES)
+        g_hash_table_insert(history->released, GSIZE_TO_POINTER(event->bytes),
+                            released = g_new0(struct released, 1));
+    if (released)
+        *released = (struct released){released->count + 1, event->host_ns};
+}
+
+static void allocate(struct memory *memory, struct memory_history *history, const struct trace_memory *event,
+                     const struct live *live)
+{
+    struct operation *kind = operations_find(&memory->kinds, event->kind);
+    double bytes = (double)event->bytes;
+    memory->allocations++;
+    kind->count++;
+    kind->bytes += bytes;
+    histogram_add(&kind->host, event->host_ns);
+    tally_add(&kind->calls, live->origin, (double)event->host_ns, bytes);
+    if (g_hash_table_size(history->live) < MOST_LIVE)
+        g_hash_table_insert(history->live, (void *)event->handle, g_memdup2(live, sizeof *live));
+    struct released *released = g_hash_table_lookup(history->released, GSIZE_TO_POINTER(event->bytes));
+    if (released && released->count) {
+        double ns = (double)(event->host_ns + released->latest_ns);
+        released->count--;
+        sum_add(&memory->again, ns);
+        memory->again_bytes += bytes;
+        tally_add(&memory->again_calls, live->origin, ns, bytes);
+    }
+}
+
+void memory_add(struct memory *memory, struct memory_history *history, const struct trace_memory *event,
+                struct origin *origin, uint64_t launches)
+{
+    if (!history->live) {
+        history->live = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        history->released = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    }
+    /* Threads write their events in any order. The numbers start again after an exec. */
+    if (event->number > history->latest_number || event->number == 1) {
+        history->latest_number = event->number;
+        history->live_bytes = event->live_bytes;
+    }
+    history->peak_bytes = MAX(history->peak_bytes, event->live_bytes + (event->released ? event->bytes : 0));
+    if (event->released)
+        release(history, event);
+    else
+        allocate(memory, history, event, &(struct live){origin, event->bytes, event->host_ns, launches});
+}
+
+/* By origin: the live allocations that were made after the first launch, and after how many launches. */
+static GHashTable *count_late(const GList *all)
+{
+    GHashTable *by_origin = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (; all; all = all->next) {
+        const struct live *live = all->data;
+        struct late *late = g_hash_table_lookup(by_origin, live->origin);
+        if (!late)
+            g_hash_table_insert(by_origin, live->origin,
+                                late = g_memdup2(&(struct late){.first = UINT64_MAX}, sizeof *late));
+        late->count += live->launches_before > 0;
+        late->first = MIN(late->first, live->launches_before);
+        late->latest = MAX(late->latest, live->launches_before);
+    }
+    return by_origin;
+}
+
+void memory_end_process(struct memory *memory, struct memory_history *history, uint64_t launches)
+{
+    if (!history->live)
+        return;
+    memory->peak_bytes += history->peak_bytes;
+    memory->live_bytes += history->live_bytes;
+    memory->live_allocations += g_hash_table_size(history->live);
+    g_autoptr(GList) all = g_hash_table_get_values(history->live);
+    g_autoptr(GHashTable) by_origin = count_late(all);
+    for (const GList *link = all; link; link = link->next) {
+        const struct live *live = link->data;
+        const struct late *late = g_hash_table_lookup(by_origin, live->origin);
+        tally_add(&memory->live_calls, live->origin, (double)live->ns, (double)live->bytes);
+        if (late->count >= LEAST_GROWTH && late->latest > late->first && 2 * late->latest >= launches) {
+            sum_add(&memory->growth, (double)live->ns);
+            memory->growth_bytes += (double)live->bytes;
+            tally_add(&memory->growth_calls, live->origin, (double)live->ns, (double)live->bytes);
+        }
+    }
+    g_hash_table_destroy(history->live);
+    g_hash_table_destroy(history->released);
+}

@@ -1,0 +1,8 @@
+/* The Python frames of this thread, in the form of the `script` field in docs/tracing.md. In a Python program
+ * the native stack holds only the binding and the interpreter. */
+#pragma once
+
+/* Looks for CPython 3.10 or later in this process. */
+void script_start(void);
+/* A text to free. NULL unless this thread holds the interpreter's lock, which is never taken here. */
+char *script_describe(void);
