@@ -105,6 +105,11 @@ static bool has_word(struct span name, const char *words)
 
 static bool add_by_name(struct listing *listing, const struct linker_library *user, struct span name)
 {
+    /* The dynamic linker loads a name only once. */
+    for (size_t i = 0; i < listing->list->count; i++) {
+        if (span_is(name, basename(listing->list->files[i].path)))
+            return true;
+    }
     FILES_PATH(path);
     char *text = span_copy(name);
     bool found = text && linker_find(listing->list->driver, user, text, path);

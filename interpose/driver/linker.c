@@ -97,7 +97,7 @@ static bool read_links(int fd, const char *path, const ElfW(Phdr) * dynamic, con
         bool is_name = items[i].d_tag == DT_NEEDED;
         if (!is_name && items[i].d_tag != (library->folders_first ? DT_RPATH : DT_RUNPATH))
             continue;
-        size = pread(fd, text, PATH_MAX - 1, strings + (off_t)items[i].d_un.d_val);
+        size = pread(fd, text, is_name ? NAME_MAX : PATH_MAX - 1, strings + (off_t)items[i].d_un.d_val);
         text[size > 0 ? size : 0] = '\0';
         if (is_name)
             buffer_printf(&library->needed, "%s ", text);

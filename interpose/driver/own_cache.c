@@ -25,12 +25,17 @@
 /* Of several programs that were used during our build, ours is the one that was used as it ended. */
 #define JUST_NOW (50 * MILLISECOND)
 
+bool own_cache_is_off(const struct quirks *quirks)
+{
+    const struct quirks_own_cache *own = &quirks->own_cache;
+    const char *value = own->off_switch ? environment_get(own->off_switch) : NULL;
+    return value && (*value && strchr(own->off_values, *value)) != (*own->off_values == '^');
+}
+
 static bool name_top(const struct quirks *quirks, char top[PATH_MAX])
 {
     struct buffer folder = {0};
-    const char *off = quirks->own_cache.off_switch ? environment_get(quirks->own_cache.off_switch) : NULL;
-    if (quirks->own_cache.folders && !(off && *off && strchr("1tTyY", *off)) &&
-        !variables_own_cache_is_off(quirks))
+    if (!own_cache_is_off(quirks))
         variables_choose_folder(quirks->own_cache.folders, &folder);
     bool named = folder.size && !folder.failed && files_path(top, "%s", folder.data);
     buffer_free(&folder);

@@ -8,6 +8,7 @@
 
 #include <limits.h>
 
+bool own_cache_is_off(const struct quirks *quirks);
 /* False if we know nothing of this driver's, or it is switched off, or the driver has not made it. */
 bool own_cache_find(const struct quirks *quirks, char top[PATH_MAX]);
 /* Whether it holds so little that it is a container's or a new home's. */

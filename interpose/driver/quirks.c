@@ -63,7 +63,7 @@
         .folders = "MESA_SHADER_CACHE_DIR/mesa_shader_cache XDG_CACHE_HOME/mesa_shader_cache " home          \
                    "/.cache/mesa_shader_cache",                                                              \
         .carried = "?\?/??????????????????????????????????????", .unsound_head = "rusticl",                  \
-        .off_switch = "MESA_SHADER_CACHE_DISABLE", .checks_files = true                                      \
+        .off_switch = "MESA_SHADER_CACHE_DISABLE", .off_values = "1tTyY", .checks_files = true               \
     }
 
 static const struct quirks table[] = {
@@ -93,11 +93,12 @@ static const struct quirks table[] = {
         .keeps_device_list = true,
         .forgets_pointers = true,
         .objects_keep_answers = true,
-        .own_cache_switch = "POCL_KERNEL_CACHE",
         .own_cache =
             {.folders = "POCL_CACHE_DIR XDG_CACHE_HOME/pocl/kcache HOME/.cache/pocl/kcache /tmp/pocl/kcache",
              .carried = "*/program.bc */build.log */*/*/*.so",
              .use_mark = "last_accessed",
+             .off_switch = "POCL_KERNEL_CACHE",
+             .off_values = "^1",
              .in_every_binary = "*/program.bc */build.log */0-0-0/*"},
         .frees_arguments = true,
         .checks_arguments = true,
@@ -121,6 +122,7 @@ static const struct quirks table[] = {
                       .carried = "?/?/*",
                       .start_up_head = QUIRKS_PTX_MARK,
                       .off_switch = "CUDA_CACHE_DISABLE",
+                      .off_values = "1tTyY",
                       .checks_files = true},
         .binary_is_ptx = true,
         .link_keeps_language = true,
@@ -175,6 +177,8 @@ static const struct quirks table[] = {
         .folders = SYSTEM_HEADERS,
     },
 };
+
+_Static_assert(COUNT_OF(table) <= 16, "variables.c has a bit for each row");
 
 const struct quirks *quirks_for_version(const char *platform, unsigned version)
 {

@@ -19,16 +19,18 @@ enum quirks_processor {
 struct quirks_own_cache {
     const char *folders; /* as `source_folders` below */
     const char *carried;
-    /* If each program has a folder in it: the file there that each build touches as it ends, and the files
-     * that the program's binary always holds. */
+    /* If each program has a folder in it, which its binary names and is unpacked into: the file there that
+     * each build touches as it ends, and the files that the program's binary always holds. */
     const char *use_mark;
     const char *in_every_binary;
     /* Files that have this near their start are found by a key that leaves something out. */
     const char *unsound_head;
     /* If it compiles kernels of its own for each context: how their files begin. No others are carried. */
     const char *start_up_head;
-    /* A variable that turns it off when it is 1, true or yes. */
+    /* A variable that turns it off, and which values do: those that begin with one of these characters, or
+     * after a "^" with none of them. */
     const char *off_switch;
+    const char *off_values;
     /* It notices a damaged file. */
     bool checks_files;
 };
@@ -71,9 +73,6 @@ struct quirks {
     const char *processor_variable;
     /* A pattern for libraries that it loads from its own folder, if it has any. */
     const char *plugins;
-    /* It unpacks a binary into a folder named inside the binary. When this variable turns its own cache off,
-     * releasing one program deletes that folder under every other user of the binary. */
-    const char *own_cache_switch;
     struct quirks_own_cache own_cache;
 
     /* Asking for an executable's binary compiles every kernel, so the worker takes it. */

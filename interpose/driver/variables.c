@@ -5,13 +5,14 @@
 #include "base/files.h"
 #include "base/settings.h"
 
+#include <pthread.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define BEGINNING_BITS 4096
+#define BEGINNINGS 1021
 /* Entries are shared and hold the values of keyed variables, so CLSHIM_KEY_ENV cannot take these in. */
 #define SECRETS "CLSHIM_REMOTE* AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN"
 
@@ -20,9 +21,31 @@ static struct {
     uint64_t environment;
     struct buffer steering; /* the assignments that steer any driver, as variables_list gives them */
     uint64_t opaque_files;  /* a bit for each row of quirks */
-    /* A bit for the first three characters of each pattern. Most variables begin like none. */
-    uint64_t beginnings[BEGINNING_BITS / 64];
 } noted;
+
+/* By a name's first three characters, a bit for each row of quirks that may list it. Most names have none. */
+static uint16_t rows_by_beginning[BEGINNINGS];
+
+static uint16_t *rows_for(const char *name)
+{
+    unsigned sum = 0;
+    for (int i = 0; i < 3 && name[i]; i++)
+        sum = sum * 37 + (unsigned char)name[i];
+    return &rows_by_beginning[sum % BEGINNINGS];
+}
+
+static void note_beginnings(void)
+{
+    const struct quirks *row;
+    for (unsigned number = 0; (row = quirks_row(number)); number++) {
+        const char *lists[] = {row->opaque_variables, row->effect_variables, row->variables,
+                               row->possible_variables};
+        for (size_t i = 0; i < COUNT_OF(lists); i++) {
+            for (const char *at = lists[i]; at; at = strchr(at + 1, ' '))
+                *rows_for(at + (*at == ' ')) |= 1U << number;
+        }
+    }
+}
 
 /* "-X" excludes, and the first match decides. */
 static bool matches(const char *patterns, struct span name)
@@ -36,15 +59,6 @@ static bool matches(const char *patterns, struct span name)
     return false;
 }
 
-/* Most variables begin like no pattern, and seeing that is much quicker than splitting the list. */
-static bool is_listed(const char *patterns, struct span name)
-{
-    if (!patterns || name.size < 3)
-        return false;
-    const char beginning[] = {name.data[0], name.data[1], name.data[2], '\0'};
-    return strstr(patterns, beginning) && matches(patterns, name);
-}
-
 static bool is_off(const char *value)
 {
     return !*value || strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0;
@@ -52,13 +66,13 @@ static bool is_off(const char *value)
 
 static enum variables_role role_in_row(const struct quirks *row, struct span name, const char *value)
 {
-    if (is_listed(row->opaque_variables, name))
+    if (quirks_match_any(row->opaque_variables, name))
         return is_off(value) ? VARIABLES_KEYED : VARIABLES_OPAQUE;
-    if (is_listed(row->effect_variables, name))
+    if (quirks_match_any(row->effect_variables, name))
         return is_off(value) ? VARIABLES_HARMLESS : VARIABLES_EFFECT;
-    if (is_listed(row->variables, name))
+    if (quirks_match_any(row->variables, name))
         return VARIABLES_KEYED;
-    return is_listed(row->possible_variables, name) && !is_listed(row->harmless_variables, name)
+    return quirks_match_any(row->possible_variables, name) && !quirks_match_any(row->harmless_variables, name)
                ? VARIABLES_DIGESTED
                : VARIABLES_HARMLESS;
 }
@@ -67,10 +81,13 @@ enum variables_role variables_role(const struct quirks *quirks, const char *assi
 {
     struct span name = span_of(assignment, strcspn(assignment, "="));
     const char *value = assignment[name.size] ? assignment + name.size + 1 : "";
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, note_beginnings);
+    enum variables_role role = VARIABLES_HARMLESS;
     bool is_known = quirks && *quirks->platform;
-    enum variables_role role = is_known ? role_in_row(quirks, name, value) : VARIABLES_HARMLESS;
-    for (unsigned row = 0; !is_known && quirks_row(row); row++) {
-        enum variables_role other = role_in_row(quirks_row(row), name, value);
+    for (unsigned rows = *rows_for(assignment); rows; rows = is_known ? 0 : rows & (rows - 1)) {
+        const struct quirks *row = is_known ? quirks : quirks_row((unsigned)__builtin_ctz(rows));
+        enum variables_role other = role_in_row(row, name, value);
         role = other > role ? other : role;
     }
     bool is_wanted = matches(settings.key_env, name) && !matches(SECRETS, name);
@@ -87,37 +104,11 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static unsigned beginning_of(const char *text)
-{
-    unsigned bit = 0;
-    for (int i = 0; i < 3 && text[i]; i++)
-        bit = bit * 37 + (unsigned char)text[i];
-    return bit % BEGINNING_BITS;
-}
-
-static void note_beginnings(const struct quirks *row)
-{
-    const char *lists[] = {row->opaque_variables, row->effect_variables, row->variables,
-                           row->possible_variables};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const char *at = lists[i]; at; at = strchr(at, ' ')) {
-            at += *at == ' ';
-            noted.beginnings[beginning_of(at) / 64] |= UINT64_C(1) << beginning_of(at) % 64;
-        }
-    }
-}
-
-static bool may_steer(const char *assignment)
-{
-    unsigned bit = beginning_of(assignment);
-    return settings.key_env || noted.beginnings[bit / 64] >> bit % 64 & 1;
-}
-
 static void list_present(const struct quirks *quirks, struct buffer *out)
 {
     struct buffer found = {0};
     for (char **slot = environ; slot && *slot; slot++) {
-        if (may_steer(*slot) && variables_steer(quirks, *slot))
+        if (variables_steer(quirks, *slot))
             buffer_add(&found, slot, sizeof *slot);
     }
     char **assignments = (char **)found.data;
@@ -148,10 +139,8 @@ void variables_note(void)
     noted.environment = digest_environment();
     buffer_free(&noted.steering);
     noted.opaque_files = 0;
-    for (unsigned row = 0; quirks_row(row); row++) {
-        note_beginnings(quirks_row(row));
+    for (unsigned row = 0; quirks_row(row); row++)
         noted.opaque_files |= (uint64_t)has_opaque_file(quirks_row(row)) << row;
-    }
     list_present(NULL, &noted.steering);
 }
 
@@ -215,10 +204,4 @@ void variables_choose_folder(const char *choices, struct buffer *out)
             return;
         }
     }
-}
-
-bool variables_own_cache_is_off(const struct quirks *quirks)
-{
-    const char *value = quirks->own_cache_switch ? environment_get(quirks->own_cache_switch) : NULL;
-    return value && *value != '1';
 }

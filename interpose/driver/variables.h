@@ -28,5 +28,3 @@ bool variables_have_opaque_file(const struct quirks *quirks);
 bool variables_next_value(struct span *names, struct span *value);
 /* Appends the first of the choices that applies. See `source_folders` in quirks.h. */
 void variables_choose_folder(const char *choices, struct buffer *out);
-/* Whether the driver's own cache has been switched off. */
-bool variables_own_cache_is_off(const struct quirks *quirks);

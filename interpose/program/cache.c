@@ -88,13 +88,11 @@ static struct memory_entry *search_remote(struct request *request)
 {
     struct buffer entry = {0};
     bool lease = storing_is_allowed() && !binary_comes_late(request);
-    if (!remote_fetch(request->key.digest, lease, &entry)) {
+    if (!storing_fetch(request->key.digest, lease, &entry)) {
         request->leased = lease;
         return NULL;
     }
     counters_add(COUNTER_REMOTE_HITS, 1);
-    if (storing_is_allowed())
-        storing_write(buffer_span(&entry));
     claim_drop(&request->claim);
     return remember(request, &entry);
 }

@@ -178,7 +178,9 @@ static void list_new_files(struct carrier *carrier, const char *top, struct buff
 /* What one look knows of its carrier. */
 struct look {
     struct carrier *carrier;
+    uint64_t news;
     size_t awaited;
+    bool is_due;
     bool is_sure; /* that every launch has been compiled by now */
     struct buffer shapes;
 };
@@ -244,34 +246,46 @@ static bool take(struct lock *lock, bool exiting)
     return true;
 }
 
-/* Returns whether the carrier can leave the list, if it has no news since `news`. */
-static bool look_once(struct carrier *carrier, bool saves, bool exiting, uint64_t *news)
+/* A look that cannot have the locks is not due. */
+static struct look begin_look(struct carrier *carrier, bool exiting)
 {
     struct look look = {.carrier = carrier};
     uint64_t now = clock_now(), patience = carrier->folder ? PATIENCE_WITH_FOLDER : PATIENCE_WITHOUT;
     if (!take(&carrier->lock, exiting))
-        return false;
-    bool is_due = false;
+        return look;
     if (take(&list_lock, exiting)) {
-        is_due = exiting || now >= carrier->due;
         carrier->waited |= !exiting;
-        *news = carrier->news;
+        look.news = carrier->news;
         look.awaited = carrier->awaited;
+        look.is_due = exiting || now >= carrier->due;
         look.is_sure = exiting ? carrier->waited : now >= carrier->news + patience;
-        if (is_due)
+        if (look.is_due)
             carrier->due = now + (now - carrier->news) + FIRST_PAUSE;
         lock_drop(&list_lock);
     }
-    if (is_due && carrier->folder)
+    if (look.is_due && carrier->folder)
         buffer_add_span(&look.shapes, buffer_span(&carrier->shapes));
     lock_drop(&carrier->lock);
-    size_t added = saves && (is_due || !carrier->folder) ? save_files(&look) : 0;
-    buffer_free(&look.shapes);
-    if (added && take(&list_lock, exiting)) {
-        carrier->awaited -= added < look.awaited ? added : look.awaited;
-        lock_drop(&list_lock);
+    return look;
+}
+
+/* Unless more shapes have come since the look began, a carrier that has all its files leaves the list. */
+static void end_look(const struct look *look, size_t added)
+{
+    struct carrier *carrier = look->carrier, **link = &list;
+    bool has_all = look->is_due && (look->is_sure || (carrier->folder && added >= look->awaited));
+    lock_take(&list_lock);
+    carrier->awaited -= added < look->awaited ? added : look->awaited;
+    bool leaves = has_all && carrier->news == look->news;
+    if (leaves) {
+        while (*link != carrier)
+            link = &(*link)->next;
+        *link = carrier->next;
+        carrier->listed = false;
+        carrier->awaited = 0;
     }
-    return is_due && (look.is_sure || (carrier->folder && added >= look.awaited));
+    lock_drop(&list_lock);
+    carrier_release(leaves ? carrier : NULL);
 }
 
 /* Loose files cannot be told apart, so all go to the earliest of the programs that expect some. When the
@@ -298,22 +312,13 @@ static void look_at_all(bool exiting)
     lock_drop(&list_lock);
     const struct carrier *for_loose = choose_for_loose_files(first);
     for (struct carrier *carrier = first, *next; carrier; carrier = next) {
-        uint64_t news = 0;
         next = carrier->next;
-        if (!look_once(carrier, carrier->folder || carrier == for_loose, exiting, &news) || exiting)
-            continue;
-        lock_take(&list_lock);
-        bool leaves = carrier->news == news;
-        for (struct carrier **link = &list; leaves && carrier->listed; link = &(*link)->next) {
-            if (*link == carrier) {
-                *link = next;
-                carrier->listed = false;
-                carrier->awaited = 0;
-                break;
-            }
-        }
-        lock_drop(&list_lock);
-        carrier_release(leaves ? carrier : NULL);
+        struct look look = begin_look(carrier, exiting);
+        bool saves = carrier->folder ? look.is_due : carrier == for_loose && (look.is_due || !exiting);
+        size_t added = saves ? save_files(&look) : 0;
+        buffer_free(&look.shapes);
+        if (!exiting)
+            end_look(&look, added);
     }
 }
 

@@ -12,17 +12,9 @@
 #include "store/folder.h"
 #include "store/store.h"
 
-#define MAX_PLATFORMS 16
+#include <stdatomic.h>
 
-static bool search(struct digest key, struct buffer *entry)
-{
-    if (store_search(key, entry) == REASON_NONE)
-        return true;
-    bool fetched = remote_fetch(key, false, entry);
-    if (fetched && storing_is_allowed())
-        storing_write(buffer_span(entry));
-    return fetched;
-}
+#define MAX_PLATFORMS 16
 
 static struct start_up look_up(const cl_icd_dispatch *next, cl_device_id device, const struct quirks *quirks)
 {
@@ -38,7 +30,7 @@ static struct start_up look_up(const cl_icd_dispatch *next, cl_device_id device,
         start_up.manifest.failed)
         return start_up;
     struct digest key = digest_of(buffer_span(&start_up.manifest));
-    if (settings.cache == CACHE_REFRESH || !search(key, &entry))
+    if (settings.cache == CACHE_REFRESH || (store_search(key, &entry) && !storing_fetch(key, false, &entry)))
         start_up.quirks = storing_is_allowed() ? quirks : NULL;
     else if (carried_restore_into(entry_body(buffer_span(&entry)), quirks, top))
         log_note("%s: the driver's start-up kernels are back", digest_text(key).text);
@@ -57,11 +49,15 @@ static bool names_platform(const cl_context_properties *properties, cl_platform_
 struct start_up start_up_begin(const cl_icd_dispatch *next, const cl_context_properties *properties,
                                cl_device_id device)
 {
+    /* The last loader that had no such driver. */
+    static _Atomic(const cl_icd_dispatch *) without;
+    if (settings.cache == CACHE_OFF || next == without)
+        return (struct start_up){0};
     KEEP_ERRNO;
     NO_CANCELLATION;
     cl_platform_id platforms[MAX_PLATFORMS] = {0};
-    if (settings.cache != CACHE_OFF)
-        next->clGetPlatformIDs(MAX_PLATFORMS, platforms, NULL);
+    bool has_driver = false;
+    next->clGetPlatformIDs(MAX_PLATFORMS, platforms, NULL);
     for (cl_platform_id *platform = platforms; platform < platforms + MAX_PLATFORMS && *platform;
          platform++) {
         cl_device_id devices[TARGETS_MAX] = {0};
@@ -70,11 +66,14 @@ struct start_up start_up_begin(const cl_icd_dispatch *next, const cl_context_pro
         const struct quirks *quirks = quirks_for(name);
         if (quirks->own_cache.start_up_head)
             next->clGetDeviceIDs(*platform, CL_DEVICE_TYPE_ALL, TARGETS_MAX, devices, NULL);
+        has_driver |= devices[0] != NULL;
         for (size_t i = 0; i < TARGETS_MAX && devices[i]; i++) {
             if (device ? device == devices[i] : names_platform(properties, *platform))
                 return look_up(next, devices[i], quirks);
         }
     }
+    if (!has_driver)
+        without = next;
     return (struct start_up){0};
 }
 

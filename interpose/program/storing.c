@@ -35,6 +35,14 @@ bool storing_write(struct span entry)
     return true;
 }
 
+bool storing_fetch(struct digest key, bool lease, struct buffer *entry)
+{
+    bool fetched = remote_fetch(key, lease, entry);
+    if (fetched && storing_is_allowed())
+        storing_write(buffer_span(entry));
+    return fetched;
+}
+
 /* One that has changed since the key was taken does no harm: the worker checks the key. */
 static void add_headers(struct buffer *job, struct span manifest)
 {

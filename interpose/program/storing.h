@@ -9,6 +9,8 @@
 bool storing_is_allowed(void);
 /* Stores a sealed entry, and keeps the cache within its limit. */
 bool storing_write(struct span entry);
+/* As remote_fetch, and keeps the entry in the folder if that is allowed. */
+bool storing_fetch(struct digest key, bool lease, struct buffer *entry);
 
 /* Leaves a job for the entry with this body, in place of any other for its key. A job is a file in the cache
  * folder, so it outlives its process and its container. It holds the headers that the `manifest`, which may

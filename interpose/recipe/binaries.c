@@ -1,7 +1,7 @@
 #include "recipe/binaries.h"
 
 #include "base/process.h"
-#include "driver/variables.h"
+#include "driver/own_cache.h"
 #include "recipe/answers.h"
 
 #include <stdlib.h>
@@ -82,15 +82,16 @@ static bool rename_folder(char *binary, size_t size)
     return folder.data != NULL;
 }
 
-static cl_program create(struct span body, uint32_t tag, const struct targets *targets, cl_int *status)
+cl_program binaries_create(struct span fields, uint32_t tag, const struct targets *targets, cl_int *status)
 {
     const unsigned char *binaries[TARGETS_MAX];
     size_t sizes[TARGETS_MAX];
     char *copies[TARGETS_MAX] = {0};
-    bool needs_own_folder = variables_own_cache_is_off(targets->quirks);
+    /* With its cache off, releasing one program deletes its folder under every other user of the binary. */
+    bool needs_own_folder = targets->quirks->own_cache.use_mark && own_cache_is_off(targets->quirks);
     *status = CL_SUCCESS;
     for (cl_uint i = 0; i < targets->count; i++) {
-        struct span binary = fields_find_nth(body, tag, targets->kinds[i]);
+        struct span binary = tag ? fields_find_nth(fields, tag, targets->kinds[i]) : fields;
         copies[i] = needs_own_folder ? span_copy(binary) : NULL;
         if (!binary.size || (needs_own_folder && !(copies[i] && rename_folder(copies[i], binary.size))))
             *status = CL_INVALID_BINARY;
@@ -120,7 +121,7 @@ cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *re
                          const struct targets *targets, cl_int *status)
 {
     const cl_icd_dispatch *next = targets->next;
-    cl_program program = create(body, tag, targets, status);
+    cl_program program = binaries_create(body, tag, targets, status);
     if (program && *status == CL_SUCCESS && recipe_makes_executable(recipe)) {
         char *options = span_copy(recipe->options);
         *status = options || !recipe->options.data

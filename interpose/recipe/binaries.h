@@ -9,6 +9,9 @@ bool binaries_take(struct buffer *body, cl_program program, const struct targets
 
 /* The folder that a driver which unpacks its binaries names in one. Absent if none is found. */
 struct span binaries_folder(struct span binary);
+/* Creates a program from the fields with this tag, one for each kind of device. With a tag of 0, `fields` is
+ * the one binary for all. */
+cl_program binaries_create(struct span fields, uint32_t tag, const struct targets *targets, cl_int *status);
 /* Loads the binaries with this tag, RECORD_BINARY or RECORD_NATIVE, builds them if they are an executable,
  * and checks the number of kernels against the entry's answers. NULL, and why in `status`, if that fails. */
 cl_program binaries_load(struct span body, uint32_t tag, const struct recipe *recipe,

@@ -1,5 +1,6 @@
 #include "recipe/reproduce.h"
 
+#include "recipe/binaries.h"
 #include "recipe/salt.h"
 
 #include <stdlib.h>
@@ -110,25 +111,13 @@ enum reason reproduce_key(struct key *key, const struct recipe *recipe, const st
     return key_at_depth(key, recipe, targets, 0);
 }
 
-static cl_program from_ptx(struct span ptx, const struct targets *targets, cl_int *status)
-{
-    const unsigned char *binaries[TARGETS_MAX];
-    size_t sizes[TARGETS_MAX];
-    for (cl_uint i = 0; i < targets->count; i++) {
-        binaries[i] = (const unsigned char *)ptx.data;
-        sizes[i] = ptx.size;
-    }
-    return targets->next->clCreateProgramWithBinary(targets->context, targets->count, targets->devices, sizes,
-                                                    binaries, NULL, status);
-}
-
 static cl_program create(const struct recipe *recipe, const struct targets *targets, cl_int *status)
 {
     const cl_icd_dispatch *next = targets->next;
     if (recipe->source.data)
         return from_source(recipe->source, targets, status);
     if (recipe->ptx.data)
-        return from_ptx(recipe->ptx, targets, status);
+        return binaries_create(recipe->ptx, 0, targets, status);
     *status = CL_INVALID_OPERATION;
     if (!next->clCreateProgramWithIL || (recipe->constants.size && !next->clSetProgramSpecializationConstant))
         return NULL;

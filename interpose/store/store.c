@@ -9,7 +9,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 struct name {
     char text[48];
@@ -48,6 +53,16 @@ static enum reason why_not_opened(int error)
     return error == EINVAL || error == ELOOP || error == ENXIO ? REASON_DAMAGED : REASON_UNREADABLE;
 }
 
+/* Most of the time of a large read is a fault for each new page. Linux before 5.14 turns this down. */
+static bool read_whole(int fd, size_t size, struct buffer *entry)
+{
+    uintptr_t room = (uintptr_t)buffer_extend(entry, size), page = (uintptr_t)getpagesize();
+    buffer_truncate(entry, 0);
+    if (room && size >= 4 * page)
+        madvise((void *)(room & -page), size, MADV_POPULATE_WRITE);
+    return files_read_rest(fd, size, entry);
+}
+
 static enum reason read_entry(const char *path, struct digest key, bool own, struct buffer *entry)
 {
     struct stat status;
@@ -56,8 +71,8 @@ static enum reason read_entry(const char *path, struct digest key, bool own, str
         return why_not_opened(errno);
     enum reason state = REASON_DAMAGED;
     if ((!own || folder_trusts(&status)) && (size_t)status.st_size <= ENTRY_MAX_SIZE)
-        state = files_read_rest(fd, (size_t)status.st_size, entry) ? entry_check(buffer_span(entry), &key)
-                                                                   : REASON_UNREADABLE;
+        state = read_whole(fd, (size_t)status.st_size, entry) ? entry_check(buffer_span(entry), &key)
+                                                              : REASON_UNREADABLE;
     /* The modification time is the time of last use: many mounts keep no access times. */
     if (state == REASON_NONE && own && settings.cache != CACHE_READONLY)
         futimens(fd, NULL);
