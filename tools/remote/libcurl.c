@@ -3,6 +3,7 @@
 #include "tools/remote/trust.h"
 
 #include <dlfcn.h>
+#include <glib.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -15,8 +16,8 @@
 
 struct libcurl libcurl;
 
-/* A handle that has been through a rehearsal, for the first server of this process. */
-static CURL *rehearsed;
+/* Runs the transfers of this process, one at a time, and remembers the certificates that it has read. */
+static CURLM *engine;
 
 static bool load(void)
 {
@@ -24,92 +25,107 @@ static bool load(void)
     if (library) {
         LIBCURL_FUNCTIONS(LOOK_UP)
         libcurl.global_init(CURL_GLOBAL_DEFAULT);
+        engine = libcurl.multi_init();
     }
-    return libcurl.easy_init;
+    return engine;
 }
 
-static CURLcode perform_trusting(CURL *curl, struct authorities authorities)
+static CURL *new_handle(void)
 {
+    CURL *curl = libcurl.easy_init();
+    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+#if LIBCURL_VERSION_NUM >= 0x075700
+    /* Otherwise closing waits for a name lookup that hangs. */
+    libcurl.easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+#endif
+    return curl;
+}
+
+/* The handle stays in the engine afterwards, since a stream through it works only there. */
+static bool begin(CURL *curl, struct authorities authorities)
+{
+    libcurl.multi_remove_handle(engine, curl);
     libcurl.easy_setopt(curl, CURLOPT_CAINFO, authorities.file);
     libcurl.easy_setopt(curl, CURLOPT_CAPATH, authorities.folder);
-    return libcurl.easy_perform(curl);
+    return libcurl.multi_add_handle(engine, curl) == CURLM_OK;
 }
 
-struct stage {
-    int listener;
-    int peer;
-};
-
-/* The peer stays open for reading, so that the handshake gets as far as waiting for an answer. */
-static int hang_up(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
-                   curl_off_t sent)
+static uint64_t bytes_moved(CURL *curl)
 {
-    struct stage *stage = context;
-    if (stage->peer < 0 && (stage->peer = accept4(stage->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
-        shutdown(stage->peer, SHUT_WR);
-    return 0;
+    curl_off_t received = 0, sent = 0;
+    libcurl.easy_getinfo(curl, CURLINFO_SIZE_DOWNLOAD_T, &received);
+    libcurl.easy_getinfo(curl, CURLINFO_SIZE_UPLOAD_T, &sent);
+    return (uint64_t)(received + sent);
+}
+
+/* Does what can be done now. Unless that was all, it waits a little, or until `fd` can be read, and gives
+ * CURLE_AGAIN. This is not left to curl_easy_perform, which in 8.20 cannot be stopped while it connects. */
+static CURLcode advance(CURL *curl, struct pace *pace, int fd)
+{
+    int count;
+    if (libcurl.multi_perform(engine, &count) != CURLM_OK)
+        return CURLE_OUT_OF_MEMORY;
+    const CURLMsg *end = libcurl.multi_info_read(engine, &count);
+    if (end)
+        return end->data.result;
+    if (!pace_allows(pace, MAX(bytes_moved(curl), pace->moved) - pace->moved))
+        return CURLE_OPERATION_TIMEDOUT;
+    /* Even an `fd` of -1 is of use: with no descriptor at all, libcurl would not wait. */
+    libcurl.multi_wait(engine, &(struct curl_waitfd){fd, CURL_WAIT_POLLIN, 0}, 1, PACE_STEP_MS, NULL);
+    return CURLE_AGAIN;
+}
+
+/* A Unix socket with an abstract name that the kernel invents, or -1. */
+static int listen_anywhere(struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 &&
+        (bind(fd, (struct sockaddr *)address, sizeof address->sun_family) != 0 || listen(fd, 1) != 0 ||
+         getsockname(fd, (struct sockaddr *)address, &(socklen_t){sizeof *address}) != 0)) {
+        close(fd);
+        return -1;
+    }
+    return fd;
 }
 
 /* Most of a first handshake goes into starting the TLS library and reading certificates. So begin one now,
- * with a Unix socket of our own: nothing reaches the network. */
-static void rehearse(CURL *curl, struct authorities authorities)
+ * with a socket of our own that takes the greeting and says nothing. No byte reaches the network. */
+static void rehearse(struct authorities authorities)
 {
-    struct stage stage = {socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), -1};
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    /* Without a path, bind invents an abstract name. */
-    if (stage.listener >= 0 &&
-        bind(stage.listener, (struct sockaddr *)&address, sizeof address.sun_family) == 0 &&
-        getsockname(stage.listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0 &&
-        listen(stage.listener, 1) == 0 &&
-        libcurl.easy_setopt(curl, CURLOPT_ABSTRACT_UNIX_SOCKET, address.sun_path + 1) == CURLE_OK) {
-        libcurl.easy_setopt(curl, CURLOPT_URL, "https://localhost");
-        libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
-        libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-        libcurl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(PACE_TIMEOUT / MILLISECOND));
-        libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, hang_up);
-        libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, &stage);
-        libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-        perform_trusting(curl, authorities);
-        libcurl.easy_reset(curl);
+    struct sockaddr_un address;
+    int listener = listen_anywhere(&address), peer = -1;
+    if (listener < 0)
+        return;
+    struct pace pace = {.client = -1};
+    pace_start(&pace, PACE_TIMEOUT);
+    CURL *curl = new_handle();
+    libcurl.easy_setopt(curl, CURLOPT_URL, "https://localhost");
+    libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
+    bool begun = libcurl.easy_setopt(curl, CURLOPT_ABSTRACT_UNIX_SOCKET, address.sun_path + 1) == CURLE_OK &&
+                 begin(curl, authorities);
+    while (begun && advance(curl, &pace, listener) == CURLE_AGAIN) {
+        if (peer < 0 && (peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+            shutdown(peer, SHUT_WR);
     }
-    if (stage.peer >= 0)
-        close(stage.peer);
-    if (stage.listener >= 0)
-        close(stage.listener);
+    libcurl.easy_cleanup(curl);
+    if (peer >= 0)
+        close(peer);
+    close(listener);
 }
 
 void libcurl_prepare(const struct server *server, bool tls)
 {
-    rehearsed = load() && tls ? libcurl.easy_init() : NULL;
-    if (rehearsed)
-        rehearse(rehearsed, trust_find(server->protocol->authority_variable).choices[0]);
-}
-
-static int watch_pace(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
-                      curl_off_t sent)
-{
-    struct pace *pace = context;
-    uint64_t moved = (uint64_t)(received + sent);
-    return !pace_allows(pace, moved > pace->moved ? moved - pace->moved : 0);
+    if (load() && tls)
+        rehearse(trust_find(server->protocol->authority_variable).choices[0]);
 }
 
 enum server_result libcurl_open(struct server *server)
 {
     if (!load())
         return server_fail(server, SERVER_DOWN, "libcurl.so.4 cannot be loaded; install libcurl");
-    CURL *curl = server->connection = rehearsed ?: libcurl.easy_init();
-    rehearsed = NULL;
-    if (!curl)
-        return server_fail(server, SERVER_DOWN, "libcurl does not start");
-    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_pace);
-    libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, &server->pace);
-    libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-#if LIBCURL_VERSION_NUM >= 0x075700
-    /* Otherwise giving up waits for a name lookup that hangs. */
-    libcurl.easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
-#endif
-    return SERVER_DONE;
+    server->connection = new_handle();
+    return server->connection ? SERVER_DONE : server_fail(server, SERVER_DOWN, "libcurl does not start");
 }
 
 void libcurl_close(struct server *server)
@@ -139,7 +155,9 @@ CURLcode libcurl_perform(struct server *server)
 {
     struct trust trust = trust_find(server->protocol->authority_variable);
     for (size_t i = 0;; i++) {
-        CURLcode code = perform_trusting(server->connection, trust.choices[i]);
+        CURLcode code = begin(server->connection, trust.choices[i]) ? CURLE_AGAIN : CURLE_OUT_OF_MEMORY;
+        while (code == CURLE_AGAIN)
+            code = advance(server->connection, &server->pace, -1);
         if (i + 1 == trust.count || !is_distrust(code) || flaw_in_dates(server->connection))
             return code;
     }
@@ -147,7 +165,7 @@ CURLcode libcurl_perform(struct server *server)
 
 enum server_result libcurl_fail(struct server *server, CURLcode code)
 {
-    if (code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_OPERATION_TIMEDOUT)
+    if (code == CURLE_OPERATION_TIMEDOUT)
         return server_too_slow(server);
     if (is_distrust(code))
         return server_fail(server, SERVER_DOWN, "the server's certificate %s",
