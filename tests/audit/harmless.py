@@ -94,6 +94,7 @@ HARMLESS = [
 
     ("nvidia", "variable", "CUDA_CACHE_*", "Its own cache."),
     ("nvidia", "file", "~/cuda/* ~/.nv/*", "Its own cache."),
+    ("nvidia", "file", "~/dep-*.d", "It wrote this list of headers itself, for its own cache."),
     ("nvidia", "variable", """CUDA_VISIBLE_DEVICES CUDA_DEVICE_* CUDA_MANAGED_* CUDA_LAUNCH_BLOCKING
      CUDA_MPS_* CUDA_AUTO_BOOST CUDA_SCALE_LAUNCH_QUEUES CUDA_MODULE_* CUDA_*COREDUMP* CUDA_LOG_FILE
      CUDA_INJECTION* CUDA_FORCE_PRELOAD_LIBRARIES""",
