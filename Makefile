@@ -3,18 +3,18 @@
 # make test     the tests to run before each commit; make test-all runs the others
 # make bench    the benchmarks
 # make install  under PREFIX (/usr/local) and DESTDIR
-# demo, test, test-all and bench first install the packages that they lack, and say which.
+# make dist     the archive and the wheel, in build/dist; ARCH=aarch64 cross-builds them
+# demo, test, test-all, bench and dist first install the packages that they lack, and say which.
 
 VERSION := 0.1.0
 BUILD := build
 CFLAGS ?= -O2 -g
 
-TOOL_PACKAGES := jansson glib-2.0 babeltrace2 libdw libzstd hiredis libcurl libsodium
-# libcurl is loaded when it is needed.
-TOOL_LIBRARIES = $(shell pkg-config --libs $(filter-out libcurl,$(TOOL_PACKAGES)))
+include tools/packaging/libraries.make
+
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -I. -Iinterpose -I$(BUILD) -D_GNU_SOURCE -DCLSHIM_VERSION='"$(VERSION)"' $(WARNINGS) \
-	-include interpose/base/old_systems.h $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags glib-2.0))
+	-include interpose/base/old_systems.h $(GLIB_FLAGS)
 # WERROR=1 makes warnings errors; SANITIZE=address,undefined or SANITIZE=thread wants its own BUILD.
 CODE_FLAGS = -pthread $(if $(WERROR),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) \
 	$(CFLAGS)
@@ -27,10 +27,11 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1))))
 CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store scan jobs recipe) trace/front.c trace/daemon.c)
 SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],program kernel memory queue doors))
 PROVIDER_OBJECTS := $(call objects,trace/provider.c trace/provider/*.c)
-TOOL_OBJECTS := $(call objects,tools/*/*.c tools/analysis/*/*.c)
+TOOL_OBJECTS := $(filter-out $(call objects,$(LEFT_OUT)),$(call objects,tools/*/*.c tools/analysis/*/*.c $(STAND_INS)))
 
 .PHONY: all clean
-all: $(BUILD)/libclshim.so $(BUILD)/libclshim-trace.so $(BUILD)/clshim
+all: $(BUILD)/libclshim.so $(if $(filter lttng-ust,$(WITHOUT)),,$(BUILD)/libclshim-trace.so) $(BUILD)/clshim
+	$(if $(WITHOUT),@printf 'Built without %s$(COMMA) so %s.\n' $(WITHOUT_AND_WHY))
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -50,7 +51,7 @@ $(BUILD)/libclshim.so: $(SHIM_OBJECTS) $(BUILD)/core.a interpose/doors/versions.
 	$(LINK_LIBRARY) -Wl,--version-script=$(lastword $^) $(filter-out %.map,$^) -ldl -o $@
 
 $(BUILD)/libclshim-trace.so: $(PROVIDER_OBJECTS)
-	$(LINK_LIBRARY) $^ $(shell pkg-config --libs lttng-ust) -o $@
+	$(LINK_LIBRARY) $^ $(shell pkg-config --libs lttng-ust) -ldl -o $@
 
 $(BUILD)/clshim: $(TOOL_OBJECTS) $(BUILD)/core.a
 	$(LINK) $^ $(TOOL_LIBRARIES) -ldl -lm -o $@

@@ -23,7 +23,7 @@ trees="rusticl25:trixie:mesa-opencl-icd amd:trixie:rocm-opencl-icd,libclang-comm
     intel-gpu:bookworm:intel-opencl-icd"
 # Whole systems, in the same form. tests/inside.sh runs a command in one.
 builder=$(echo $demo | tr ' ' ,)
-systems="debian11:bullseye:$builder debian13:trixie:$builder debian11-bare:bullseye:pocl-opencl-icd"
+systems="debian11:bullseye:$builder debian13:trixie:$builder debian11-bare:bullseye:pocl-opencl-icd,ocl-icd-libopencl1"
 # What the archive is built against and carries: Debian 11's libraries need no more than glibc 2.28.
 carried=base-files,opencl-c-headers,libxxhash-dev,liblttng-ust-dev,libbabeltrace2-dev,libdw-dev,libglib2.0-dev
 carried=$carried,libjansson-dev,libzstd-dev,libhiredis-dev,libsodium-dev,ocl-icd-opencl-dev
@@ -115,7 +115,7 @@ for_the_tests_of_the_archive() {
     done
     # Debian 11 has no clpeak of its own.
     from_conda clpeak clpeak --no-deps
-    from_debian aarch64:bookworm:base-files,coreutils,pocl-opencl-icd,lttng-tools,liblttng-ust1 \
+    from_debian aarch64:bookworm:coreutils,ocl-icd-libopencl1,pocl-opencl-icd,lttng-tools,liblttng-ust1 \
         --architectures=arm64
     # Not installed, since that would change how the whole machine runs programs.
     from_debian qemu:bookworm:qemu-user-static

@@ -41,6 +41,12 @@ const char *process_own_path(void)
     return own_path;
 }
 
+static bool resolve_file(const char *guess, char path[PATH_MAX])
+{
+    struct stat status;
+    return stat(guess, &status) == 0 && S_ISREG(status.st_mode) && realpath(guess, path);
+}
+
 bool process_find_sibling(const char *folder, const char *name, char path[PATH_MAX])
 {
     const char *own = process_own_path();
@@ -49,8 +55,8 @@ bool process_find_sibling(const char *folder, const char *name, char path[PATH_M
         return false;
     int length = (int)(slash - own);
     FILES_PATH(guess);
-    return (files_path(guess, "%.*s/%s", length, own, name) && realpath(guess, path)) ||
-           (files_path(guess, "%.*s/../%s/%s", length, own, folder, name) && realpath(guess, path));
+    return (files_path(guess, "%.*s/%s", length, own, name) && resolve_file(guess, path)) ||
+           (files_path(guess, "%.*s/../%s/%s", length, own, folder, name) && resolve_file(guess, path));
 }
 
 uint64_t process_random(void)

@@ -12,6 +12,7 @@
 #include "tools/remote/check.h"
 #include "tools/selftest/selftest.h"
 #include "trace/daemon.h"
+#include "trace/front.h"
 
 #include <dlfcn.h>
 #include <glib.h>
@@ -68,6 +69,19 @@ static void check_shim(struct findings *findings)
              "a setting has a wrong value");
     if (settings.disable)
         find(findings, WARNING, "Unset CLSHIM_DISABLE.", "the shim is disabled");
+}
+
+static void check_build(struct findings *findings)
+{
+    static const struct {
+        const char *library;
+        const char *consequence;
+    } left_out[] = {
+#include <left_out.def>
+        {NULL, NULL}};
+    for (size_t i = 0; left_out[i].library; i++)
+        find(findings, WARNING, "Install its development package and build again, or use the archive.",
+             "built without %s, so %s", left_out[i].library, left_out[i].consequence);
 }
 
 static void check_loader(struct findings *findings, const cl_icd_dispatch *cl)
@@ -186,16 +200,33 @@ static void check_remote(struct findings *findings)
     buffer_free(&message);
 }
 
+/* Returns NULL if one of the providers loads. Otherwise it returns why the first does not, as a text to free.
+ */
+static char *try_providers(void)
+{
+    static const char *const files[] = {TRACE_PROVIDER_FILES};
+    g_autofree char *problem = NULL;
+    setenv("LTTNG_UST_REGISTER_TIMEOUT", "0", 1);
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        char path[PATH_MAX];
+        if (!process_find_sibling("lib", files[i], path))
+            continue;
+        if (dlopen(path, RTLD_NOW | RTLD_LOCAL))
+            return NULL;
+        problem = problem ? problem : g_strdup(dlerror());
+    }
+    return g_strdup(problem ? problem : "there is no libclshim-trace.so");
+}
+
 static void check_lttng(struct findings *findings)
 {
-    char provider[PATH_MAX];
-    char *daemon = g_find_program_in_path("lttng-sessiond");
-    setenv("LTTNG_UST_REGISTER_TIMEOUT", "0", 1);
-    if (!process_find_sibling("lib", "libclshim-trace.so", provider))
-        find(findings, WARNING, "Run make, or make install.",
-             "no libclshim-trace.so, so there is no tracing");
-    else if (!dlopen(provider, RTLD_NOW | RTLD_LOCAL))
-        find(findings, WARNING, "Install liblttng-ust1.", "no tracing: %s", dlerror());
+    g_autofree char *daemon = g_find_program_in_path("lttng-sessiond");
+    g_autofree char *problem = try_providers();
+    if (problem)
+        find(findings, WARNING,
+             "Install lttng-tools and LTTng-UST 2.12 or later: liblttng-ust1 on Debian and Ubuntu "
+             "(liblttng-ust0 on Debian 11), lttng-ust on RHEL.",
+             "no tracing, though caching works: %s", problem);
     else if (!daemon)
         find(findings, WARNING, "Install lttng-tools.",
              "no lttng-sessiond, so traces cannot be recorded here");
@@ -203,7 +234,6 @@ static void check_lttng(struct findings *findings)
         find(findings, OK, NULL,
              daemon_is_listening() ? "a session daemon is running"
                                    : "ready; `clshim trace` starts a session daemon");
-    g_free(daemon);
 }
 
 static void print_text(const json_t *checks)
@@ -222,6 +252,8 @@ static int check_set_up(bool json)
 {
     struct findings findings = {json_array(), "shim", OK};
     check_shim(&findings);
+    findings.subject = "build";
+    check_build(&findings);
     const cl_icd_dispatch *cl = opencl_loader();
     findings.subject = "loader";
     check_loader(&findings, cl);

@@ -2,11 +2,32 @@
 
 #include "base/process.h"
 #include "base/settings.h"
+#include "store/folder.h"
 #include "tools/common/cli.h"
 
+#include <glib.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* The dynamic linker splits LD_PRELOAD at these, and has no way to quote them. */
+#define SEPARATORS ": "
+
+/* Replaces the shim's path by that of a symbolic link to it. The link is in the cache folder, which holds
+ * code to run already, and so is closed to those whom the user does not trust. */
+static bool name_by_link(char shim[PATH_MAX])
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, shim, -1);
+    g_autofree char *note = g_strdup_printf("links/%.16s/target", digest);
+    g_autofree char *name = g_strdup_printf("links/%.16s/libclshim.so", digest);
+    char link[PATH_MAX];
+    if (!folder_path(link, name) || strpbrk(link, SEPARATORS) || folder_check() == FOLDER_UNSAFE)
+        return false;
+    /* Writing the note makes the folders. Another run may have made the link first. */
+    bool made = folder_write(note, span_of_text(shim)) && symlink(shim, link) == 0;
+    g_autofree char *target = made ? NULL : g_file_read_link(link, NULL);
+    return (made || g_strcmp0(target, shim) == 0) && files_path(shim, "%s", link);
+}
 
 bool launcher_preload(void)
 {
@@ -15,8 +36,11 @@ bool launcher_preload(void)
         cli_fail("cannot find libclshim.so beside %s or in ../lib", process_own_path());
         return false;
     }
-    if (strpbrk(shim, ": ")) {
-        cli_fail("LD_PRELOAD cannot name a path with a space or a colon; move or install %s", shim);
+    if (strpbrk(shim, SEPARATORS) && !name_by_link(shim)) {
+        cli_fail(
+            "LD_PRELOAD cannot name %s, for its space or colon. Move clshim, or set CLSHIM_CACHE_DIR to a "
+            "folder of your own with neither, which will hold a link to it",
+            shim);
         return false;
     }
     const char *others = getenv("LD_PRELOAD");

@@ -24,7 +24,9 @@ each_file() {
 }
 
 # install(1) unlinks the old file first, so processes that have the old library mapped live on.
+# A build without LTTng has no provider.
 put() {
+    [ -e "$2" ] || [ "$3" != lib/libclshim-trace.so ] || return 0
     install -D -m "$1" "$2" "$root/$3"
 }
 

@@ -1,6 +1,7 @@
-# The manual pages, install, uninstall and deb, and a plain message when a library is missing.
+# The manual pages, install, uninstall, deb and dist, and a plain message when a library is missing.
 
 PREFIX ?= /usr/local
+ARCH := $(shell uname -m)
 PACKAGING := tools/packaging
 
 # Each product checks only for what it uses, so that libclshim.so can be built where the rest cannot.
@@ -9,11 +10,18 @@ $(PROVIDER_OBJECTS): | $(BUILD)/found/trace
 $(TOOL_OBJECTS): | $(BUILD)/found/tool
 $(BUILD)/found/shim: REQUIRED = stdio.h CL/cl_icd.h xxhash.h
 $(BUILD)/found/trace: REQUIRED = lttng-ust
-$(BUILD)/found/tool: REQUIRED = CL/cl_icd.h xxhash.h $(TOOL_PACKAGES)
+$(BUILD)/found/tool: REQUIRED = CL/cl_icd.h xxhash.h $(REQUIRED_LIBRARIES)
 
 $(BUILD)/found/shim $(BUILD)/found/trace $(BUILD)/found/tool: Makefile
 	@$(PACKAGING)/require.sh $(REQUIRED) -- $(CC) $(CPPFLAGS) $(CFLAGS)
 	@mkdir -p $(@D) && touch $@
+
+# For `clshim doctor`. The file changes, and clshim is linked again, only when a library has come or gone.
+$(BUILD)/obj/tools/commands/doctor.o: $(BUILD)/left_out.def
+$(BUILD)/left_out.def: FORCE
+	@mkdir -p $(@D)
+	@rows=$$($(if $(WITHOUT),printf '{"%s"$(COMMA) "%s"}$(COMMA)\n' $(WITHOUT_AND_WHY))); \
+		[ -e $@ ] && [ "$$rows" = "$$(cat $@)" ] || echo "$$rows" > $@
 
 # The pages are made from the help and the table of settings, so they say what the code does.
 all: $(BUILD)/man/clshim.1 $(BUILD)/man/clshim.7
@@ -38,7 +46,7 @@ test-programs: $(BUILD)/obj/reasons-page
 docs: $(BUILD)/obj/reasons-page
 	$< > docs/reasons.md
 
-.PHONY: docs install uninstall deb
+.PHONY: docs install uninstall deb dist FORCE
 # Through the environment, so that they may hold spaces and quotes.
 install uninstall: export PREFIX := $(PREFIX)
 install uninstall: export DESTDIR := $(DESTDIR)
@@ -51,3 +59,7 @@ uninstall:
 
 deb: all
 	@$(PACKAGING)/deb.sh $(BUILD) $(VERSION)
+
+dist:
+	@tests/setup.sh dist $(ARCH)
+	+@$(PACKAGING)/dist/pack.sh $(BUILD) $(VERSION) $(ARCH)
