@@ -114,3 +114,12 @@ def test_an_output_that_cannot_be_written_is_a_failure(machine, command):
     record(machine.work / "trace", work)
     for path, cause in ("no/folder", "No such file"), ("/dev/full", "No space"):
         assert f"cannot write {path}: {cause}" in machine.clshim(*command, path, "trace", status=1).stderr
+
+
+@pytest.mark.parametrize("text, causes", [
+    ("", {"unknown": 1}), ("[1]", {"unknown": 1}), ('{"missing": {"from-the-future": 2}}', {"unknown": 2}),
+    ('{"missing": {"forked": -1, "outlived": "", "disk-full": 1}, "ranks": -1, "cpu": 3}', {"disk-full": 1})])
+def test_a_damaged_logbook_costs_no_events(machine, text, causes):
+    record(machine.work / "trace/ust", work).with_name("clshim-recording.json").write_text(text)
+    got = machine.json("report", "trace")
+    assert got["launches"] == 200 and {row["cause"]: row["count"] for row in got["missing"]} == causes

@@ -4,7 +4,7 @@ import json
 import pytest
 from pytest import approx
 
-from recording import MS, US, record
+from recording import MS, SECOND, US, record
 
 
 @pytest.fixture(autouse=True)
@@ -69,3 +69,69 @@ def test_a_saved_report_serves_as_the_baseline(machine):
     (["old", "new", "-t", "1,5"], "percentage"), (["old", "new", "--min-time=1 mile"], "not a time")])
 def test_wrong_usage(machine, arguments, complaint):
     assert complaint in machine.clshim("diff", *arguments, status=2).stderr
+
+
+def busy_run(machine, name, runs, host_ns=3 * US, user=2000 * MS, others=10 * SECOND, probe=100 * US,
+             fast_probe=None, missing={}):
+    """A trace with a launch of each length in `runs`, and the logbook that `clshim trace` would leave."""
+    def script(app):
+        for run in runs:
+            app.batch(1, run=run, host_ns=host_ns)
+    cpu = {"used_ns": user, "user_ns": user, "others_ns": others, "probe_ns": probe,
+           "probe_p10_ns": fast_probe or probe}
+    logbook = record(machine.work / name / "ust", script).with_name("clshim-recording.json")
+    logbook.write_text(json.dumps({"missing": missing, "cpu": cpu}))
+
+
+SHORT, LONG = [100 * US] * 1000, [20 * MS] * 100
+UNEVEN = [20 * MS, 30 * MS, 40 * MS, 50 * MS] * 25
+
+
+def longer(runs, factor):
+    return [int(run * factor) for run in runs]
+
+
+@pytest.mark.parametrize("before, after, changes", [
+    (SHORT, [100 * US, 100 * US, 4 * MS] * 333, {"host_ns": 6 * US}), (LONG, longer(UNEVEN, 1.5), {}),
+    (LONG, longer(LONG, 2), {}), (SHORT, longer(SHORT, 1.8), {"user": 3000 * MS, "probe": 140 * US}),
+    (SHORT, [115 * US, 170 * US, 170 * US] * 333, {})],
+    ids=["interrupted", "long and interrupted", "half of a processor", "slower processor", "scattered"])
+def test_what_other_work_explains_is_unsure_and_passes(machine, before, after, changes):
+    busy_run(machine, "a", before)
+    busy_run(machine, "b", after, **changes)
+    got = machine.json("diff", "a", "b")
+    assert got["unsure"] > 0 and "idle machine" in got["notes"][0]
+    assert "% unsure" in " ".join(machine.clshim("diff", "a", "b").stdout.split())
+
+
+@pytest.mark.parametrize("before, after, changes, figures", [
+    (SHORT, [120 * US, 120 * US, 4 * MS] * 333, {}, {("k", "device.p10_ns")}),
+    (SHORT, longer(SHORT, 1.2), {"probe": 140 * US, "fast_probe": 100 * US}, {("k", "device.p10_ns")}),
+    (SHORT, SHORT + SHORT[:200], {}, {("k", "launches")}),
+    (UNEVEN, longer(UNEVEN, 1.2), {"user": 2400 * MS}, {("", "cpu.user_ns")}),
+    (LONG, longer(LONG, 1.2), {"others": 20 * MS},
+     {("", "duration_ns"), ("", "device.busy_ns"), ("k", "device.median_ns")})],
+    ids=["short kernel", "whatever the speed", "launches", "long kernel", "idle machine"])
+def test_20_percent_fail_in_spite_of_other_work(machine, before, after, changes, figures):
+    busy_run(machine, "a", before)
+    busy_run(machine, "b", after, **changes)
+    assert regressed(machine.json("diff", "a", "b", status=1)) == figures
+
+
+def test_a_long_kernel_on_a_gpu_is_judged_on_a_busy_host(machine):
+    busy_run(machine, "a", LONG, user=50 * MS)
+    busy_run(machine, "b", longer(LONG, 1.2), user=50 * MS)
+    assert regressed(machine.json("diff", "a", "b", status=1)) == {("k", "device.p10_ns")}
+
+
+def test_without_a_logbook_stalled_launches_show_a_busy_machine(machine):
+    for name, stall in ("a", 3 * US), ("b", 4 * MS):
+        calls = [3 * US, 3 * US, stall] * 50
+        record(machine.work / name, lambda app: [app.batch(1, host_ns=ns) for ns in calls])
+    assert machine.json("diff", "a", "b")["unsure"] > 0
+
+
+def test_what_is_missing_from_a_side_is_said(machine):
+    busy_run(machine, "cut", LONG[:3], missing={"disk-full": 1})
+    text = machine.clshim("diff", "old", "cut", status=None).stdout
+    assert "Missing from the second: 1 recording stopped early" in text

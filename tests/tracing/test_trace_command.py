@@ -3,78 +3,19 @@ import contextlib
 import json
 import os
 import pty
+import re
 import select
 import shutil
 import signal
 import socket
-import subprocess
 from collections import Counter
 
 import pytest
 
-from drivers import BUILD, DRIVERS
-from lttng_daemon import UNPRIVILEGED, read_events, unprivileged_folder, wait_until
-from machine import INHERITED, processes_with, program, workers_at_normal_priority
+from lttng_daemon import read_events, wait_until
+from trace_user import APP
 
-APP = "./trace_launches"
-
-
-class User:
-    """Has a copy of clshim, since the build may be in a folder that only root can enter."""
-
-    def __init__(self, pocl_cache):
-        self.home = unprivileged_folder()
-        for name in ("clshim", "libclshim.so", "libclshim-trace.so", program("trace_launches")):
-            shutil.copy(BUILD / name, self.home)
-        self.env = INHERITED | DRIVERS["pocl"] | {
-            "PATH": f"{self.home}:{os.environ['PATH']}", "HOME": str(self.home), "TMPDIR": str(self.home),
-            "POCL_CACHE_DIR": str(pocl_cache), "LTTNG_UST_REGISTER_TIMEOUT": "60000"}
-
-    def start(self, *command, variables={}, **options):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([str(word) for word in command], cwd=self.home, text=True,
-                                start_new_session=True,
-                                env=self.env | {name: str(value) for name, value in variables.items()},
-                                **(pipes | UNPRIVILEGED | options))
-
-    def run(self, *command, status=0, **options):
-        process = self.start(*command, **options)
-        out, err = process.communicate(timeout=300)
-        assert process.returncode == status, out + err
-        return subprocess.CompletedProcess(command, status, out, err)
-
-    def trace(self, *arguments, **options):
-        return self.run("clshim", "trace", *arguments, **options)
-
-    def launches(self, folder):
-        return Counter(launch.kernel for launch in read_events(self.home / folder, "launch"))
-
-    def processes(self):
-        """All that this user's commands started, known by their home."""
-        return [int(process.name) for process in processes_with(f"TMPDIR={self.home}")]
-
-    def wait_until_all_is_gone(self):
-        with workers_at_normal_priority(self.home):
-            wait_until(lambda: not self.processes(), "no process is left")
-        assert not list(self.home.glob("clshim-*/recorder"))
-
-
-@pytest.fixture(scope="module")
-def pocl_cache():
-    """Shared, so that each kernel is compiled once."""
-    folder = unprivileged_folder()
-    yield folder
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-@pytest.fixture
-def user(pocl_cache):
-    user = User(pocl_cache)
-    yield user
-    for pid in user.processes():
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
-    shutil.rmtree(user.home, ignore_errors=True)
+pytest_plugins = ["trace_user"]
 
 
 def test_one_command_records_reports_and_cleans_up(user):
@@ -88,11 +29,7 @@ def test_one_command_records_reports_and_cleans_up(user):
 
 
 def test_as_root(user):
-    """In a mount namespace, so that this root has no daemon and disturbs none."""
-    script = f"mount -t tmpfs tmpfs /var/run && clshim trace -o t -- {APP} k 5 && ! lttng --no-sessiond list"
-    unshare = ["unshare", "--mount"] + (["--map-root-user"] if os.getuid() else [])
-    user.run(*unshare, "sh", "-c", script, variables={"POCL_CACHE_DIR": user.home / "roots-pocl"},
-             **{name: None for name in UNPRIVILEGED})
+    user.finish(user.start_as_root(f"clshim trace -o t -- {APP} k 5 && ! lttng --no-sessiond list"))
     assert user.launches("t") == {"k": 5}
     user.wait_until_all_is_gone()
 
@@ -185,6 +122,36 @@ def test_the_daemon_is_not_held_to_the_users_few_descriptors(user):
     assert user.launches("t") == {"k": 5}
 
 
+def test_nvtx_is_led_to_the_shim_unless_another_tool_has_it(user):
+    def run(value):
+        done = user.trace("printenv", "NVTX_INJECTION64_PATH", variables={"NVTX_INJECTION64_PATH": value})
+        return done.stdout.strip(), done.stderr.count("NVTX_INJECTION64_PATH")
+    shim = str(user.home / "libclshim.so")
+    assert (run(""), run(shim), run("/other.so")) == ((shim, 0), (shim, 0), ("/other.so", 1))
+
+
+def test_lttng_2_15_is_asked_for_ctf_1_8(user):
+    """The real `lttng`, behind a script that gives that version and takes that version's option."""
+    (user.home / "lttng").write_text(f"""#!/bin/bash
+        [ "$1" = --version ] && exec echo "lttng (LTTng Trace Control) 2.15.1 - Name"
+        [ "$2" = create ] || exec {shutil.which("lttng")} "$@"
+        [ "$5" = --trace-format=ctf-1.8 ] && exec {shutil.which("lttng")} "${{@:1:4}}"
+        """)
+    (user.home / "lttng").chmod(0o755)
+    user.trace("-o", "t", APP, "k", 5)
+    assert user.launches("t") == {"k": 5}
+
+
+@pytest.mark.parametrize("job", [
+    {"PMI_RANK": 1, "PMI_SIZE": 128, "SLURM_PROCID": 1, "SLURM_STEP_TASKS_PER_NODE": "64(x2)"},
+    {"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 65, "SLURM_STEP_TASKS_PER_NODE": "1,64"}])
+def test_the_ranks_of_a_host_share_its_buffer_budget(user, job):
+    script = "lttng --mi=xml list $(lttng list | grep -o 'rank-1-[0-9a-f]*')"
+    listing = user.trace("-o", "job", "sh", "-c", script, variables=job).stdout
+    size = int(re.search(r"<subbuffer_size>(\d+)", listing)[1]) * 8
+    assert size <= max((512 << 20) // 64 // os.cpu_count(), 128 << 10)
+
+
 def test_no_opencl_calls_are_explained(user):
     done = user.trace("sh", "-c", "echo hello; exit 4", status=4)
     assert done.stdout == "hello\n" and "no OpenCL calls" in done.stderr and "statically" in done.stderr
@@ -246,16 +213,42 @@ def accepts(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def test_ranks_send_to_a_relay(user):
+@contextlib.contextmanager
+def relay(user, *wrapper):
+    """Gives the option that leads to it."""
     control, data, live = free_ports(3)
-    with user.start("lttng-relayd", "-o", user.home / "relayed", "-C", f"tcp://127.0.0.1:{control}", "-D",
-                    f"tcp://127.0.0.1:{data}", "-L", f"tcp://127.0.0.1:{live}") as relay:
+    with user.start(*wrapper, "lttng-relayd", "-o", user.home / "relayed", "-C", f"tcp://127.0.0.1:{control}",
+                    "-D", f"tcp://127.0.0.1:{data}", "-L", f"tcp://127.0.0.1:{live}") as process:
         try:
             wait_until(lambda: accepts(control) and accepts(data), "the relay listens")
-            user.run("mpirun", "--oversubscribe", "-n", 2, "clshim", "trace",
-                     f"--relay=127.0.0.1:{control}:{data}",
-                     APP, "k", 5)
+            yield f"--relay=127.0.0.1:{control}:{data}"
         finally:
-            relay.terminate()
-    assert user.launches("relayed") == {"k": 10}
-    assert json.loads(user.run("clshim", "report", "--json", "relayed").stdout)["launches"] == 10
+            process.terminate()
+
+
+@pytest.mark.parametrize("lossless", [[], ["--lossless"]])
+def test_ranks_send_to_a_relay(user, lossless):
+    with relay(user) as option:
+        script = f"{APP} k 5; sleep $((OMPI_COMM_WORLD_RANK * 2))"
+        done = user.run("mpirun", "--oversubscribe", "-n", 2, "clshim", "trace", option, *lossless,
+                        "sh", "-c", script)
+    assert user.launches("relayed") == {"k": 10} and "clshim trace:" not in done.stderr
+    assert user.report("relayed")["launches"] == 10
+
+
+def test_a_relay_with_a_full_disk_does_not_hang_a_lossless_run(user):
+    small_disk = 'mkdir relayed; mount -t tmpfs -o size=1m tmpfs relayed; exec "$@"'
+    with relay(user, "unshare", "--mount", "--map-current-user", "--keep-caps",
+               "sh", "-ec", small_disk, "sh") as option:
+        done = user.trace(option, "--lossless", "--buffer=64K", APP, "k", 30000)
+    assert done.stdout.startswith("done") and "a disk was full, here or at the relay" in done.stderr
+
+
+def test_the_load_is_noted_and_diff_uses_it(user):
+    user.use_fake_driver()
+    for folder, launches in ("a", 100000), ("b", 120000):
+        user.trace("--no-report", "--lossless", "-o", folder, "./trace_calls", "k", launches)
+    cpu = user.report("a")["cpu"]
+    assert 0 < cpu["user_ns"] <= cpu["used_ns"] and cpu["probe_ns"] > 0
+    comparison = json.loads(user.run("clshim", "diff", "--json", "--min-time=0", "a", "b", status=1).stdout)
+    assert [row["regressed"] for row in comparison["totals"] if row["metric"] == "launches"] == [True]

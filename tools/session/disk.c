@@ -1,5 +1,6 @@
 #include "tools/session/disk.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 
 #include <endian.h>
@@ -11,6 +12,9 @@
 #include <unistd.h>
 
 #define PROBE_BYTES (64 << 10)
+/* In bytes a nanosecond. */
+#define FASTEST_FILLING 2
+#define LONGEST_PAUSE (5 * SECOND)
 #define INDEX_MAGIC 0xc1f1dcc1
 
 struct disk {
@@ -21,6 +25,7 @@ struct disk {
     int probe;
     /* Tells of closed files. Without it (a user gets only so many), the free room is all that is watched. */
     int inotify;
+    uint64_t next_look;
 };
 
 /* LTTng lists each stream's whole packets in index/STREAM.idx, in big-endian numbers. */
@@ -54,8 +59,13 @@ static void watch_tree(const char *path, const char *name, void *disk)
 struct disk *disk_watch(const char *folder, uint64_t margin, int probe)
 {
     struct disk *disk = g_new(struct disk, 1);
-    *disk = (struct disk){g_strdup(folder), g_build_filename(folder, "ust", NULL), margin, probe,
-                          inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+    *disk = (struct disk){
+        .folder = g_strdup(folder),
+        .streams = g_build_filename(folder, "ust", NULL),
+        .margin = margin,
+        .probe = probe,
+        .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+    };
     g_mkdir_with_parents(disk->streams, 0770);
     watch_tree(disk->streams, NULL, disk);
     return disk;
@@ -84,9 +94,21 @@ static bool is_full(const struct disk *disk)
     return error == ENOSPC || error == EDQUOT;
 }
 
+/* Asks seldom while there is much room: the file system may be a server's, with thousands of ranks asking. */
+static bool is_nearly_full(struct disk *disk)
+{
+    if (clock_now() < disk->next_look)
+        return false;
+    uint64_t room = disk_room(disk->folder);
+    if (room < disk->margin)
+        return true;
+    disk->next_look = clock_now() + MIN((room - disk->margin) / FASTEST_FILLING, LONGEST_PAUSE);
+    return false;
+}
+
 enum gap disk_check(struct disk *disk)
 {
-    if (disk_room(disk->folder) < disk->margin)
+    if (is_nearly_full(disk))
         return GAP_DISK_FULL;
     if (a_file_was_closed(disk))
         return is_full(disk) ? GAP_DISK_FULL : GAP_WRITING_FAILED;

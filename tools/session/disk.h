@@ -7,9 +7,6 @@
 
 #include "tools/analysis/read/logbook.h"
 
-/* How often disk_check wants to be called. */
-#define DISK_CHECK_MS 50
-
 struct disk;
 
 /* The bytes that can still be written to a folder; UINT64_MAX if its file system does not say. */

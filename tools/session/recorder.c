@@ -1,9 +1,12 @@
 #include "tools/session/recorder.h"
 
+#include "tools/analysis/model/histogram.h"
 #include "tools/common/cli.h"
 #include "tools/session/admission.h"
 #include "tools/session/channel.h"
 #include "tools/session/disk.h"
+#include "tools/session/load.h"
+#include "tools/session/relay.h"
 #include "trace/daemon.h"
 
 #include <fcntl.h>
@@ -15,6 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define TICK_MS 50
 #define FLUSH_SECONDS 300
 #define LARGEST_MARGIN (UINT64_C(64) << 20)
 
@@ -23,8 +27,9 @@ struct session {
     const struct recording *recording;
     const char *name;
     struct admission *admission;
-    /* NULL with a relay. */
+    /* What watches the destination: at most one of them. */
     struct disk *disk;
+    struct relay *relay;
     /* Why the trace lacks its end, if it does. */
     enum gap cut;
     struct logbook logbook;
@@ -41,25 +46,44 @@ static int32_t hear(int line)
     return TEMP_FAILURE_RETRY(recv(line, &number, sizeof number, 0)) == sizeof number ? number : -1;
 }
 
-static bool start(struct session *session)
+static bool start_to_folder(struct session *session)
 {
     const struct folder *folder = session->recording->folder;
     uint64_t buffers = channel_start(session->daemon, session->name, session->recording);
-    if (buffers && folder) {
-        uint64_t margin = MIN(MIN(buffers, LARGEST_MARGIN), disk_room(folder->path) / 4);
+    uint64_t margin = MIN(MIN(buffers, LARGEST_MARGIN), disk_room(folder->path) / 4);
+    if (buffers)
         session->disk = disk_watch(folder->path, margin, folder->logbook);
-    }
     return buffers;
+}
+
+static bool start_to_relay(struct session *session)
+{
+    /* Then a lost relay holds nobody up, and destroying the session reveals it. */
+    if (!session->recording->lossless)
+        return channel_start(session->daemon, session->name, session->recording);
+    int lock = sessiond_lock(session->daemon);
+    if (lock < 0)
+        return false;
+    session->relay = relay_watch(session->recording->relay);
+    bool started = channel_start(session->daemon, session->name, session->recording);
+    relay_find_connection(session->relay);
+    close(lock);
+    return started;
 }
 
 /* The application runs on, unrecorded. */
 static void stop_if_in_trouble(struct session *session)
 {
-    if (session->cut || !(session->cut = disk_check(session->disk)))
+    const struct recording *recording = session->recording;
+    if (session->disk)
+        session->cut = disk_check(session->disk);
+    else if (session->relay && relay_is_lost(session->relay))
+        session->cut = GAP_WRITING_FAILED;
+    if (session->cut == GAP_NONE)
         return;
     cli_fail("recording stops here: %s %s",
              session->cut == GAP_DISK_FULL ? "the disk has no room left for" : "LTTng no longer writes to",
-             session->recording->folder->path);
+             recording->folder ? recording->folder->path : recording->relay);
     sessiond_command(session->daemon, SESSIOND_SECONDS, NULL, "stop", "--no-wait", session->name, NULL);
 }
 
@@ -67,15 +91,23 @@ static void stop_if_in_trouble(struct session *session)
 static void serve(struct session *session, int line)
 {
     struct pollfd watched[] = {{admission_descriptor(session->admission), POLLIN, 0}, {line, POLLIN, 0}};
-    while (poll(watched, COUNT_OF(watched), session->disk ? DISK_CHECK_MS : -1) >= 0 &&
-           (watched[0].revents || !watched[1].revents)) {
+    struct histogram probes = {0};
+    bool anyone_came = false;
+    while (poll(watched, COUNT_OF(watched), TICK_MS) >= 0 && (watched[0].revents || !watched[1].revents)) {
+        anyone_came |= watched[0].revents != 0;
         if (watched[0].revents)
             admission_serve(session->admission);
-        if (session->disk)
+        if (anyone_came)
+            histogram_add(&probes, load_probe());
+        if (session->cut == GAP_NONE)
             stop_if_in_trouble(session);
     }
-    if (recv(line, &session->logbook.cpu, sizeof session->logbook.cpu, 0) != sizeof session->logbook.cpu)
-        session->logbook.cpu = (struct cpu_time){0};
+    struct cpu_time *cpu = &session->logbook.cpu;
+    if (recv(line, cpu, sizeof *cpu, 0) == sizeof *cpu) {
+        cpu->probe_ns = (uint64_t)histogram_mean(&probes);
+        cpu->probe_p10_ns = (uint64_t)histogram_quantile(&probes, 0.1);
+    }
+    histogram_free(&probes);
 }
 
 /* Returns why the trace lacks its end, or GAP_NONE. */
@@ -116,7 +148,7 @@ static void keep_session(const struct sessiond *daemon, const struct recording *
                                                      : g_strconcat("--set-url=", recording->relay, NULL);
     struct session session = {daemon, recording, name, .admission = admission_open(daemon, name)};
     bool created = session.admission && sessiond_create_session(daemon, name, destination);
-    bool started = created && start(&session);
+    bool started = created && (recording->folder ? start_to_folder(&session) : start_to_relay(&session));
     if (started) {
         tell(line, 0);
         serve(&session, line);
@@ -127,6 +159,7 @@ static void keep_session(const struct sessiond *daemon, const struct recording *
     /* If it did not start, the caller releases the folder. */
     close_logbook(&session, started && processes == 0);
     g_clear_pointer(&session.disk, disk_free);
+    g_clear_pointer(&session.relay, relay_free);
     sessiond_leave(daemon);
     tell(line, started ? processes : -1);
 }

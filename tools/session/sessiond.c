@@ -167,11 +167,11 @@ static bool runs_in_another_namespace(const char *rundir)
     struct ucred peer;
     int64_t noted = identify(rundir).pid;
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool other = noted > 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-                 getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-                 peer.pid != noted;
+    bool answers = connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+                   getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0;
     close(fd);
-    return other;
+    /* The note is read twice, since one daemon may have just given way to another. */
+    return answers && noted > 0 && peer.pid != noted && identify(rundir).pid == noted;
 }
 
 static bool has_usable_daemon(const char *home)
@@ -237,7 +237,7 @@ bool sessiond_locate(struct sessiond *daemon)
 }
 
 /* Keeps a daemon from being started twice, or stopped between another's look at it and that one's session. */
-static int take_lock(const struct sessiond *daemon)
+int sessiond_lock(const struct sessiond *daemon)
 {
     g_autofree char *path = g_build_filename(daemon->rundir, "clshim.lock", NULL);
     g_mkdir_with_parents(daemon->rundir, daemon->home ? 0700 : 0755);
@@ -277,7 +277,7 @@ static bool make_sure_it_runs(const struct sessiond *daemon, int lock)
 
 bool sessiond_create_session(const struct sessiond *daemon, const char *name, const char *destination)
 {
-    int lock = take_lock(daemon);
+    int lock = sessiond_lock(daemon);
     if (lock < 0)
         return false;
     /* From 2.15 on the default is CTF 2, which libbabeltrace2 2.0 cannot read. */
@@ -311,7 +311,7 @@ static void remove_file(const char *path, const char *name, void *context)
 
 void sessiond_leave(const struct sessiond *daemon)
 {
-    int lock = take_lock(daemon);
+    int lock = sessiond_lock(daemon);
     if (lock >= 0) {
         stop_if_ours_and_idle(daemon, lock);
         close(lock);

@@ -23,6 +23,8 @@ enum sessiond_outcome {
 bool sessiond_locate(struct sessiond *daemon);
 /* Runs `lttng create`, after starting the daemon if need be. */
 bool sessiond_create_session(const struct sessiond *daemon, const char *name, const char *destination);
+/* Keeps every other `clshim trace` from creating a session, until the result is closed. -1 on failure. */
+int sessiond_lock(const struct sessiond *daemon);
 /* Runs `lttng` with arguments that end in NULL. `warnings`, unless NULL, gets its stderr, to g_free. */
 enum sessiond_outcome sessiond_command(const struct sessiond *daemon, unsigned seconds, char **warnings, ...)
     __attribute__((sentinel));

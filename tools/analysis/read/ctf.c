@@ -86,15 +86,19 @@ static char *crash_message_for(const char *folder)
                            program_invocation_short_name, folder);
 }
 
-/* Asks the CTF reader about a trace. Returns one text of its answer, to g_free, or NULL. */
-static char *ask(const char *folder, const char *question, const char *key)
+/* Adds a text to a map, or to a new one if that is NULL. */
+static bt_value *with(bt_value *map, const char *key, const char *text)
+{
+    map = map ?: cli_need_memory(bt_value_map_create());
+    bt_value_map_insert_string_entry(map, key, text);
+    return map;
+}
+
+/* Asks the CTF reader about a trace, and releases `parameters`. Returns one text of its answer, to g_free, or
+ * NULL. */
+static char *ask(const char *folder, const char *question, bt_value *parameters, const char *key)
 {
     g_autofree char *message = crash_message_for(folder);
-    bt_value *parameters = cli_need_memory(bt_value_map_create());
-    /* Each question takes the folder under another name. */
-    bt_value_map_insert_string_entry(parameters, "path", folder);
-    bt_value_map_insert_string_entry(parameters, "input", folder);
-    bt_value_map_insert_string_entry(parameters, "type", "directory");
     bt_query_executor *query = cli_need_memory(bt_query_executor_create(
         bt_component_class_source_as_component_class_const(source_class), question, parameters));
     const bt_value *answer = NULL, *value = NULL;
@@ -115,8 +119,10 @@ static char *ask(const char *folder, const char *question, const char *key)
  * same ones. */
 char *ctf_identity(const char *folder)
 {
-    g_autofree char *group = ask(folder, "babeltrace.support-info", "group");
-    g_autofree char *metadata = group ? ask(folder, "metadata-info", "text") : NULL;
+    bt_value *input = with(with(NULL, "type", "directory"), "input", folder);
+    g_autofree char *group = ask(folder, "babeltrace.support-info", input, "group");
+    g_autofree char *metadata =
+        group ? ask(folder, "metadata-info", with(NULL, "path", folder), "text") : NULL;
     if (!metadata)
         return g_strdup(folder);
     g_autofree char *host = metadata_environment(metadata, "hostname");

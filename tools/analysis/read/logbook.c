@@ -45,10 +45,9 @@ static const struct {
         {"disk-full", RECORDINGS,
          "stopped early: the disk is full or nearly so, or the quota is used up. Later calls are "
          "not in the trace."},
-    [GAP_WRITING_FAILED] =
-        {"writing-failed", RECORDINGS,
-         "stopped early: LTTng could not write on, or its session or daemon was ended. Later "
-         "calls are not in the trace."},
+    [GAP_WRITING_FAILED] = {"writing-failed", RECORDINGS,
+                            "stopped early: a disk was full, here or at the relay, or the session, its "
+                            "daemon or the relay was ended. Later calls are not in the trace."},
     [GAP_UNFINISHED] =
         {"unfinished", RECORDINGS,
          "did not finish: it is still going on, or was killed, or LTTng's daemon is stuck. The "
@@ -76,9 +75,11 @@ int logbook_claim(const char *folder)
 
 static json_t *describe_cpu(struct cpu_time cpu)
 {
-    return cpu.used_ns ? json_pack("{s:I, s:I}", "used_ns", (json_int_t)cpu.used_ns, "others_ns",
-                                   (json_int_t)cpu.others_ns)
-                       : json_null();
+    if (!cpu.used_ns)
+        return json_null();
+    return json_pack("{s:I, s:I, s:I, s:I, s:I}", "used_ns", (json_int_t)cpu.used_ns, "user_ns",
+                     (json_int_t)cpu.user_ns, "others_ns", (json_int_t)cpu.others_ns, "probe_ns",
+                     (json_int_t)cpu.probe_ns, "probe_p10_ns", (json_int_t)cpu.probe_p10_ns);
 }
 
 bool logbook_write(int fd, const struct logbook *logbook)
@@ -102,6 +103,11 @@ static void add_number(uint64_t *sum, const json_t *number)
     *sum = MIN(*sum + (uint64_t)MAX(json_integer_value(number), 0), LARGEST_NUMBER);
 }
 
+static void keep_largest(uint64_t *largest, const json_t *number)
+{
+    *largest = CLAMP(json_integer_value(number), (json_int_t)*largest, LARGEST_NUMBER);
+}
+
 static enum gap gap_named(const char *cause)
 {
     for (enum gap gap = GAP_NONE + 1; gap < GAP_COUNT; gap++) {
@@ -122,10 +128,12 @@ void logbook_add(struct logbook *sum, const char *path)
     sum->gaps[GAP_UNKNOWN] += !json_is_object(missing);
     json_object_foreach (missing, cause, count)
         add_number(&sum->gaps[gap_named(cause)], count);
-    json_int_t ranks = json_integer_value(json_object_get(content, "ranks"));
-    sum->ranks = (uint32_t)CLAMP(ranks, sum->ranks, UINT32_MAX);
+    keep_largest(&sum->ranks, json_object_get(content, "ranks"));
     add_number(&sum->cpu.used_ns, json_object_get(cpu, "used_ns"));
     add_number(&sum->cpu.others_ns, json_object_get(cpu, "others_ns"));
+    add_number(&sum->cpu.user_ns, json_object_get(cpu, "user_ns"));
+    keep_largest(&sum->cpu.probe_ns, json_object_get(cpu, "probe_ns"));
+    keep_largest(&sum->cpu.probe_p10_ns, json_object_get(cpu, "probe_p10_ns"));
 }
 
 json_t *logbook_describe(const struct logbook *logbook)

@@ -26,16 +26,21 @@ enum gap {
     GAP_COUNT,
 };
 
-/* While the application ran. Both are 0 if they were not measured. */
+/* While the application ran. All are 0 if they were not measured. */
 struct cpu_time {
     uint64_t used_ns;
+    /* The part of that outside the operating system. */
+    uint64_t user_ns;
     uint64_t others_ns;
+    /* The CPU time of a set piece of work: its mean, and what the fastest tenth stayed under. */
+    uint64_t probe_ns;
+    uint64_t probe_p10_ns;
 };
 
 struct logbook {
     uint64_t gaps[GAP_COUNT];
     /* Of the whole job; 0 outside one. */
-    uint32_t ranks;
+    uint64_t ranks;
     struct cpu_time cpu;
 };
 

@@ -15,9 +15,7 @@ struct __attribute__((packed)) metadata_header {
     uint8_t uuid_and_checksum[20];
     uint32_t content_size;
     uint32_t packet_size;
-    uint8_t schemes[3];
-    uint8_t major;
-    uint8_t minor;
+    uint8_t schemes_and_version[5];
 };
 
 static bool read_metadata(const char *folder, struct buffer *content)
@@ -26,22 +24,16 @@ static bool read_metadata(const char *folder, struct buffer *content)
     return files_read(path, LARGEST_METADATA, content);
 }
 
-/* False if the file is plain text. */
-static bool first_header(struct span file, struct metadata_header *header)
-{
-    if (file.size < sizeof *header)
-        return false;
-    memcpy(header, file.data, sizeof *header);
-    return header->magic == METADATA_MAGIC || header->magic == __builtin_bswap32(METADATA_MAGIC);
-}
-
 /* libbabeltrace2 2.0 loops for ever on a metadata packet that is cut short. */
 static bool packets_are_whole(struct span rest)
 {
     struct metadata_header header;
-    if (!first_header(rest, &header))
+    if (rest.size < sizeof header)
         return true;
-    bool swapped = header.magic != METADATA_MAGIC;
+    memcpy(&header, rest.data, sizeof header);
+    bool swapped = header.magic == __builtin_bswap32(METADATA_MAGIC);
+    if (!swapped && header.magic != METADATA_MAGIC)
+        return true;
     while (rest.size >= sizeof header) {
         memcpy(&header, rest.data, sizeof header);
         size_t content = (swapped ? __builtin_bswap32(header.content_size) : header.content_size) / 8;
@@ -71,10 +63,7 @@ char *metadata_problem(const char *folder)
 bool metadata_is_ctf_2(const char *folder)
 {
     struct buffer content = {0};
-    struct metadata_header header;
-    read_metadata(folder, &content);
-    struct span file = buffer_span(&content);
-    bool is_2 = first_header(file, &header) ? header.major == 2 : span_starts_with(file, RECORD_SEPARATOR);
+    bool is_2 = read_metadata(folder, &content) && span_starts_with(buffer_span(&content), RECORD_SEPARATOR);
     buffer_free(&content);
     return is_2;
 }

@@ -10,60 +10,59 @@
 struct metric {
     const char *path;
     const char *title;
-    /* Waiting and idling also grow when the other side gets faster, so they are shown but not judged. */
-    bool judged;
+    enum measure measure;
 };
 
 static const struct metric totals[] = {
-    {"duration_ns", "duration", true},
-    {"launches", "launches", false},
-    {"calls.build_ns", "building", true},
-    {"first_launch_extra_ns", "first launches, extra", true},
-    {"calls.create_ns", "creating kernels", true},
-    {"calls.arguments_ns", "setting arguments", true},
-    {"calls.launch_ns", "launching", true},
-    {"calls.transfer_ns", "transferring", false},
-    {"calls.wait_ns", "waiting", false},
-    {"device.busy_ns", "device busy", true},
-    {"device.idle_ns", "device idle", false},
+    {"duration_ns", "duration", MEASURE_TOTAL},
+    {"launches", "launches", MEASURE_LAUNCHES},
+    {"calls.build_ns", "building", MEASURE_TOTAL},
+    {"first_launch_extra_ns", "first launches, extra", MEASURE_TOTAL},
+    {"calls.create_ns", "creating kernels", MEASURE_TOTAL},
+    {"calls.arguments_ns", "setting arguments", MEASURE_TOTAL},
+    {"calls.launch_ns", "launching", MEASURE_TOTAL},
+    {"calls.transfer_ns", "transferring", MEASURE_SHOWN},
+    {"calls.wait_ns", "waiting", MEASURE_SHOWN},
+    {"device.busy_ns", "device busy", MEASURE_TOTAL},
+    {"device.idle_ns", "device idle", MEASURE_SHOWN},
+    {"cpu.user_ns", "user CPU time", MEASURE_CPU_TIME},
+    {"cpu.others_ns", "CPU time of other work", MEASURE_SHOWN},
 };
 
 static const struct metric per_kernel[] = {
-    {"launches", "launches", false},
-    {"host.median_ns", "host cost, median", true},
-    {"device.median_ns", "device time, median", true},
+    {"launches", "launches", MEASURE_LAUNCHES},
+    {"host.median_ns", "host cost, median", MEASURE_MEDIAN},
+    {"device.median_ns", "device time, median", MEASURE_MEDIAN},
+    {"device.p10_ns", "device time, p10", MEASURE_FAST_RUNS},
 };
 
-struct judge {
-    struct tolerance tolerance;
-    json_int_t regressions;
+struct tally {
+    struct judge judge;
+    json_int_t verdicts[VERDICT_REGRESSED + 1];
 };
 
-static json_t *compare(struct judge *judge, const struct metric *metric, const json_t *before,
-                       const json_t *after, double times)
+static json_t *compare(struct tally *tally, const struct metric *metric, struct pair rows)
 {
-    json_t *old = document_get(before, metric->path), *new = document_get(after, metric->path);
+    json_t *old = document_get(rows.before, metric->path), *new = document_get(rows.after, metric->path);
     double base = json_number_value(old), growth = json_number_value(new) - base;
-    bool both = json_is_number(old) && json_is_number(new);
-    bool regressed = metric->judged && both && growth > base * judge->tolerance.percent / 100 &&
-                     growth * times > judge->tolerance.ns;
-    judge->regressions += regressed;
-    return json_pack("{s:s, s:O?, s:O?, s:o?, s:b}", "metric", metric->path, "before", old, "after", new,
-                     "change_percent", both && base > 0 ? json_real(100 * growth / base) : NULL, "regressed",
-                     regressed);
+    enum verdict verdict = verdict_on(&tally->judge, metric->measure, rows, metric->path);
+    tally->verdicts[verdict]++;
+    return json_pack("{s:s, s:O?, s:O?, s:o?, s:b, s:o*}", "metric", metric->path, "before", old, "after",
+                     new, "change_percent",
+                     json_is_number(new) && base > 0 ? json_real(100 * growth / base) : NULL, "regressed",
+                     verdict == VERDICT_REGRESSED, "unsure", verdict == VERDICT_UNSURE ? json_true() : NULL);
 }
 
-static json_t *compare_kernel(struct judge *judge, const json_t *before, const json_t *after)
+static json_t *compare_kernel(struct tally *tally, const json_t *before, const json_t *after)
 {
     json_t *metrics = json_array();
     for (size_t i = 0; i < COUNT_OF(per_kernel); i++)
-        json_array_append_new(
-            metrics, compare(judge, &per_kernel[i], before, after, document_number(after, "launches")));
+        json_array_append_new(metrics, compare(tally, &per_kernel[i], (struct pair){before, after}));
     return json_pack("{s:s, s:o}", "name", document_text(after ?: before, "name"), "metrics", metrics);
 }
 
 /* Those of the second report, and then those that only the first has. */
-static json_t *compare_kernels(struct judge *judge, const json_t *before, const json_t *after)
+static json_t *compare_kernels(struct tally *tally, const json_t *before, const json_t *after)
 {
     json_auto_t *unmatched = json_object();
     json_t *rows = json_array(), *kernel;
@@ -72,11 +71,11 @@ static json_t *compare_kernels(struct judge *judge, const json_t *before, const 
         json_object_set(unmatched, document_text(kernel, "name"), kernel);
     json_array_foreach (after, i, kernel) {
         const char *name = document_text(kernel, "name");
-        json_array_append_new(rows, compare_kernel(judge, json_object_get(unmatched, name), kernel));
+        json_array_append_new(rows, compare_kernel(tally, json_object_get(unmatched, name), kernel));
         json_object_del(unmatched, name);
     }
     for (void *each = json_object_iter(unmatched); each; each = json_object_iter_next(unmatched, each))
-        json_array_append_new(rows, compare_kernel(judge, json_object_iter_value(each), NULL));
+        json_array_append_new(rows, compare_kernel(tally, json_object_iter_value(each), NULL));
     return rows;
 }
 
@@ -99,31 +98,55 @@ static bool lost_events(const json_t *report)
     return document_number(report, "discarded_events") + document_number(report, "discarded_packets") > 0;
 }
 
-static json_t *notes_on(const json_t *before, const json_t *after)
+static void note_missing(json_t *notes, const char *side, const json_t *report)
 {
+    const json_t *gap;
+    size_t i;
+    json_array_foreach (document_get(report, "missing"), i, gap)
+        json_array_append_new(notes,
+                              json_sprintf("Missing from the %s: %s", side, document_text(gap, "message")));
+}
+
+static json_t *notes_on(const struct tally *tally)
+{
+    const json_t *before = tally->judge.reports.before, *after = tally->judge.reports.after;
     json_t *notes = json_array();
     if (document_timing(before) != document_timing(after))
         json_array_append_new(
             notes, json_string("The traces differ in device timing, which has a cost of its own."));
     if (lost_events(before) || lost_events(after))
         json_array_append_new(notes, json_string("Events were lost, so counts and totals are too low."));
+    note_missing(notes, "first", before);
+    note_missing(notes, "second", after);
+    if (tally->verdicts[VERDICT_UNSURE])
+        json_array_append_new(
+            notes,
+            json_string("Figures marked unsure grew by no more than other work on the machine can explain. "
+                        "To judge them, record the second trace again on an idle machine."));
     return notes;
 }
 
 json_t *comparison_of(const json_t *before, const json_t *after, struct tolerance tolerance)
 {
-    struct judge judge = {.tolerance = tolerance};
+    struct pair reports = {before, after};
+    struct tally tally = {.judge = verdict_judge(reports, tolerance)};
     json_t *overall = json_array();
     for (size_t i = 0; i < COUNT_OF(totals); i++)
-        json_array_append_new(overall, compare(&judge, &totals[i], before, after, 1));
+        json_array_append_new(overall, compare(&tally, &totals[i], reports));
     json_t *kernels =
-        compare_kernels(&judge, document_get(before, "kernels"), document_get(after, "kernels"));
-    return json_pack("{s:s, s:i, s:s, s:s, s:f, s:o, s:I, s:o, s:o, s:o, s:o, s:o}", "format", "clshim-diff",
-                     "version", FORMAT_VERSION, "before", document_text(before, "trace"), "after",
-                     document_text(after, "trace"), "threshold_percent", tolerance.percent, "min_time_ns",
-                     document_integer(tolerance.ns), "regressions", judge.regressions, "totals", overall,
-                     "kernels", kernels, "new_findings", findings_only_in(after, before), "gone_findings",
-                     findings_only_in(before, after), "notes", notes_on(before, after));
+        compare_kernels(&tally, document_get(before, "kernels"), document_get(after, "kernels"));
+    return json_pack("{s:s, s:i, s:s, s:s, s:f, s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o}", "format",
+                     "clshim-diff", "version", FORMAT_VERSION, "before", document_text(before, "trace"),
+                     "after", document_text(after, "trace"), "threshold_percent", tolerance.percent,
+                     "min_time_ns", document_integer(tolerance.ns), "regressions",
+                     tally.verdicts[VERDICT_REGRESSED], "unsure", tally.verdicts[VERDICT_UNSURE], "totals",
+                     overall, "kernels", kernels, "new_findings", findings_only_in(after, before),
+                     "gone_findings", findings_only_in(before, after), "notes", notes_on(&tally));
+}
+
+static bool is_measured(const json_t *row)
+{
+    return document_get(row, "before") || document_get(row, "after");
 }
 
 static void add_figures(struct table *table, const json_t *row)
@@ -137,6 +160,8 @@ static void add_figures(struct table *table, const json_t *row)
         table_cell(table, "-");
     if (json_is_true(document_get(row, "regressed")))
         table_cell(table, "REGRESSED");
+    if (json_is_true(document_get(row, "unsure")))
+        table_cell(table, "unsure");
 }
 
 static void print_kernels(const json_t *kernels)
@@ -146,7 +171,7 @@ static void print_kernels(const json_t *kernels)
         const json_t *kernel = json_array_get(kernels, i);
         for (size_t j = 0; j < COUNT_OF(per_kernel); j++) {
             const json_t *row = json_array_get(document_get(kernel, "metrics"), j);
-            if (!document_get(row, "before") && !document_get(row, "after"))
+            if (!is_measured(row))
                 continue;
             table_row(table, j == 0 ? document_text(kernel, "name") : "");
             table_cell(table, "%s", per_kernel[j].title);
@@ -175,8 +200,11 @@ void comparison_print(const json_t *comparison)
     print_line("After   ", document_text(comparison, "after"));
     struct table *table = table_new("Total\tbefore\tafter\tchange");
     for (size_t i = 0; i < COUNT_OF(totals); i++) {
+        const json_t *row = json_array_get(document_get(comparison, "totals"), i);
+        if (!is_measured(row))
+            continue;
         table_row(table, totals[i].title);
-        add_figures(table, json_array_get(document_get(comparison, "totals"), i));
+        add_figures(table, row);
     }
     table_print(table);
     if (json_array_size(document_get(comparison, "kernels")))

@@ -1,0 +1,24 @@
+/* trace_calls NAME COUNT [fork]: launches the kernel NAME and prints "done", and again for each line of its
+ * input. With "fork" a child does so too. It reads no result, so that it runs on the fake driver. */
+#include "tests/e2e/programs/app.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    char source[256];
+    snprintf(source, sizeof source, "kernel void %s() {}", argv[1]);
+    struct app app = app_open(0);
+    cl_kernel kernel = app_kernel(app_build(&app, source, NULL), argv[1]);
+    if (argc > 3 && fork() > 0)
+        wait(NULL);
+    do {
+        for (int i = atoi(argv[2]); i > 0; i--)
+            CHECK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, (size_t[]){1}, NULL, 0, NULL, NULL));
+        CHECK(clFinish(app.queue));
+        puts("done");
+        fflush(stdout);
+    } while (getchar() != EOF);
+    return 0;
+}

@@ -1,0 +1,50 @@
+/* Whether a figure that differs between two reports has regressed, or may only show that the machine was
+ * busy. docs/comparing.md gives the rules. */
+#pragma once
+
+#include <jansson.h>
+
+/* A figure has grown when it did so by more than both. */
+struct tolerance {
+    double percent;
+    /* In total: for a figure of each launch, the growth times the launches. */
+    double ns;
+};
+
+/* What a figure is, which decides how it is judged. */
+enum measure {
+    /* Waiting and idling also grow when something else gets faster. */
+    MEASURE_SHOWN,
+    /* Other work on the machine lengthens these. */
+    MEASURE_TOTAL,
+    MEASURE_MEDIAN,
+    /* It does little to these, so they stand in for the others when there was any. */
+    MEASURE_LAUNCHES,
+    MEASURE_FAST_RUNS,
+    MEASURE_CPU_TIME,
+};
+
+enum verdict {
+    VERDICT_FINE,
+    /* It grew, but by no more than other work on the machine can explain. */
+    VERDICT_UNSURE,
+    VERDICT_REGRESSED,
+};
+
+/* Two reports, or a row of each. A row may be NULL. */
+struct pair {
+    const json_t *before;
+    const json_t *after;
+};
+
+struct judge {
+    struct tolerance tolerance;
+    struct pair reports;
+    /* The most that other work can have held up the second run. */
+    double disturbance_ns;
+    /* The share by which code may have taken longer in it, because the processors were slower. */
+    double slowdown;
+};
+
+struct judge verdict_judge(struct pair reports, struct tolerance tolerance);
+enum verdict verdict_on(const struct judge *judge, enum measure measure, struct pair rows, const char *path);
