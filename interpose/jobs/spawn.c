@@ -136,7 +136,7 @@ bool spawn_detached(char *const argv[], char *const environment[], int fd)
     if (is_under_valgrind() || count_seccomp_filters() > filters_at_start)
         return false;
     struct plan *plan =
-        mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+        mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (plan == MAP_FAILED)
         return false;
     plan->argv = argv;
@@ -151,15 +151,19 @@ bool spawn_detached(char *const argv[], char *const environment[], int fd)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int middle =
         __clone(run_middle, plan->middle_stack + STACK_SIZE, CLONE_VM | (plan->stay ? 0 : CLONE_VFORK), plan);
+    /* qemu-user can only fork. The plan is in shared memory for its sake, and there SIGCHLD cannot be helped.
+     */
+    if (middle < 0 && errno == EINVAL)
+        middle = __clone(run_middle, plan->middle_stack + STACK_SIZE, SIGCHLD, plan);
     bool gone = middle <= 0;
     while (!gone && __atomic_load_n(&plan->progress, __ATOMIC_ACQUIRE) == STARTING) {
-        gone = waitpid(middle, NULL, __WCLONE | WNOHANG) != 0;
+        gone = waitpid(middle, NULL, __WALL | WNOHANG) != 0;
         clock_sleep(50 * MICROSECOND);
     }
     bool started = __atomic_load_n(&plan->progress, __ATOMIC_ACQUIRE) == STARTED;
     bool staying = !gone && started && plan->stay;
     if (!gone && !staying)
-        waitpid(middle, NULL, __WCLONE);
+        waitpid(middle, NULL, __WALL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!staying)
         munmap(plan, sizeof *plan);

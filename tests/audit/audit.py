@@ -170,6 +170,7 @@ def misleading(driver, folder, seen, part="launch", without=None):
 
 def audit(driver, folder, seen):
     gaps = unexplained(driver, folder, seen)
+    # Mesa 25.0 keeps a database, which is not carried.
     for part in {"nvidia": ["context", "launch"], "rusticl25": []}.get(driver, ["launch"]):
         gaps += misleading(driver, folder, seen, part)
     return gaps

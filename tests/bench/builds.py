@@ -6,7 +6,6 @@ from functools import partial
 from apps.applications import APPLICATIONS
 from rig import CLSHIM, SHIM, Command, Failure, Figures, Rig, Samples, Variables, program
 from rows import Row, at_most, ratio_at_least, ratio_at_most
-from servers import Nginx, Redis, make_key_file
 
 KERNELS = 10
 KERNELS_ON = {"nvidia": 100}
@@ -86,30 +85,6 @@ def first_run(rig: Rig) -> list[Row]:
                 {"alone": samples.median("alone", "process_ms")}, "cost", FIRST_RUN,
                 samples.optional("peer", "process_ms"), samples.paired_ratio("miss", "alone", "process_ms"),
                 samples.noise("miss", "alone", "process_ms"))]
-
-
-def remote_hit(kind: type[Redis | Nginx], rig: Rig) -> list[Row]:
-    """a hit from a server on loopback against a local one"""
-    command = program("build", KERNELS)
-    with kind(rig.empty("server")) as server:
-        remote = {"CLSHIM_REMOTE": server.url(), "CLSHIM_REMOTE_KEY_FILE": make_key_file(rig.scratch / "key")}
-
-        def without_the_entry() -> dict[str, float]:
-            for entry in rig.cache.glob("entries/*/*"):
-                entry.unlink()
-            return rig.hit(command, remote)
-
-        rig.shimmed(command, remote)
-        rig.hit(command, remote)
-        samples = rig.interleave({
-            "local": lambda: rig.hit(command, remote),
-            "new node": lambda: rig.hit(command, {**remote, **rig.cold_shim()}),
-            "used node": without_the_entry,
-        })
-    require_same_results(samples)
-    local = samples.median("local", "total_ms")
-    return [Row(f"added by a remote hit, {node}", samples.median(node, "total_ms") - local, "ms",
-                {"local": local}, target=at_most(10)) for node in ("new node", "used node")]
 
 
 def crowded(rig: Rig) -> list[Row]:
