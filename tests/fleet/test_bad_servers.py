@@ -1,6 +1,7 @@
 """A server that is down, slow, full or lying is asked once, and the application builds for itself."""
 import pytest
 
+from drivers import DEPS
 from fleet import STEPS, impostor
 from servers import HOST, Nginx, Redis, closed_port
 
@@ -71,6 +72,14 @@ def test_a_broken_server_is_asked_once(fleet, case):
         run = fleet.fresh(server.url, *PROGRAMS, **server.variables)
     assert (run.compiles, server.connections) == (len(PROGRAMS), 1)
     assert reason in run.log and "hunter2" not in run.log
+
+
+@pytest.mark.needs("dist-x86_64")
+@pytest.mark.parametrize("case", ["https-silent", "s3-trickles-an-error"])
+def test_the_same_with_the_archives_newer_libcurl(fleet, case):
+    fleet.variables = {"LD_LIBRARY_PATH": DEPS / "dist-x86_64/conda/lib"}
+    assert (fleet.variables["LD_LIBRARY_PATH"] / "libcurl.so.4").exists()
+    test_a_broken_server_is_asked_once(fleet, case)
 
 
 @pytest.mark.parametrize("scheme", ["redis", "rediss", "http"])

@@ -39,6 +39,16 @@ def test_a_large_entry_travels_compressed(fleet, server):
     assert fleet.fresh(server.url(), 1, **prelude).compiles == 0
 
 
+@pytest.mark.slow
+def test_an_entry_that_is_larger_than_a_sockets_buffers(fleet, server):
+    header = fleet.root / "large.h"
+    header.write_text(f'constant char large[] = "{random.Random(1).randbytes(6000000).hex()}";\n')
+    prelude = {"TEST_PRELUDE": f'#include "{header}"\n'}
+    fleet.fresh(server.url(), 1, **prelude)
+    assert len(server.get(*server.names())) > 6000000
+    assert fleet.fresh(server.url(), 1, **prelude).compiles == 0
+
+
 def test_a_read_only_node_fetches_and_writes_nothing(fleet, server):
     fleet.fresh(server.url(), 1)
     before = server.names()
@@ -183,6 +193,7 @@ def test_a_token_that_cannot_be_sent_is_refused_and_not_shown(fleet, token):
     assert "ignoring CLSHIM_REMOTE_TOKEN=***" in done.stderr and "hunter2" not in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_passwords_and_tokens_leave_no_trace(fleet):
     with Redis(fleet.root / "redis", "--requirepass", "hunter2") as redis:
         assert fleet.traces_of_secrets(redis.url(":hunter2@"), "hunter2") == []

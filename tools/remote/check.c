@@ -64,6 +64,8 @@ static bool check_server(const struct secret *secret, struct buffer *message)
 {
     struct server server;
     struct envelope_name name = envelope_name(secret, probe_key);
+    /* Before the time limit runs: libraries can be slow to load from a cluster's file system. */
+    server_prepare();
     bool works = server_open(&server, -1, PACE_TIMEOUT) == SERVER_DONE && can_read(&server, name.text) &&
                  (settings.remote_readonly || keeps_a_probe(&server, secret, name.text));
     add_address(&server, message);

@@ -115,7 +115,7 @@ static enum server_result s3_connect(struct server *server)
             version->version);
     if (!locate(server))
         return server_fail(server, SERVER_DOWN, "%s", bucket.problem);
-    server->named_by = "AWS_ENDPOINT_URL";
+    server->named_by = "AWS_ENDPOINT_URL (for Amazon, AWS_REGION)";
     server->route = bucket.folder;
     g_autofree char *scope = g_strdup_printf("aws:amz:%s:s3", bucket.region);
     libcurl.easy_setopt(server->connection, CURLOPT_USERNAME, bucket.key_id);

@@ -1,11 +1,10 @@
 /* What the worker does for CLSHIM_REMOTE. Each function runs in a child of the worker, and may block. */
 #pragma once
 
-#include "base/digest.h"
+#include "tools/remote/fetch.h"
 
-/* How many fetches may hold a lease or wait for one. The worker must allow more children than this, or the
- * uploads that end those leases could not start. */
-#define SERVICE_MAX_LINGERING 64
+/* The worker must allow more children than this, or the uploads that end their leases could not start. */
+#define SERVICE_MAX_LINGERING FETCH_MAX_LINGERING
 
 /* Once, in the worker itself, before any of the others: what all its children must agree on. */
 void service_start(void);

@@ -1,0 +1,195 @@
+#include "tools/remote/fetch.h"
+
+#include "base/settings.h"
+#include "jobs/remote.h"
+#include "tools/remote/errand.h"
+#include "tools/remote/shared.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* What a distant but healthy server takes. Delay beyond it is charged to the process's one timeout. */
+#define FAIR_DELAY (300 * MILLISECOND)
+/* If two holders in a row brought no entry, the build fails or its result does not fit. Do not queue up. */
+#define MAX_HOLDERS 2
+#define MAX_WASTED_BYTES (2 * ENVELOPE_MAX_SIZE)
+#define KEEPER_STEP (5 * MILLISECOND)
+
+struct fetch {
+    struct errand errand;
+    struct buffer entry;
+    size_t useful_bytes; /* of the last download */
+    bool lingers;        /* it is counted in shared->lingering */
+    bool holds_lease;
+};
+
+static uint64_t allowance(void)
+{
+    uint64_t lost = shared->lost;
+    return FAIR_DELAY + (lost < PACE_TIMEOUT - FAIR_DELAY ? PACE_TIMEOUT - FAIR_DELAY - lost : 0);
+}
+
+/* Ends an exchange that the application waited for, and starts the next. */
+static void charge(struct fetch *fetch)
+{
+    struct errand *errand = &fetch->errand;
+    uint64_t delay = pace_delay(&errand->server.pace, fetch->useful_bytes);
+    if (delay > FAIR_DELAY)
+        shared->lost += delay - FAIR_DELAY;
+    pace_start(&errand->server.pace, allowance());
+}
+
+/* A bad entry counts as absent, so that the build that follows replaces it. */
+static char download(struct fetch *fetch)
+{
+    struct errand *errand = &fetch->errand;
+    struct server *server = &errand->server;
+    struct buffer envelope = {0};
+    enum server_result result =
+        server->protocol->get(server, errand->name.text, ENVELOPE_MAX_SIZE, &envelope);
+    const char *flaw = result == SERVER_UNUSABLE ? server->problem : NULL;
+    if (result == SERVER_DONE)
+        flaw = envelope_open(&errand->secret, errand->key, buffer_span(&envelope), &fetch->entry);
+    fetch->useful_bytes = fetch->entry.size ? envelope.size : 0;
+    /* Rubbish that comes quickly takes little time, but must not be fetched again for every program. */
+    if (flaw && atomic_fetch_add(&shared->wasted, envelope.size) + envelope.size > MAX_WASTED_BYTES)
+        errand_turn_off(errand, "the server keeps sending bad entries");
+    buffer_free(&envelope);
+    if (flaw)
+        buffer_printf(&errand->notes, "refused the entry for %s: %s\n", digest_text(errand->key).text, flaw);
+    if (flaw || result == SERVER_ABSENT)
+        return REMOTE_ABSENT;
+    if (result == SERVER_DONE)
+        return REMOTE_FOUND;
+    errand_turn_off(errand, server->problem);
+    return REMOTE_DOWN;
+}
+
+static bool take_lease(struct fetch *fetch)
+{
+    struct errand *errand = &fetch->errand;
+    if (!errand_may_write() || !shared_add_lease(errand->key))
+        return false;
+    enum server_result result = lease_take(&errand->lease);
+    errand_note_write(errand, result);
+    fetch->holds_lease = result == SERVER_DONE;
+    if (!fetch->holds_lease)
+        shared_remove_lease(errand->key);
+    return fetch->holds_lease;
+}
+
+static bool await_holder(struct fetch *fetch, uint64_t deadline)
+{
+    struct errand *errand = &fetch->errand;
+    if (shared->off || shared->waiting_off || shared->uploads_off)
+        return false;
+    charge(fetch);
+    enum lease_wait outcome = lease_await(&errand->lease, deadline, allowance());
+    if (outcome == LEASE_SERVER_DOWN)
+        errand_turn_off(errand, errand->server.problem);
+    if (outcome == LEASE_UNRELIABLE && !atomic_exchange(&shared->waiting_off, true))
+        buffer_printf(&errand->notes,
+                      "the lease on %s is stale, forged or held too long; this process waits for no more\n",
+                      digest_text(errand->key).text);
+    return outcome == LEASE_FREE;
+}
+
+static char take_lease_or_await_entry(struct fetch *fetch)
+{
+    uint64_t deadline = clock_now() + LEASE_LONGEST;
+    char verdict = REMOTE_ABSENT;
+    for (int holders = 0; verdict == REMOTE_ABSENT && holders < MAX_HOLDERS; holders++) {
+        /* Look again even with the lease: its last holder may have finished since we looked. */
+        if (take_lease(fetch))
+            return download(fetch);
+        if (!await_holder(fetch, deadline))
+            break;
+        verdict = download(fetch);
+    }
+    return verdict;
+}
+
+static bool send_all(int client, struct span rest)
+{
+    for (ssize_t sent; rest.size; rest = span_of(rest.data + sent, rest.size - (size_t)sent)) {
+        sent = TEMP_FAILURE_RETRY(send(client, rest.data, rest.size, MSG_NOSIGNAL));
+        if (sent <= 0)
+            return false;
+    }
+    return true;
+}
+
+/* When it stops, the lease stays until it expires: the upload may be on its way. */
+static void keep_lease(struct errand *errand)
+{
+    uint64_t started = clock_now(), renewed = started;
+    while (shared_has_lease(errand->key) && !shared->finishing && clock_now() - started < LEASE_LONGEST) {
+        clock_sleep(KEEPER_STEP);
+        if (clock_now() - renewed < LEASE_RENEWAL)
+            continue;
+        renewed = clock_now();
+        pace_start(&errand->server.pace, PACE_TIMEOUT);
+        enum server_result result = lease_renew(&errand->lease);
+        errand_note_write(errand, result);
+        if (result != SERVER_DONE)
+            return;
+    }
+}
+
+/* Even a read-only node renews, or the entries that such nodes use would expire. */
+static void renew_entry(struct errand *errand)
+{
+    struct server *server = &errand->server;
+    if (!server->protocol->renew || !settings.remote_expiry || shared->renewals_off || shared->off)
+        return;
+    pace_start(&server->pace, PACE_TIMEOUT);
+    if (server->protocol->renew(server, errand->name.text) != SERVER_DONE &&
+        !atomic_exchange(&shared->renewals_off, true))
+        buffer_printf(&errand->notes, "%s\n", server->problem);
+}
+
+static char find(struct fetch *fetch, bool lease)
+{
+    char verdict = download(fetch);
+    fetch->lingers = verdict == REMOTE_ABSENT && lease && fetch->errand.server.protocol->put_expiring;
+    if (fetch->lingers && ++shared->lingering <= FETCH_MAX_LINGERING)
+        verdict = take_lease_or_await_entry(fetch);
+    charge(fetch);
+    return verdict;
+}
+
+/* Without an entry the application gets the notes, and logs them itself. Returns whether it heard. */
+static bool tell(struct fetch *fetch, int client, char verdict)
+{
+    struct buffer *notes = &fetch->errand.notes;
+    if (verdict == REMOTE_ABSENT)
+        buffer_printf(notes, "no entry for %s%s\n", digest_text(fetch->errand.key).text,
+                      fetch->holds_lease ? "; building it for the fleet" : "");
+    struct buffer *content = verdict == REMOTE_FOUND ? &fetch->entry : notes;
+    bool heard = send_all(client, span_of(&verdict, 1)) && send_all(client, buffer_span(content));
+    /* The worker may hold a copy of the socket, so closing ours would not end the stream. */
+    shutdown(client, SHUT_WR);
+    buffer_free(content);
+    fetch->errand.server.pace.client = -1;
+    return heard;
+}
+
+void fetch_serve(int client, struct digest key, bool lease)
+{
+    struct fetch fetch = {0};
+    struct errand *errand = &fetch.errand;
+    bool connected = errand_begin(errand, key) && errand_connect(errand, client, allowance());
+    char verdict = REMOTE_DOWN;
+    if (connected)
+        verdict = find(&fetch, lease);
+    bool heard = tell(&fetch, client, verdict);
+    if (fetch.holds_lease && verdict == REMOTE_ABSENT && heard)
+        keep_lease(errand);
+    else if (fetch.holds_lease && shared_remove_lease(key) && !shared->off)
+        lease_release(&errand->lease);
+    shared->lingering -= fetch.lingers;
+    if (verdict == REMOTE_FOUND)
+        renew_entry(errand);
+    errand_end(errand);
+}
