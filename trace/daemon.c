@@ -12,9 +12,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* A recorder gives up on a stuck daemon long before this, so it counts only if the recorder itself is stuck.
- */
-#define RECORDER_PATIENCE (120 * SECOND)
+/* Enough for the last of thousands to get its turn. A recorder gives up on a stuck daemon long before. */
+#define RECORDER_PATIENCE (600 * SECOND)
 
 /* Never blocks. -1 if nobody listens, or with EAGAIN if too many wait to be accepted. */
 static int connect_to(struct span path, int type)

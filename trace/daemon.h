@@ -14,6 +14,8 @@ bool daemon_is_listening(void);
 enum daemon_news {
     /* Only this is answered, with an int32_t: what daemon_join_recording returns. */
     DAEMON_JOINING,
+    /* LTTng is loaded and has its buffers, so the next process may have its turn. */
+    DAEMON_REGISTERED,
     /* The others say why the process is not recorded after all. */
     DAEMON_NO_PROVIDER,
     DAEMON_NOT_REGISTERED,

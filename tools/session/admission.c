@@ -7,27 +7,33 @@
 #include <glib.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-/* One `lttng track` adds all who wait, up to this many: a command for each would keep the last of a few
- * hundred waiting for many seconds. */
-#define BATCH 128
+/* The daemon registers one process at a time, and LTTng's library waits only so long for that. So a crowd
+ * waits here, and this many at once have their turn. */
+#define MOST_TURNS 32
+/* A process that is stopped does not hold up the others for longer. */
+#define LONGEST_TURN (5 * SECOND)
 /* What ends the application often ends its children too, a moment later. */
 #define TIME_TO_DIE (300 * MILLISECOND)
 
 struct member {
+    int32_t pid;
     /* Tells it from a later process with its ID. */
     uint64_t started;
     bool tracked;
+    /* While it has its turn: when that ends at the latest. */
+    uint64_t turn_ends;
     enum gap gap;
 };
 
 struct caller {
     int fd;
-    int32_t pid;
+    struct member *member;
 };
 
 struct admission {
@@ -38,12 +44,16 @@ struct admission {
     int epoll;
     /* By process ID. */
     GHashTable *members;
+    /* Callers who wait for their turn, in order; and the members who have it. */
+    GArray *waiting;
+    GPtrArray *registering;
     /* It did not answer once. Asking again would hold up each new process for as long. */
     bool daemon_is_stuck;
 };
 
 static const enum gap gap_of_news[] = {
     [DAEMON_JOINING] = GAP_NONE,
+    [DAEMON_REGISTERED] = GAP_NONE,
     [DAEMON_NO_PROVIDER] = GAP_NO_PROVIDER,
     [DAEMON_NOT_REGISTERED] = GAP_NOT_REGISTERED,
     [DAEMON_FORKED] = GAP_FORKED,
@@ -64,6 +74,10 @@ struct admission *admission_open(const struct sessiond *daemon, const char *sess
     g_autofree char *path = admission_path(daemon);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_strlcpy(address.sun_path, path, sizeof address.sun_path);
+    /* Each caller takes a descriptor while it waits. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     struct admission *admission = g_new(struct admission, 1);
     *admission = (struct admission){
         .daemon = daemon,
@@ -71,6 +85,8 @@ struct admission *admission_open(const struct sessiond *daemon, const char *sess
         .door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
         .epoll = epoll_create1(EPOLL_CLOEXEC),
         .members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .waiting = g_array_new(false, false, sizeof(struct caller)),
+        .registering = g_ptr_array_new(),
     };
     if (bind(admission->door, (struct sockaddr *)&address, sizeof address) == 0 && chmod(path, 0666) == 0 &&
         listen(admission->door, SOMAXCONN) == 0 && watch(admission, admission->door))
@@ -108,6 +124,7 @@ static struct member *find_member(struct admission *admission, int32_t pid)
     struct member *member = g_hash_table_lookup(admission->members, GINT_TO_POINTER(pid));
     if (!member) {
         member = g_new0(struct member, 1);
+        member->pid = pid;
         g_hash_table_insert(admission->members, GINT_TO_POINTER(pid), member);
     }
     return member;
@@ -120,8 +137,8 @@ static void note_gap(struct member *member, enum gap gap)
         member->gap = gap;
 }
 
-/* Takes a caller's message. Returns its process ID if it waits for an answer, else 0. */
-static int32_t hear(struct admission *admission, int fd)
+/* Takes a caller's message. Returns whether it now waits for an answer. */
+static bool hear(struct admission *admission, int fd)
 {
     char message[1 + PATH_MAX] = {0};
     /* The kernel gives the ID in our PID namespace, which is the daemon's. getpid gives that in the caller's.
@@ -129,7 +146,7 @@ static int32_t hear(struct admission *admission, int fd)
     struct ucred peer;
     if (recv(fd, message, sizeof message - 1, 0) < 1 || (uint8_t)message[0] >= COUNT_OF(gap_of_news) ||
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 || peer.pid <= 0)
-        return 0;
+        return false;
     enum daemon_news news = (uint8_t)message[0];
     struct member *member = find_member(admission, peer.pid);
     note_gap(member, gap_of_news[news]);
@@ -137,24 +154,52 @@ static int32_t hear(struct admission *admission, int fd)
     if (admission->daemon->home && strcmp(message + 1, admission->daemon->home) != 0)
         note_gap(member, GAP_NOT_REGISTERED);
     member->started = start_of(peer.pid);
-    return news == DAEMON_JOINING ? peer.pid : 0;
+    member->turn_ends = 0;
+    if (news == DAEMON_JOINING)
+        g_array_append_val(admission->waiting, ((struct caller){fd, member}));
+    return news == DAEMON_JOINING;
 }
 
-static void accept_callers(const struct admission *admission)
+static void hear_all(struct admission *admission)
 {
-    for (int i = 0, fd;
-         i < BATCH && (fd = accept4(admission->door, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0; i++) {
+    for (int fd; (fd = accept4(admission->door, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
         if (!watch(admission, fd))
+            close(fd);
+    }
+    struct epoll_event ready[256];
+    int count = epoll_wait(admission->epoll, ready, COUNT_OF(ready), 0);
+    for (int i = 0; i < count; i++) {
+        int fd = ready[i].data.fd;
+        if (fd == admission->door)
+            continue;
+        epoll_ctl(admission->epoll, EPOLL_CTL_DEL, fd, NULL);
+        if (!hear(admission, fd))
             close(fd);
     }
 }
 
+static bool still_runs(const struct member *member)
+{
+    return member->started && start_of(member->pid) == member->started;
+}
+
+static guint count_free_turns(struct admission *admission)
+{
+    for (guint i = admission->registering->len; i-- > 0;) {
+        const struct member *member = admission->registering->pdata[i];
+        if (clock_now() > member->turn_ends || !still_runs(member))
+            g_ptr_array_remove_index_fast(admission->registering, i);
+    }
+    return MOST_TURNS - admission->registering->len;
+}
+
+/* With one command, since starting it takes longer than adding a process does. */
 static bool track(struct admission *admission, const struct caller *callers, size_t count)
 {
     g_autoptr(GString) option = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
-        if (!find_member(admission, callers[i].pid)->tracked)
-            g_string_append_printf(option, "%s%d", option->len ? "," : "--vpid=", callers[i].pid);
+        if (!callers[i].member->tracked)
+            g_string_append_printf(option, "%s%d", option->len ? "," : "--vpid=", callers[i].member->pid);
     }
     if (!option->len || admission->daemon_is_stuck)
         return !option->len;
@@ -164,38 +209,37 @@ static bool track(struct admission *admission, const struct caller *callers, siz
     return outcome == SESSIOND_SUCCEEDED;
 }
 
-void admission_serve(struct admission *admission)
+static void answer(struct admission *admission, struct caller caller, bool tracked)
 {
-    struct epoll_event ready[BATCH];
-    struct caller callers[BATCH];
-    size_t waiting = 0;
-    accept_callers(admission);
-    int count = epoll_wait(admission->epoll, ready, BATCH, 0);
-    for (int i = 0; i < count; i++) {
-        int fd = ready[i].data.fd;
-        if (fd == admission->door)
-            continue;
-        int32_t pid = hear(admission, fd);
-        if (pid)
-            callers[waiting++] = (struct caller){fd, pid};
-        else
-            close(fd);
+    struct member *member = caller.member;
+    member->tracked |= tracked;
+    if (member->tracked) {
+        member->turn_ends = clock_now() + LONGEST_TURN;
+        g_ptr_array_add(admission->registering, member);
+    } else {
+        note_gap(member, GAP_NOT_ADMITTED);
     }
-    bool tracked = track(admission, callers, waiting);
-    for (size_t i = 0; i < waiting; i++) {
-        struct member *member = find_member(admission, callers[i].pid);
-        member->tracked |= tracked;
-        if (!member->tracked)
-            note_gap(member, GAP_NOT_ADMITTED);
-        int32_t answer = admission->daemon_is_stuck ? 0 : callers[i].pid;
-        send(callers[i].fd, &answer, sizeof answer, MSG_NOSIGNAL);
-        close(callers[i].fd);
-    }
+    int32_t pid = admission->daemon_is_stuck ? 0 : member->pid;
+    send(caller.fd, &pid, sizeof pid, MSG_NOSIGNAL);
+    close(caller.fd);
 }
 
-static bool outlives(int32_t pid, const struct member *member, uint64_t deadline)
+void admission_serve(struct admission *admission)
 {
-    while (member->started && start_of(pid) == member->started) {
+    hear_all(admission);
+    guint turns = count_free_turns(admission), count = MIN(admission->waiting->len, turns);
+    if (count == 0)
+        return;
+    const struct caller *callers = &g_array_index(admission->waiting, struct caller, 0);
+    bool tracked = track(admission, callers, count);
+    for (guint i = 0; i < count; i++)
+        answer(admission, callers[i], tracked);
+    g_array_remove_range(admission->waiting, 0, count);
+}
+
+static bool outlives(const struct member *member, uint64_t deadline)
+{
+    while (still_runs(member)) {
         if (clock_now() > deadline)
             return true;
         clock_sleep(10 * MILLISECOND);
@@ -207,16 +251,20 @@ unsigned admission_close(struct admission *admission, struct logbook *logbook)
 {
     close(admission->door);
     close(admission->epoll);
+    for (guint i = 0; i < admission->waiting->len; i++)
+        close(g_array_index(admission->waiting, struct caller, i).fd);
     uint64_t deadline = clock_now() + TIME_TO_DIE;
     unsigned count = g_hash_table_size(admission->members);
     GHashTableIter each;
-    void *pid, *value;
-    for (g_hash_table_iter_init(&each, admission->members); g_hash_table_iter_next(&each, &pid, &value);) {
+    void *value;
+    for (g_hash_table_iter_init(&each, admission->members); g_hash_table_iter_next(&each, NULL, &value);) {
         struct member *member = value;
-        if (member->gap == GAP_NONE && outlives(GPOINTER_TO_INT(pid), member, deadline))
+        if (member->gap == GAP_NONE && outlives(member, deadline))
             member->gap = GAP_OUTLIVED;
         logbook->gaps[member->gap]++;
     }
+    g_array_unref(admission->waiting);
+    g_ptr_array_unref(admission->registering);
     g_hash_table_destroy(admission->members);
     g_free(admission);
     return count;

@@ -13,9 +13,9 @@ struct admission;
 char *admission_path(const struct sessiond *daemon);
 /* Starts to listen. Prints why it fails. The arguments are kept, not copied. */
 struct admission *admission_open(const struct sessiond *daemon, const char *session);
-/* Is readable when there is something to serve. */
+/* Is readable when a process calls. */
 int admission_descriptor(const struct admission *admission);
-/* Answers those who wait now. */
+/* Answers those whose turn it is. Call it several times a second, whether or not a process calls. */
 void admission_serve(struct admission *admission);
 /* Counts the processes that are not recorded whole in `logbook`, and returns how many came in all. */
 unsigned admission_close(struct admission *admission, struct logbook *logbook);

@@ -95,8 +95,7 @@ static void serve(struct session *session, int line)
     bool anyone_came = false;
     while (poll(watched, COUNT_OF(watched), TICK_MS) >= 0 && (watched[0].revents || !watched[1].revents)) {
         anyone_came |= watched[0].revents != 0;
-        if (watched[0].revents)
-            admission_serve(session->admission);
+        admission_serve(session->admission);
         if (anyone_came)
             histogram_add(&probes, load_probe());
         if (session->cut == GAP_NONE)
