@@ -71,7 +71,7 @@ def test_wrong_usage(machine, arguments, complaint):
     assert complaint in machine.clshim("diff", *arguments, status=2).stderr
 
 
-def busy_run(machine, name, runs, host_ns=3 * US, user=2000 * MS, others=10 * SECOND, probe=100 * US,
+def busy_run(machine, name, runs, host_ns=3 * US, user=4000 * MS, others=10 * SECOND, probe=100 * US,
              fast_probe=None, missing={}):
     """A trace with a launch of each length in `runs`, and the logbook that `clshim trace` would leave."""
     def script(app):
@@ -93,7 +93,7 @@ def longer(runs, factor):
 
 @pytest.mark.parametrize("before, after, changes", [
     (SHORT, [100 * US, 100 * US, 4 * MS] * 333, {"host_ns": 6 * US}), (LONG, longer(UNEVEN, 1.5), {}),
-    (LONG, longer(LONG, 2), {}), (SHORT, longer(SHORT, 1.8), {"user": 3000 * MS, "probe": 140 * US}),
+    (LONG, longer(LONG, 2), {}), (SHORT, longer(SHORT, 1.8), {"user": 6000 * MS, "probe": 140 * US}),
     (SHORT, [115 * US, 170 * US, 170 * US] * 333, {})],
     ids=["interrupted", "long and interrupted", "half of a processor", "slower processor", "scattered"])
 def test_what_other_work_explains_is_unsure_and_passes(machine, before, after, changes):
@@ -108,7 +108,7 @@ def test_what_other_work_explains_is_unsure_and_passes(machine, before, after, c
     (SHORT, [120 * US, 120 * US, 4 * MS] * 333, {}, {("k", "device.p10_ns")}),
     (SHORT, longer(SHORT, 1.2), {"probe": 140 * US, "fast_probe": 100 * US}, {("k", "device.p10_ns")}),
     (SHORT, SHORT + SHORT[:200], {}, {("k", "launches")}),
-    (UNEVEN, longer(UNEVEN, 1.2), {"user": 2400 * MS}, {("", "cpu.user_ns")}),
+    (UNEVEN, longer(UNEVEN, 1.2), {"user": 4800 * MS}, {("", "cpu.user_ns")}),
     (LONG, longer(LONG, 1.2), {"others": 20 * MS},
      {("", "duration_ns"), ("", "device.busy_ns"), ("k", "device.median_ns")})],
     ids=["short kernel", "whatever the speed", "launches", "long kernel", "idle machine"])
@@ -135,3 +135,9 @@ def test_what_is_missing_from_a_side_is_said(machine):
     busy_run(machine, "cut", LONG[:3], missing={"disk-full": 1})
     text = machine.clshim("diff", "old", "cut", status=None).stdout
     assert "Missing from the second: 1 recording stopped early" in text
+
+
+def test_a_kernel_that_ran_only_briefly_may_have_met_a_slow_moment(machine):
+    busy_run(machine, "a", SHORT[:100], probe=140 * US, fast_probe=100 * US)
+    busy_run(machine, "b", longer(SHORT[:100], 1.8), probe=140 * US, fast_probe=100 * US)
+    assert machine.json("diff", "a", "b")["unsure"] > 0

@@ -19,8 +19,9 @@
 #define TIGHT 1.05
 /* A kernel that runs for this long in all has met the changes of speed that the probes met. */
 #define LONG_ENOUGH (100.0 * MILLISECOND)
-/* What the CPU time of equal runs differs by: for starting up, and for each switch between threads. */
-#define CPU_SLACK (80.0 * MILLISECOND)
+/* What the CPU time of equal runs differs by: for slow moments that the probes miss, and for each switch
+ * between threads. */
+#define CPU_SLACK (200.0 * MILLISECOND)
 #define CPU_SLACK_PER_LAUNCH (200.0 * MICROSECOND)
 
 static bool launches_stalled(const json_t *report)
@@ -35,10 +36,11 @@ static bool launches_stalled(const json_t *report)
     return taken > STALLED * usual;
 }
 
-/* Vector code loses about twice as much as the probe does. */
-static double slowdown_of(struct pair reports)
+/* The share by which code may have taken longer than it did at one of the first run's speeds. Vector code
+ * loses about twice as much as the probe does. */
+static double slowdown_from(struct pair reports, const char *speed)
 {
-    double before = document_number(reports.before, "cpu.probe_ns");
+    double before = document_number(reports.before, speed);
     double after = document_number(reports.after, "cpu.probe_ns");
     return before > 0 && after > SLOWER_PROCESSOR * before ? pow(after / before, 2) - 1 : 0;
 }
@@ -46,7 +48,7 @@ static double slowdown_of(struct pair reports)
 struct judge verdict_judge(struct pair reports, struct tolerance tolerance)
 {
     struct judge judge = {tolerance, reports, document_number(reports.after, "cpu.others_ns"),
-                          slowdown_of(reports)};
+                          slowdown_from(reports, "cpu.probe_ns")};
     if (!document_get(reports.after, "cpu") && launches_stalled(reports.after))
         judge.disturbance_ns = INFINITY;
     return judge;
@@ -110,7 +112,8 @@ static bool ignored_changes_of_speed(const json_t *report, const json_t *kernel)
 {
     return document_number(report, "cpu.probe_ns") >
                SLOWER_PROCESSOR * document_number(report, "cpu.probe_p10_ns") &&
-           scatter(kernel) == 0 && document_number(kernel, "device.total_ns") > LONG_ENOUGH;
+           scatter(kernel) == 0 &&
+           document_number(kernel, "device.median_ns") * document_number(kernel, "launches") > LONG_ENOUGH;
 }
 
 /* The fastest runs of the first trace may have met a fast moment, so the median must agree. */
@@ -122,7 +125,7 @@ static enum verdict on_fast_runs(const struct judge *judge, struct pair kernel, 
     double slack = scatter(kernel.before) + scatter(kernel.after);
     if (!ignored_changes_of_speed(judge->reports.before, kernel.before) &&
         !ignored_changes_of_speed(judge->reports.after, kernel.after))
-        slack += judge->slowdown * document_number(kernel.before, path);
+        slack += slowdown_from(judge->reports, "cpu.probe_p10_ns") * document_number(kernel.before, path);
     bool sure = ran_undisturbed(judge, kernel) && grew(judge, kernel, path, launches, slack) &&
                 grew(judge, kernel, "device.median_ns", launches, slack);
     return sure ? VERDICT_REGRESSED : VERDICT_UNSURE;
