@@ -123,6 +123,7 @@ struct trace_stack {
     uint32_t weight;
     const char *frames;
     const char *script;
+    uint64_t shim_ns;
 };
 
 /* Where the application is in the call that this thread is serving: the return address, and the depth of the
@@ -141,7 +142,8 @@ struct trace_provider {
     const int *enabled[TRACE_EVENT_COUNT];
     /* Call it before any emitter. */
     void (*start)(int32_t pid, struct trace_caller (*caller)(void));
-    void (*launch)(const struct trace_launch *event);
+    /* Returns the time that went into a stack, which that event tells of itself. */
+    uint64_t (*launch)(const struct trace_launch *event);
     void (*device)(const struct trace_device *event);
     void (*transfer)(const struct trace_transfer *event);
     void (*wait)(const struct trace_wait *event);

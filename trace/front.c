@@ -26,10 +26,11 @@ static void silence(void)
     mode = TRACE_OFF;
 }
 
-static void tell_of_fork(const struct trace_launch *event)
+static uint64_t tell_of_fork(const struct trace_launch *event)
 {
     silence();
     daemon_tell(DAEMON_FORKED);
+    return 0;
 }
 
 /* A forked child records nothing. If it goes on to launch, `clshim trace` must say that it is missing. */
@@ -75,7 +76,7 @@ static const struct trace_provider *load_provider(void)
         if (provider)
             return provider;
         const char *why = dlerror();
-        log_note("trace: not loaded: %s", why);
+        log_note("trace: off, unless another provider loads: %s", why);
     }
     if (!any)
         log_note("trace: off: no %s beside %s", files[0], process_own_path());
@@ -105,8 +106,7 @@ void trace_start(void)
         return;
     }
     provider->start(pid, present_caller);
-    if (!*provider->enabled[TRACE_EVENT_LAUNCH])
-        daemon_tell(DAEMON_NOT_REGISTERED);
+    daemon_tell(*provider->enabled[TRACE_EVENT_LAUNCH] ? DAEMON_REGISTERED : DAEMON_NOT_REGISTERED);
     trace = *provider;
     mode = settings.trace == TRACE_AUTO ? TRACE_HOST : (enum trace_mode)settings.trace;
     atomic_store(&loaded, provider);

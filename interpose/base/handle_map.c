@@ -10,9 +10,12 @@ static struct handle_node *node_of(struct handle_map *map, const void *handle)
     return node;
 }
 
-static struct handle_node *claim_node(struct handle_node *bucket, const void *handle)
+/* The map's first node stays empty, so that handle_map_find_at_once finds nothing for NULL. */
+static struct handle_node *claim_node(struct handle_map *map, const void *handle)
 {
-    for (struct handle_node *node = bucket; node; node = atomic_load(&node->next)) {
+    struct handle_node *bucket = handle_map_bucket(map, handle);
+    for (struct handle_node *node = bucket == map->buckets ? bucket->next : bucket; node;
+         node = atomic_load(&node->next)) {
         const void *empty = NULL;
         if (atomic_compare_exchange_strong(&node->handle, &empty, handle))
             return node;
@@ -32,7 +35,7 @@ bool handle_map_add(struct handle_map *map, const void *handle, void *record)
 {
     struct handle_node *node = node_of(map, handle);
     if (!node)
-        node = claim_node(handle_map_bucket(map, handle), handle);
+        node = claim_node(map, handle);
     if (node)
         atomic_store(&node->record, record);
     return node != NULL;

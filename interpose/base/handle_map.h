@@ -24,8 +24,7 @@ struct handle_map {
 
 static inline struct handle_node *handle_map_bucket(struct handle_map *map, const void *handle)
 {
-    return &map->buckets[((uint64_t)(uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >>
-                         (64 - HANDLE_MAP_BITS)];
+    return &map->buckets[(uint32_t)(uintptr_t)handle * UINT32_C(0x9e3779b1) >> (32 - HANDLE_MAP_BITS)];
 }
 
 /* NULL if unknown. */
@@ -37,6 +36,17 @@ static inline void *handle_map_find(struct handle_map *map, const void *handle)
             return atomic_load_explicit(&node->record, memory_order_acquire);
     }
     return NULL;
+}
+
+/* For a shortcut: NULL also if the handle is not the first of its bucket. */
+static inline void *handle_map_find_at_once(struct handle_map *map, const void *handle)
+{
+    struct handle_node *node = handle_map_bucket(map, handle);
+    /* Keeps the compiler from working out the address twice. */
+    __asm__("" : "+r"(node));
+    return atomic_load_explicit(&node->handle, memory_order_acquire) == handle
+               ? atomic_load_explicit(&node->record, memory_order_acquire)
+               : NULL;
 }
 
 /* Replaces any record that the handle has. False without memory. */

@@ -5,6 +5,9 @@
 #include "base/settings.h"
 #include "doors/handlers.h"
 #include "doors/lifetime.h"
+#include "kernel/arguments.h"
+#include "kernel/kernel.h"
+#include "trace/front.h"
 
 #include <string.h>
 
@@ -36,9 +39,12 @@ static const int always = 1;
 
 CALLS_WRAPPED(DEFINE_WATCHER, )
 
+/* Macros, so that the tests are joined into one branch. */
+#define DETOUR(number) *atomic_load_explicit(&doors[number].detour, memory_order_acquire)
+#define WANTED(event) *trace.enabled[TRACE_EVENT_##event]
+
 /* A function pointer carries no context, so each door has its own copy of each function. Whatever is unusual
- * takes a detour, which keeps the usual path free of a stack frame. clSetKernelArg has no event to want a
- * stack. */
+ * takes a detour, which keeps the usual path free of a stack frame. */
 #define DEFINE_ENTRANCE(number, failure, result, name, version, parameters, arguments)                       \
     __attribute__((noinline)) static result detour_##number##_##name parameters                              \
     {                                                                                                        \
@@ -46,18 +52,31 @@ CALLS_WRAPPED(DEFINE_WATCHER, )
             return doors[number].next.name arguments;                                                        \
         return watch_##name(TRACE_HERE, &doors[number].next, CALLS_UNWRAP arguments);                        \
     }                                                                                                        \
-    static result enter_##number##_##name parameters                                                         \
+    __attribute__((noinline)) static result enter_##number##_##name parameters                               \
     {                                                                                                        \
-        if (takes_detour(&doors[number]) ||                                                                  \
-            (SLOT_OF(name) != SLOT_OF(clSetKernelArg) && trace_wants(TRACE_EVENT_STACK)))                    \
+        if (__builtin_expect(DETOUR(number) | WANTED(STACK), 0))                                             \
             return detour_##number##_##name arguments;                                                       \
         return handle_##name(&doors[number].next, CALLS_UNWRAP arguments);                                   \
     }
 
-static inline bool takes_detour(struct door *door)
-{
-    return __builtin_expect(*atomic_load_explicit(&door->detour, memory_order_acquire) != 0, 0);
-}
+/* The two most frequent calls go straight to the driver if their handlers would have nothing to do. */
+#define DEFINE_SHORTCUTS(number)                                                                             \
+    static cl_int set_##number(cl_kernel kernel, cl_uint index, size_t size, const void *value)              \
+    {                                                                                                        \
+        if (!(DETOUR(number) | WANTED(LAUNCH)) && arguments_set_is_routine(kernel, index, size, value))      \
+            return doors[number].next.clSetKernelArg(kernel, index, size, value);                            \
+        return enter_##number##_clSetKernelArg(kernel, index, size, value);                                  \
+    }                                                                                                        \
+    static cl_int launch_##number(cl_command_queue queue, cl_kernel kernel, cl_uint work_dim,                \
+                                  const size_t *offset, const size_t *global, const size_t *local,           \
+                                  EVENT_PARAMETERS)                                                          \
+    {                                                                                                        \
+        bool routine = !(DETOUR(number) | WANTED(LAUNCH) | WANTED(DEVICE)) &&                                \
+                       kernel_launch_is_routine(kernel, work_dim, offset, global, local);                    \
+        return (routine ? doors[number].next.clEnqueueNDRangeKernel                                          \
+                        : enter_##number##_clEnqueueNDRangeKernel)(queue, kernel, work_dim, offset, global,  \
+                                                                   local, EVENT_ARGUMENTS);                  \
+    }
 
 #define SET_ENTRANCE(number, failure, result, name, version, parameters, arguments)                          \
     doors[number].entrance.name = doors[number].next.name ? enter_##number##_##name : NULL;
@@ -65,9 +84,14 @@ static inline bool takes_detour(struct door *door)
 /* Code, not a table: a table's relocations would cost every process that loads us. */
 #define DEFINE_DOOR(number)                                                                                  \
     CALLS_WRAPPED(DEFINE_ENTRANCE, number)                                                                   \
+    DEFINE_SHORTCUTS(number)                                                                                 \
     static void set_entrance_##number(void)                                                                  \
     {                                                                                                        \
         CALLS_WRAPPED(SET_ENTRANCE, number)                                                                  \
+        if (doors[number].next.clSetKernelArg)                                                               \
+            doors[number].entrance.clSetKernelArg = set_##number;                                            \
+        if (doors[number].next.clEnqueueNDRangeKernel)                                                       \
+            doors[number].entrance.clEnqueueNDRangeKernel = launch_##number;                                 \
     }
 
 #define EACH_DOOR(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)

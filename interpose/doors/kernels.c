@@ -31,6 +31,12 @@ cl_int handle_clReleaseKernel(const cl_icd_dispatch *next, cl_kernel kernel)
     return kernel_release(next, kernel);
 }
 
+cl_int handle_clSetKernelArg(const cl_icd_dispatch *next, cl_kernel kernel, cl_uint index, size_t size,
+                             const void *value)
+{
+    return arguments_set(next, kernel, index, size, value);
+}
+
 cl_int handle_clSetKernelArgSVMPointer(const cl_icd_dispatch *next, cl_kernel kernel, cl_uint index,
                                        const void *pointer)
 {

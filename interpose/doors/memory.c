@@ -2,6 +2,7 @@
 #include "doors/handlers.h"
 
 #include "memory/allocation.h"
+#include "queue/timer.h"
 
 cl_mem handle_clCreateBuffer(const cl_icd_dispatch *next, cl_context context, cl_mem_flags flags, size_t size,
                              void *host, cl_int *status)

@@ -74,9 +74,9 @@ static void release_if_twin(const cl_icd_dispatch *next, cl_kernel launched, cl_
         next->clReleaseKernel(launched);
 }
 
-cl_int handle_any_launch(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
-                         cl_uint work_dim, const size_t *offset, const size_t *global, const size_t *local,
-                         EVENT_PARAMETERS)
+cl_int handle_clEnqueueNDRangeKernel(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
+                                     cl_uint work_dim, const size_t *offset, const size_t *global,
+                                     const size_t *local, EVENT_PARAMETERS)
 {
     struct kernel *record = kernel_find(kernel);
     cl_kernel launched = kernel_to_launch(record, kernel);

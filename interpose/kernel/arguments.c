@@ -56,8 +56,8 @@ __attribute__((noinline)) static cl_int set_traced(const cl_icd_dispatch *next, 
     return status;
 }
 
-cl_int arguments_set(cl_kernel handle, cl_uint index, size_t size, const void *value,
-                     const cl_icd_dispatch *next)
+cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint index, size_t size,
+                     const void *value)
 {
     struct kernel *kernel = record_find(handle);
     if (!kernel || index >= kernel->argument_count)

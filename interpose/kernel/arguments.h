@@ -4,16 +4,16 @@
 #include "kernel/record.h"
 
 /* Whether there is nothing new to note if the driver takes this. */
-static inline bool arguments_set_is_routine(cl_kernel handle, cl_uint index, size_t size, const void *value)
+static inline __attribute__((always_inline)) bool arguments_set_is_routine(cl_kernel handle, cl_uint index,
+                                                                           size_t size, const void *value)
 {
-    const struct kernel *kernel = record_find(handle);
+    const struct kernel *kernel = record_find_at_once(handle);
     return kernel && index < kernel->argument_count && value && kernel->arguments[index].size == size &&
            kernel->arguments[index].use_with_value == kernel->use;
 }
 
-/* `next` is last, so that a door passes the others on in the registers that they came in. */
-cl_int arguments_set(cl_kernel handle, cl_uint index, size_t size, const void *value,
-                     const cl_icd_dispatch *next);
+cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint index, size_t size,
+                     const void *value);
 /* After the driver took a pointer for an argument: SVM, USM or a device address. */
 void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer);
 

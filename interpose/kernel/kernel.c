@@ -101,14 +101,31 @@ static void trace_creation(const char *name, bool recycled, uint64_t took)
     trace.kernel_create(&(struct trace_kernel_create){name, recycled, took});
 }
 
-cl_kernel kernel_create(const cl_icd_dispatch *next, cl_program program, const char *name, cl_int *status)
+LANE_INLINE struct kernel *take_parked(cl_program program, const char *name)
 {
-    uint64_t started = trace_wants(TRACE_EVENT_KERNEL_CREATE) ? clock_now() : 0;
-    struct kernel *parked = name && recycling() ? pool_take(program, name) : NULL;
+    if (!name || !recycling())
+        return NULL;
+    size_t bucket = record_bucket(program, name);
+    return lane_take(pool_own_lane(), bucket, program, name) ?: pool_take_from_others(program, name);
+}
+
+__attribute__((noinline)) static cl_kernel create_traced(const cl_icd_dispatch *next, cl_program program,
+                                                         const char *name, cl_int *status)
+{
+    uint64_t started = clock_now();
+    struct kernel *parked = take_parked(program, name);
     cl_kernel handle = parked ? hand_over(parked, status) : create_new(next, program, name, status);
-    if (started && handle)
+    if (handle)
         trace_creation(name, parked != NULL, clock_now() - started);
     return handle;
+}
+
+cl_kernel kernel_create(const cl_icd_dispatch *next, cl_program program, const char *name, cl_int *status)
+{
+    if (trace_wants(TRACE_EVENT_KERNEL_CREATE))
+        return create_traced(next, program, name, status);
+    struct kernel *parked = take_parked(program, name);
+    return parked ? hand_over(parked, status) : create_new(next, program, name, status);
 }
 
 static uintptr_t place_in_entry(const cl_kernel *handle)
@@ -208,7 +225,8 @@ static bool park(struct kernel *kernel)
 {
     return recycling() && !atomic_load_explicit(&kernel->unique, memory_order_relaxed) &&
            kernel->use < UINT32_MAX &&
-           (kernel->quirks->frees_arguments || arguments_clear_buffers(kernel, false)) && pool_park(kernel);
+           (kernel->quirks->frees_arguments || arguments_clear_buffers(kernel, false)) &&
+           lane_park(pool_own_lane(), kernel);
 }
 
 cl_int kernel_release(const cl_icd_dispatch *next, cl_kernel handle)
@@ -263,13 +281,14 @@ void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
 {
     if (atomic_load_explicit(&kernel->unlaunched, memory_order_relaxed))
         atomic_store_explicit(&kernel->unlaunched, false, memory_order_relaxed);
+    uint64_t shape =
+        kernel->carrier ? carrier_shape(kernel->family->hash, work_dim, offset, global, local) : 1;
+    if (shape == kernel->last_shape)
+        return;
+    kernel->last_shape = shape;
     if (kernel->carrier) {
-        uint64_t shape = carrier_shape(kernel->family->hash, work_dim, offset, global, local);
-        if (shape != atomic_load_explicit(&kernel->last_shape, memory_order_relaxed)) {
-            atomic_store_explicit(&kernel->last_shape, shape, memory_order_relaxed);
-            NO_CANCELLATION;
-            carrier_note_launch(kernel->carrier, shape);
-        }
+        NO_CANCELLATION;
+        carrier_note_launch(kernel->carrier, shape);
     }
     kernel_claim_first_launch(kernel);
 }

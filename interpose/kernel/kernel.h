@@ -29,15 +29,21 @@ cl_kernel kernel_unready_twin(struct kernel *kernel);
 /* True once for each kernel name and build of its program, unless kernel_launched came before. */
 bool kernel_claim_first_launch(struct kernel *kernel);
 /* Whether the kernel is ready, and kernel_launched would have nothing to do. */
-static inline bool kernel_launch_is_routine(cl_kernel handle, cl_uint work_dim, const size_t *offset,
-                                            const size_t *global, const size_t *local)
+static inline __attribute__((always_inline)) bool kernel_launch_is_routine(cl_kernel handle, cl_uint work_dim,
+                                                                           const size_t *offset,
+                                                                           const size_t *global,
+                                                                           const size_t *local)
 {
-    const struct kernel *kernel = record_find(handle);
-    return kernel && !atomic_load_explicit(&kernel->unlaunched, memory_order_relaxed) &&
-           atomic_load_explicit(&kernel->family->launched, memory_order_relaxed) &&
-           (!kernel->carrier ||
-            (work_dim <= 3 && carrier_shape(kernel->family->hash, work_dim, offset, global, local) ==
-                                  atomic_load_explicit(&kernel->last_shape, memory_order_relaxed)));
+    const struct kernel *kernel = record_find_at_once(handle);
+    if (!kernel || kernel->unlaunched)
+        return false;
+    if (!kernel->carrier)
+        return kernel->last_shape != 0;
+    /* The first is the second, with less to do once it is compiled. */
+    if (work_dim == 1 && !offset)
+        return carrier_shape(kernel->family->hash, 1, NULL, global, local) == kernel->last_shape;
+    return work_dim <= 3 &&
+           carrier_shape(kernel->family->hash, work_dim, offset, global, local) == kernel->last_shape;
 }
 /* Call after every other launch that the driver took. `offset` and `local` may be NULL. A new shape
  * may start the worker, which takes a millisecond. */

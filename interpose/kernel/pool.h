@@ -4,15 +4,19 @@
  * driver would otherwise have to create a kernel. */
 #pragma once
 
-#include "kernel/record.h"
+#include "kernel/lane.h"
 
-#define POOL_LANE_CAPACITY 4096
+/* NULL until this thread has used the pool. */
+extern THREAD_LOCAL struct lane *pool_thread_lane __attribute__((visibility("hidden")));
+struct lane *pool_choose_lane(void);
 
-/* NULL if none of that name waits. */
-struct kernel *pool_take(cl_program program, const char *name);
-/* False if the lane is full, or the application has released the program: a parked kernel would keep it
- * alive. */
-bool pool_park(struct kernel *kernel);
+static inline struct lane *pool_own_lane(void)
+{
+    return __builtin_expect(pool_thread_lane != NULL, 1) ? pool_thread_lane : pool_choose_lane();
+}
+
+/* NULL if none of that name waits in another thread's lane. */
+struct kernel *pool_take_from_others(cl_program program, const char *name);
 /* Removes all of a program's kernels, and returns them linked by `next_parked`. */
 struct kernel *pool_drain(const struct program *program);
 /* How many kernels were recycled since the last call. Takes no lock. */

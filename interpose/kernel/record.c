@@ -39,6 +39,7 @@ struct kernel *record_add(const cl_icd_dispatch *next, cl_kernel handle, struct 
         .argument_count = count,
         .family = family,
         .carrier = program_carrier(program),
+        .bucket = record_bucket(program->handle, name),
         .program_handle = program->handle,
         .program = program,
         .generation = program_generation(program),

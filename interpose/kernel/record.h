@@ -5,6 +5,10 @@
 #include "program/program.h"
 #include "trace/events.h"
 
+#include <string.h>
+
+#define RECORD_BUCKET_BITS 8
+
 struct argument {
     uint32_t use;            /* the use of the kernel that set it last; 0 if none has */
     uint32_t use_with_value; /* the same, but 0 if it was given by size alone, as local memory is */
@@ -25,9 +29,10 @@ struct kernel {
 
     struct program_family *family;
     struct carrier *carrier;
-    _Atomic uint64_t last_shape;
+    _Atomic uint64_t last_shape; /* 0 until it is launched; without a carrier, 1 from then on */
 
     struct kernel *next_parked;
+    size_t bucket; /* its place in a lane of the pool */
     cl_program program_handle;
     struct program *program;
     unsigned generation; /* the program's, when this was created */
@@ -53,6 +58,37 @@ extern struct handle_map kernel_records __attribute__((visibility("hidden")));
 static inline struct kernel *record_find(cl_kernel handle)
 {
     return handle_map_find(&kernel_records, handle);
+}
+
+/* The same, but it may miss one that we know. */
+static inline struct kernel *record_find_at_once(cl_kernel handle)
+{
+    return handle_map_find_at_once(&kernel_records, handle);
+}
+
+static inline __attribute__((always_inline)) uint64_t record_load(const char *bytes, size_t size)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, size);
+    return word;
+}
+
+/* Where the pool keeps such a kernel. A general hash would be a tenth of the cost of recycling. */
+static inline __attribute__((always_inline)) size_t record_bucket(cl_program program, const char *name)
+{
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    size_t length = strlen(name);
+    uint64_t hash = (uintptr_t)program;
+    if (length < 4) {
+        hash += length ? record_load(name, 2) << 8 | record_load(name + length - 1, 1) : 0;
+    } else if (length < 8) {
+        hash += record_load(name, 4) << 24 ^ record_load(name + length - 4, 4);
+    } else {
+        for (const char *word = name; word < name + length - 8; word += 8)
+            hash = (hash + record_load(word, 8)) * odd;
+        hash += __builtin_bswap64(record_load(name + length - 8, 8));
+    }
+    return hash * odd >> (64 - RECORD_BUCKET_BITS);
 }
 
 /* Starts the record of a kernel that the driver has just created. NULL on failure. */

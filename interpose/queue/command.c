@@ -114,13 +114,13 @@ void command_record_launch(struct command *command, const char *name, const stru
     if (!event.shim_ns && command->entered)
         event.shim_ns = clock_now() - command->entered - event.host_ns;
     /* Before anything slow, since the event's stamp stands for the call's return. */
-    trace.launch(&event);
+    uint64_t stack_ns = trace.launch(&event);
     if (kernel && status == CL_SUCCESS)
         kernel_launched(kernel, shape->work_dim, shape->offset, shape->global, shape->local);
     if (command->timer && status == CL_SUCCESS)
         time_on_device(command, event.seq, returned, false);
     if (command->entered)
-        note_own_cost(clock_now() - command->entered - event.host_ns);
+        note_own_cost(clock_now() - command->entered - event.host_ns - stack_ns);
 }
 
 static uint64_t bytes_of(const cl_icd_dispatch *next, const struct extent *extent)

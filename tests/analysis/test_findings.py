@@ -143,6 +143,8 @@ INNOCENT = {
                                                           lambda: app.transfer(1 << 20, host=1)),
     "cheap kernels that are not launched": lambda app: ([app.create(f"k{i}") for i in range(100)],
                                                         app.batch(100, "k0")),
+    "the driver starts up in a creation": lambda app: (app.create("idle", 30 * MS),
+                                                       [app.create(f"k{i}") for i in range(9)], app.batch(100, "k0")),
     "buffers of new sizes": lambda app: allocating(app, lambda step: 4096 + step, True),
     "buffers from the start that are never released": lambda app: (repeat(100, lambda: app.allocate(4096)),
                                                                    app.batch(100)),

@@ -3,6 +3,7 @@
 #define TRACEPOINT_DEFINE
 #include "trace/provider/tracepoints.h"
 
+#include "base/clock.h"
 #include "base/process.h"
 #include "trace/provider/lttng.h"
 #include "trace/provider/sampling.h"
@@ -33,23 +34,24 @@ static uint32_t origin_of(const void *subject)
                                                                : 0;
 }
 
-__attribute__((noinline)) static void emit_stack(uint32_t origin, uint32_t weight)
+__attribute__((noinline)) static uint64_t emit_stack(uint32_t origin, uint32_t weight)
 {
     KEEP_ERRNO;
+    uint64_t started = clock_now();
     char *frames = stack_describe(ask_for_caller().address), *script = script_describe();
-    struct trace_stack event = {weight, frames ? frames : "", script ? script : ""};
+    struct trace_stack event = {weight, frames ? frames : "", script ? script : "", clock_now() - started};
     sampling_note(origin, &event);
     tracepoint(clshim, stack, &event, pid, tid(), origin);
     free(frames);
     free(script);
+    return clock_now() - started;
 }
 
 /* After the call's own event, whose stamp stands for the call's return. */
-static void sample(uint32_t origin)
+static uint64_t sample(uint32_t origin)
 {
     uint32_t weight = origin ? sampling_draw(origin) : 0;
-    if (weight)
-        emit_stack(origin, weight);
+    return weight ? emit_stack(origin, weight) : 0;
 }
 
 #define EMITTER(name, origin_expression)                                                                     \
@@ -70,7 +72,12 @@ EMITTER(memory, event->released ? 0 : origin_of(event->kind))
 EMITTER(error, origin_of(event->call))
 
 #if LTTNG_UST_IS_2_12
-EMITTER(launch, origin_of(event->kernel))
+static uint64_t emit_launch(const struct trace_launch *event)
+{
+    uint32_t origin = origin_of(event->kernel);
+    tracepoint(clshim, launch, event, pid, tid(), origin);
+    return sample(origin);
+}
 #else
 /* LTTng's generated probe makes a call into the ring buffer for each field, which for a launch is half of its
  * cost. Where fields have no padding between them, the same bytes can be laid out here and written at once.
@@ -119,10 +126,10 @@ static bool record_packed(struct lttng_ust_event_common *event, const char *pack
 typedef void (*launch_probe)(void *data, const struct trace_launch *event, int32_t pid, int32_t tid,
                              uint32_t origin);
 
-static void emit_launch(const struct trace_launch *event)
+static uint64_t emit_launch(const struct trace_launch *event)
 {
     if (!lttng_ust_tracepoint_enabled(clshim, launch) || !LTTNG_UST_TP_RCU_LINK_TEST())
-        return;
+        return 0;
     uint32_t origin = origin_of(event->kernel);
     char packed[MAX_PACKED_SIZE];
     size_t size =
@@ -137,7 +144,7 @@ static void emit_launch(const struct trace_launch *event)
             function(probe->data, event, pid, tid(), origin);
     }
     lttng_ust_tp_rcu_read_unlock();
-    sample(origin);
+    return sample(origin);
 }
 #endif
 

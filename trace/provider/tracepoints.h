@@ -124,7 +124,8 @@ EVENT(stack,
     ORIGIN
     ctf_integer(uint32_t, weight, e->weight)
     ctf_string(frames, e->frames)
-    ctf_string(script, e->script))
+    ctf_string(script, e->script)
+    ctf_integer(uint64_t, shim_ns, e->shim_ns))
 /* clang-format on */
 
 #endif

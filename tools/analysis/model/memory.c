@@ -60,7 +60,7 @@ static void allocate(struct memory *memory, struct memory_history *history, cons
     histogram_add(&kind->host, event->host_ns);
     tally_add(&kind->calls, live->origin, (double)event->host_ns, bytes);
     if (g_hash_table_size(history->live) < MOST_LIVE)
-        g_hash_table_insert(history->live, (void *)event->handle, g_memdup2(live, sizeof *live));
+        g_hash_table_insert(history->live, (void *)event->handle, g_memdup(live, sizeof *live));
     struct released *released = g_hash_table_lookup(history->released, GSIZE_TO_POINTER(event->bytes));
     if (released && released->count) {
         double ns = (double)(event->host_ns + released->latest_ns);
@@ -99,7 +99,7 @@ static GHashTable *count_late(const GList *all)
         struct late *late = g_hash_table_lookup(by_origin, live->origin);
         if (!late)
             g_hash_table_insert(by_origin, live->origin,
-                                late = g_memdup2(&(struct late){.first = UINT64_MAX}, sizeof *late));
+                                late = g_memdup(&(struct late){.first = UINT64_MAX}, sizeof *late));
         late->count += live->launches_before > 0;
         late->first = MIN(late->first, live->launches_before);
         late->latest = MAX(late->latest, live->launches_before);

@@ -80,8 +80,8 @@ static struct queue_state *enqueue(struct command *command, struct operation *op
     struct process_state *process = queue->process->state;
     if (!queue->state)
         queue->state =
-            g_memdup2(&(struct queue_state){.series = g_hash_table_new_full(NULL, NULL, NULL, g_free)},
-                      sizeof(struct queue_state));
+            g_memdup(&(struct queue_state){.series = g_hash_table_new_full(NULL, NULL, NULL, g_free)},
+                     sizeof(struct queue_state));
     struct queue_state *state = process->latest_queue = queue->state;
     if (!(state->device = g_hash_table_lookup(process->devices, queue->device)))
         g_hash_table_insert(process->devices, (void *)queue->device,
@@ -90,7 +90,7 @@ static struct queue_state *enqueue(struct command *command, struct operation *op
 
     struct series *series = g_hash_table_lookup(state->series, operation);
     if (!series) {
-        series = g_memdup2(&(struct series){.operation = operation}, sizeof *series);
+        series = g_memdup(&(struct series){.operation = operation}, sizeof *series);
         g_hash_table_insert(state->series, operation, series);
     }
     series->since_first = first ? 0 : series->since_first;
@@ -202,6 +202,8 @@ static void count_creation(struct profile *profile, const struct trace_kernel_cr
 {
     struct operation *kernel = operations_find(&profile->kernels, creation->kernel);
     sum_add(creation->recycled ? &kernel->recycled : &kernel->created, (double)creation->host_ns);
+    if (!creation->recycled)
+        histogram_add(&profile->creations, creation->host_ns);
     tally_add(&kernel->creations, origin, (double)creation->host_ns, 0);
 }
 
@@ -256,6 +258,9 @@ static void on_call(void *context, const struct event *event, struct process *pr
         break;
     case TRACE_EVENT_ERROR:
         count_error(profile, &event->error, origin);
+        return;
+    case TRACE_EVENT_STACK:
+        spending->shim_ns += (double)event->stack.shim_ns;
         return;
     default:
         return;
@@ -457,6 +462,7 @@ void profile_free(struct profile *profile)
     operations_free(&profile->waits);
     operations_free(&profile->errors);
     operations_free(&profile->ranges);
+    histogram_free(&profile->creations);
     builds_free(&profile->builds);
     memory_free(&profile->memory);
     tally_free(&profile->round_trips.calls);

@@ -29,6 +29,8 @@ struct profile {
     struct operations kernels;
     struct operations transfers;
     struct operations waits;
+    /* Of every kernel that the driver created. */
+    struct histogram creations;
     struct operations errors;
     struct operations ranges;
     struct builds builds;

@@ -10,6 +10,12 @@
 /* Builds that take less in all did not run a compiler to speak of. */
 #define SHORTEST_COMPILE (10.0 * MILLISECOND)
 
+/* A driver may load a program, or start up, in the first creation. Without that one, the next would pay. */
+static double avoidable_creation_ns(const struct profile *profile, const struct operation *kernel)
+{
+    return fmin(sum_mean(kernel->created), 4 * histogram_median(&profile->creations));
+}
+
 void rule_kernel_churn(const struct profile *profile, struct charge *charge)
 {
     for (guint i = 0; i < profile->kernels.all->len; i++) {
@@ -19,7 +25,7 @@ void rule_kernel_churn(const struct profile *profile, struct charge *charge)
         /* Many objects that are each launched many times are kept, not churned. */
         if (all < 5 * needed || (all < kernel->count / 4 && recycled < fresh))
             continue;
-        double each = sum_mean(kernel->created);
+        double each = avoidable_creation_ns(profile, kernel);
         charge_add(charge, &kernel->creations, all - needed,
                    kernel->recycled.ns + each * (double)(fresh - MIN(fresh, needed)),
                    "%s: created %" PRIu64 " times for %" PRIu64 " launches; the pool served %" PRIu64,
@@ -36,7 +42,8 @@ void rule_unused_kernels(const struct profile *profile, struct charge *charge)
     for (guint i = 0; i < profile->kernels.all->len; i++) {
         const struct operation *kernel = profile->kernels.all->pdata[i];
         uint64_t created = kernel->created.count + kernel->recycled.count;
-        double ns = kernel->created.ns + kernel->recycled.ns;
+        double ns =
+            (double)kernel->created.count * avoidable_creation_ns(profile, kernel) + kernel->recycled.ns;
         if (!kernel->count)
             charge_add(charge, &kernel->creations, created, ns, "%s: created %" PRIu64 " time%s, taking %s",
                        kernel->name, created, created == 1 ? "" : "s", cli_duration(ns).text);

@@ -77,7 +77,9 @@ static struct symbol place_in(Dwarf_Die *unit, const char *file, int line)
     const char *folder = *file == '/' ? NULL : text_of(unit, DW_AT_comp_dir);
     g_autofree char *path =
         folder && !g_str_has_prefix(file, folder) ? g_build_filename(folder, file, NULL) : NULL;
-    return (struct symbol){NULL, g_intern_string(path ?: file), line};
+    g_auto(GStrv) parts = g_strsplit(path ?: file, "/./", 0);
+    g_autofree char *plain = g_strjoinv("/", parts);
+    return (struct symbol){NULL, g_intern_string(plain), line};
 }
 
 /* libdw's own look-up needs .debug_aranges, which clang leaves out. */

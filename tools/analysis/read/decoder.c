@@ -67,7 +67,7 @@ static const struct {
         IDS, INTEGER(range, action), TEXT(range, domain), TEXT(range, name), INTEGER(range, id),
         INTEGER(range, thread), INTEGER(range, ago_ns)}},
     [TRACE_EVENT_STACK] = {PROVIDER "stack", {
-        IDS, INTEGER(stack, weight), TEXT(stack, frames), TEXT(stack, script)}},
+        IDS, INTEGER(stack, weight), TEXT(stack, frames), TEXT(stack, script), INTEGER(stack, shim_ns)}},
 };
 /* clang-format on */
 

@@ -203,7 +203,7 @@ static void play_device(struct player *player, struct known_process *known, cons
     }
     if (g_hash_table_size(known->early) >= MOST_EARLY)
         g_hash_table_remove_all(known->early);
-    struct trace_device *copy = g_memdup2(&event->device, sizeof *copy);
+    struct trace_device *copy = g_memdup(&event->device, sizeof *copy);
     g_hash_table_replace(known->early, &copy->seq, copy);
 }
 

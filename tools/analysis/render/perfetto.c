@@ -53,7 +53,7 @@ static struct host *find_host(struct writer *writer, const struct process *proce
 {
     struct host *host = g_hash_table_lookup(writer->hosts, process->host);
     if (!host) {
-        host = g_memdup2(&(struct host){INT64_MAX, g_hash_table_new(NULL, NULL)}, sizeof *host);
+        host = g_memdup(&(struct host){INT64_MAX, g_hash_table_new(NULL, NULL)}, sizeof *host);
         g_hash_table_insert(writer->hosts, (void *)process->host, host);
     }
     return host;
