@@ -13,14 +13,15 @@
 /* Threads draw numbers in blocks, so that they do not share a cache line at each launch. */
 #define SEQ_BLOCK 4096
 
-struct trace_provider trace;
+static const int never;
+/* A door reads these before the shim has started. */
+struct trace_provider trace = {.enabled = {[0 ... TRACE_EVENT_COUNT - 1] = &never}};
 THREAD_LOCAL struct trace_caller trace_caller;
-static enum trace_mode mode;
+static enum trace_mode mode = TRACE_OFF;
 static _Atomic(const struct trace_provider *) loaded;
 
 static void silence(void)
 {
-    static const int never;
     for (int event = 0; event < TRACE_EVENT_COUNT; event++)
         trace.enabled[event] = &never;
     mode = TRACE_OFF;
@@ -90,7 +91,6 @@ static struct trace_caller present_caller(void)
 
 void trace_start(void)
 {
-    silence();
     if (settings.disable || settings.trace == TRACE_OFF)
         return;
     if (settings.trace == TRACE_AUTO && !daemon_is_listening()) {
