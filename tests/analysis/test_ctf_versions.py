@@ -24,8 +24,7 @@ def traces(machine, lttng):
 
 
 def report_with_2_1(machine, folder):
-    done = machine.alone(*WITH_2_1, machine.command, "report", "--json", folder,
-                         ASAN_OPTIONS="detect_leaks=0")
+    done = machine.alone(*WITH_2_1, machine.command, "report", "--json", folder)
     return done.stdout.replace(f'"{folder}"', '"1.8"', 1)
 
 

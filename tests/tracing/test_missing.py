@@ -1,6 +1,7 @@
 """Every process under `clshim trace` is recorded whole, or the report says what is missing and why."""
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -131,7 +132,14 @@ def test_a_daemon_that_dies_leaves_a_readable_trace(user, lttng):
     print(file=service.stdin)
     assert user.finish(service).stdout == "done\n" * 2
     report = user.report("t")
-    assert missing(report) == {"writing-failed": 1, "not-admitted": 1} and report["launches"] > 4000
+    assert missing(report)["writing-failed"] == 1 and report["complete"] and report["launches"] > 4000
+
+
+def test_a_process_that_the_daemon_refuses_is_counted(user):
+    refuser = f'#!/bin/sh\n[ "$2" != track ] && exec {shutil.which("lttng")} "$@"\n'
+    (user.home / "lttng").write_text(refuser)
+    (user.home / "lttng").chmod(0o755)
+    assert "1 process could not be added" in user.trace(APP, "k", 1).stderr
 
 
 def on_a_small_disk(script):
@@ -144,11 +152,12 @@ def report_in(output):
 
 @pytest.mark.parametrize("options", ["", "--lossless", "--lossless --buffer=16M"])
 def test_a_trace_that_fills_the_disk_keeps_its_start(user, options):
-    script = f"(sleep 1; yes '' | head -n 300) | clshim trace --json {options} -o disk/t {APP} k 1000"
+    application = f"(sleep 1; seq 100 | tr -cd '\\n') | {APP} k 1000; sleep 1; {APP} late 1"
+    script = f'clshim trace --json {options} -o disk/t sh -c "{application}"'
     done = user.finish(user.start_as_root(on_a_small_disk(script)))
     report = report_in(done.stdout)
-    assert done.stdout.count("done\n") == 301 and f"no room left for {user.home}/disk/t" in done.stderr
-    assert missing(report) == {"disk-full": 1} and report["complete"] and 1000 < report["launches"] < 301000
+    assert done.stdout.count("done\n") == 102 and f"no room left for {user.home}/disk/t" in done.stderr
+    assert missing(report) == {"disk-full": 1} and report["complete"] and 1000 < report["launches"] < 101000
 
 
 def test_a_disk_that_is_full_for_a_moment_does_not_hang_a_lossless_run(user):

@@ -49,6 +49,7 @@ struct admission {
     GPtrArray *registering;
     /* It did not answer once. Asking again would hold up each new process for as long. */
     bool daemon_is_stuck;
+    bool session_is_stopped;
 };
 
 static const enum gap gap_of_news[] = {
@@ -131,9 +132,9 @@ static struct member *find_member(struct admission *admission, int32_t pid)
 }
 
 /* The first cause is the true one: a process that was not admitted then finds that it has no buffers. */
-static void note_gap(struct member *member, enum gap gap)
+static void note_gap(const struct admission *admission, struct member *member, enum gap gap)
 {
-    if (member->gap == GAP_NONE)
+    if (member->gap == GAP_NONE && !admission->session_is_stopped)
         member->gap = gap;
 }
 
@@ -149,10 +150,10 @@ static bool hear(struct admission *admission, int fd)
         return false;
     enum daemon_news news = (uint8_t)message[0];
     struct member *member = find_member(admission, peer.pid);
-    note_gap(member, gap_of_news[news]);
+    note_gap(admission, member, gap_of_news[news]);
     /* It may get buffers from another daemon, and so never notice. */
     if (admission->daemon->home && strcmp(message + 1, admission->daemon->home) != 0)
-        note_gap(member, GAP_NOT_REGISTERED);
+        note_gap(admission, member, GAP_NOT_REGISTERED);
     member->started = start_of(peer.pid);
     member->turn_ends = 0;
     if (news == DAEMON_JOINING)
@@ -201,7 +202,7 @@ static bool track(struct admission *admission, const struct caller *callers, siz
         if (!callers[i].member->tracked)
             g_string_append_printf(option, "%s%d", option->len ? "," : "--vpid=", callers[i].member->pid);
     }
-    if (!option->len || admission->daemon_is_stuck)
+    if (!option->len || admission->daemon_is_stuck || admission->session_is_stopped)
         return !option->len;
     enum sessiond_outcome outcome = sessiond_command(admission->daemon, SESSIOND_SECONDS, NULL, "track", "-u",
                                                      "-s", admission->session, option->str, NULL);
@@ -217,7 +218,7 @@ static void answer(struct admission *admission, struct caller caller, bool track
         member->turn_ends = clock_now() + LONGEST_TURN;
         g_ptr_array_add(admission->registering, member);
     } else {
-        note_gap(member, GAP_NOT_ADMITTED);
+        note_gap(admission, member, GAP_NOT_ADMITTED);
     }
     int32_t pid = admission->daemon_is_stuck ? 0 : member->pid;
     send(caller.fd, &pid, sizeof pid, MSG_NOSIGNAL);
@@ -235,6 +236,11 @@ void admission_serve(struct admission *admission)
     for (guint i = 0; i < count; i++)
         answer(admission, callers[i], tracked);
     g_array_remove_range(admission->waiting, 0, count);
+}
+
+void admission_stop(struct admission *admission)
+{
+    admission->session_is_stopped = true;
 }
 
 static bool outlives(const struct member *member, uint64_t deadline)
@@ -260,7 +266,7 @@ unsigned admission_close(struct admission *admission, struct logbook *logbook)
     for (g_hash_table_iter_init(&each, admission->members); g_hash_table_iter_next(&each, NULL, &value);) {
         struct member *member = value;
         if (member->gap == GAP_NONE && outlives(member, deadline))
-            member->gap = GAP_OUTLIVED;
+            note_gap(admission, member, GAP_OUTLIVED);
         logbook->gaps[member->gap]++;
     }
     g_array_unref(admission->waiting);

@@ -17,5 +17,7 @@ struct admission *admission_open(const struct sessiond *daemon, const char *sess
 int admission_descriptor(const struct admission *admission);
 /* Answers those whose turn it is. Call it several times a second, whether or not a process calls. */
 void admission_serve(struct admission *admission);
+/* The session has stopped, which is the one reason for all that is missing from now on. */
+void admission_stop(struct admission *admission);
 /* Counts the processes that are not recorded whole in `logbook`, and returns how many came in all. */
 unsigned admission_close(struct admission *admission, struct logbook *logbook);

@@ -84,6 +84,7 @@ static void stop_if_in_trouble(struct session *session)
     cli_fail("recording stops here: %s %s",
              session->cut == GAP_DISK_FULL ? "the disk has no room left for" : "LTTng no longer writes to",
              recording->folder ? recording->folder->path : recording->relay);
+    admission_stop(session->admission);
     sessiond_command(session->daemon, SESSIOND_SECONDS, NULL, "stop", "--no-wait", session->name, NULL);
 }
 
@@ -126,7 +127,8 @@ static enum gap destroy(const struct session *session)
 static void close_logbook(struct session *session, bool unused)
 {
     const struct recording *recording = session->recording;
-    session->logbook.gaps[session->cut] = 1;
+    if (session->cut != GAP_NONE)
+        session->logbook.gaps[session->cut] = 1;
     session->logbook.ranks = recording->rank.in_job;
     bool written = recording->folder && logbook_write(recording->folder->logbook, &session->logbook);
     if (recording->warn_of_loss || !written) {
@@ -154,7 +156,8 @@ static void keep_session(const struct sessiond *daemon, const struct recording *
     }
     int32_t processes = session.admission ? (int32_t)admission_close(session.admission, &session.logbook) : 0;
     enum gap cut = created ? destroy(&session) : GAP_NONE;
-    session.cut = session.cut ?: cut;
+    if (session.cut == GAP_NONE)
+        session.cut = cut;
     /* If it did not start, the caller releases the folder. */
     close_logbook(&session, started && processes == 0);
     g_clear_pointer(&session.disk, disk_free);
@@ -182,8 +185,7 @@ static void lead_application_to(const struct sessiond *daemon, bool lossless)
     setenv(DAEMON_RECORDER_VARIABLE, all, 1);
     if (daemon->home)
         setenv("LTTNG_HOME", daemon->home, 1);
-    /* Here the trace is the point of the run, and the daemon has just answered: a busy one is worth the wait.
-     */
+    /* The trace is the point of the run, and the daemon has just answered: a busy one is worth the wait. */
     setenv("LTTNG_UST_REGISTER_TIMEOUT", G_STRINGIFY(SESSIOND_SECONDS) "000", 0);
     if (lossless)
         setenv("LTTNG_UST_ALLOW_BLOCKING", "1", 1);

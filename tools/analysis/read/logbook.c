@@ -29,8 +29,8 @@ static const struct {
                           "could not be added to the session: LTTng's daemon did not answer, or refused."},
     [GAP_NOT_REGISTERED] =
         {"not-registered", PROCESSES,
-         "got no buffers from LTTng, and lost some or all events. The daemon was too slow, "
-         "LTTNG_HOME led to another one, or /dev/shm is full."},
+         "got no buffers from LTTng, and lost some or all events. The daemon was too slow, LTTNG_HOME led to "
+         "another one, /dev/shm is full, or an old LTTng met a PID namespace."},
     [GAP_NO_PROVIDER] = {"no-provider", PROCESSES,
                          "could not load libclshim-trace.so or LTTng's library, and recorded nothing. "
                          "CLSHIM_LOG=stderr shows why."},

@@ -5,14 +5,12 @@
 
 #include <math.h>
 
-/* Without a record of the machine's load, launches that take this many times their medians in all show one.
- */
+/* Launches that take this many times their medians in all are a sign of a busy machine. */
 #define STALLED 2
 /* Probes that differ by less say nothing. */
 #define SLOWER_PROCESSOR 1.15
 #define FEWEST_RUNS 10
-/* On a CPU, a shorter kernel depends on what the others left in the caches, and a longer one is interrupted.
- */
+/* On a CPU, a shorter kernel depends on what others left in the caches, and a longer one is interrupted. */
 #define SHORTEST_STEADY (20.0 * MICROSECOND)
 #define LONGEST_STEADY (2.0 * MILLISECOND)
 /* How near to its fastest runs the median of a kernel lies, if nothing interrupts it. */
@@ -133,7 +131,8 @@ static enum verdict on_fast_runs(const struct judge *judge, struct pair kernel, 
 
 enum verdict verdict_on(const struct judge *judge, enum measure measure, struct pair rows, const char *path)
 {
-    bool stands_in = measure >= MEASURE_LAUNCHES;
+    bool stands_in =
+        measure == MEASURE_LAUNCHES || measure == MEASURE_FAST_RUNS || measure == MEASURE_CPU_TIME;
     if (!json_is_number(document_get(rows.before, path)) || !json_is_number(document_get(rows.after, path)) ||
         (stands_in && judge->disturbance_ns <= 0))
         return VERDICT_FINE;
