@@ -10,13 +10,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
-/* Threads draw numbers in blocks, so that they do not share a cache line at each launch. */
-#define SEQ_BLOCK 4096
-
 static const int never;
 /* A door reads these before the shim has started. */
 struct trace_provider trace = {.enabled = {[0 ... TRACE_EVENT_COUNT - 1] = &never}};
 THREAD_LOCAL struct trace_caller trace_caller;
+THREAD_LOCAL uint64_t trace_last_seq;
 static enum trace_mode mode = TRACE_OFF;
 static _Atomic(const struct trace_provider *) loaded;
 
@@ -124,20 +122,15 @@ const struct trace_provider *trace_loaded(void)
     return atomic_load(&loaded);
 }
 
-uint64_t trace_next_seq(void)
+uint64_t trace_draw_block(void)
 {
     static _Atomic uint64_t next_block;
-    static THREAD_LOCAL uint64_t last;
-    if (last % SEQ_BLOCK == 0)
-        last = atomic_fetch_add(&next_block, SEQ_BLOCK);
-    return ++last;
+    return atomic_fetch_add(&next_block, TRACE_SEQ_BLOCK);
 }
 
-int32_t trace_status(const char *call, int32_t status)
+void trace_failure(const char *call, int32_t status)
 {
-    if (status != 0 && trace_wants(TRACE_EVENT_ERROR)) {
-        KEEP_ERRNO;
+    KEEP_ERRNO;
+    if (trace_wants(TRACE_EVENT_ERROR))
         trace.error(&(struct trace_error){call, status});
-    }
-    return status;
 }

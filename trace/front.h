@@ -21,8 +21,19 @@ void trace_start(void);
 enum trace_mode trace_mode(void);
 /* The loaded provider, or NULL. Safe at any time, from any thread. */
 const struct trace_provider *trace_loaded(void);
+
+/* Threads draw numbers in blocks, so that they do not share a cache line at each launch. */
+#define TRACE_SEQ_BLOCK 4096
+extern THREAD_LOCAL uint64_t trace_last_seq __attribute__((visibility("hidden")));
+uint64_t trace_draw_block(void);
+
 /* A number for a command: unique in this process, and rising within a thread. */
-uint64_t trace_next_seq(void);
+static inline uint64_t trace_next_seq(void)
+{
+    if (trace_last_seq % TRACE_SEQ_BLOCK == 0)
+        trace_last_seq = trace_draw_block();
+    return ++trace_last_seq;
+}
 
 static inline bool trace_wants(enum trace_event event)
 {
@@ -52,5 +63,12 @@ static inline void trace_restore_caller(const struct trace_caller *before)
     __attribute__((cleanup(trace_restore_caller), unused)) const struct trace_caller kept_caller =           \
         trace_swap_caller(caller)
 
-/* Records a call that failed. Returns `status`. */
-int32_t trace_status(const char *call, int32_t status);
+void trace_failure(const char *call, int32_t status);
+
+/* Records a call if it failed. Returns `status`. */
+static inline int32_t trace_status(const char *call, int32_t status)
+{
+    if (status != 0)
+        trace_failure(call, status);
+    return status;
+}

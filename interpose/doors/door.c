@@ -28,8 +28,8 @@ static const int always = 1;
         trace_status(#name, *status);                                                                        \
     return made;
 #define DEFINE_WATCHER(extra, failure, result, name, version, parameters, arguments)                         \
-    __attribute__((noinline)) static result watch_##name(                                                    \
-        struct trace_caller caller, const cl_icd_dispatch *next, CALLS_UNWRAP parameters)                    \
+    static inline result watch_##name(struct trace_caller caller, const cl_icd_dispatch *next,               \
+                                      CALLS_UNWRAP parameters)                                               \
     {                                                                                                        \
         TRACE_CALLER_IS(caller);                                                                             \
         WATCH_##failure(result, name, handle_##name(next, CALLS_UNWRAP arguments))                           \
@@ -71,11 +71,12 @@ CALLS_WRAPPED(DEFINE_WATCHER, )
                                   const size_t *offset, const size_t *global, const size_t *local,           \
                                   EVENT_PARAMETERS)                                                          \
     {                                                                                                        \
-        bool routine = !(DETOUR(number) | WANTED(LAUNCH) | WANTED(DEVICE)) &&                                \
-                       kernel_launch_is_routine(kernel, work_dim, offset, global, local);                    \
+        bool routine =                                                                                       \
+            !(DETOUR(number) | WANTED(LAUNCH) | WANTED(DEVICE)) &&                                           \
+            kernel_launch_is_routine(record_find_at_once(kernel), work_dim, offset, global, local);          \
         return (routine ? doors[number].next.clEnqueueNDRangeKernel                                          \
-                        : enter_##number##_clEnqueueNDRangeKernel)(queue, kernel, work_dim, offset, global,  \
-                                                                   local, EVENT_ARGUMENTS);                  \
+                        : detour_##number##_clEnqueueNDRangeKernel)(queue, kernel, work_dim, offset, global, \
+                                                                    local, EVENT_ARGUMENTS);                 \
     }
 
 #define SET_ENTRANCE(number, failure, result, name, version, parameters, arguments)                          \

@@ -62,46 +62,17 @@ cl_int handle_clWaitForEvents(const cl_icd_dispatch *next, cl_uint count, const 
     return command_wait_for_events(next, count, events);
 }
 
-/* The handle to give to the driver; NULL if the launch fails for want of arguments. */
-static cl_kernel kernel_to_launch(struct kernel *record, cl_kernel kernel)
-{
-    return !record || kernel_is_ready(record) ? kernel : kernel_unready_twin(record);
-}
-
-static void release_if_twin(const cl_icd_dispatch *next, cl_kernel launched, cl_kernel kernel)
-{
-    if (launched && launched != kernel)
-        next->clReleaseKernel(launched);
-}
-
 cl_int handle_clEnqueueNDRangeKernel(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
                                      cl_uint work_dim, const size_t *offset, const size_t *global,
                                      const size_t *local, EVENT_PARAMETERS)
 {
-    struct kernel *record = kernel_find(kernel);
-    cl_kernel launched = kernel_to_launch(record, kernel);
-    struct command command;
-    event = command_begin_launch(&command, next, queue, record, event);
-    cl_int status = record && !launched ? CL_INVALID_KERNEL_ARGS
-                                        : next->clEnqueueNDRangeKernel(queue, launched, work_dim, offset,
-                                                                       global, local, EVENT_ARGUMENTS);
-    release_if_twin(next, launched, kernel);
-    return command_end_launch(&command, "(unknown)", (struct launch_shape){work_dim, offset, global, local},
-                              status);
+    return command_launch(next, queue, kernel, work_dim, offset, global, local, EVENT_ARGUMENTS);
 }
 
 cl_int handle_clEnqueueTask(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel,
                             EVENT_PARAMETERS)
 {
-    static const size_t one = 1;
-    struct kernel *record = kernel_find(kernel);
-    cl_kernel launched = kernel_to_launch(record, kernel);
-    struct command command;
-    event = command_begin_launch(&command, next, queue, record, event);
-    cl_int status =
-        record && !launched ? CL_INVALID_KERNEL_ARGS : next->clEnqueueTask(queue, launched, EVENT_ARGUMENTS);
-    release_if_twin(next, launched, kernel);
-    return command_end_launch(&command, "(unknown)", (struct launch_shape){1, NULL, &one, &one}, status);
+    return command_task(next, queue, kernel, EVENT_ARGUMENTS);
 }
 
 cl_int handle_clEnqueueNativeKernel(const cl_icd_dispatch *next, cl_command_queue queue,

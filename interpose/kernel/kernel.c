@@ -15,16 +15,6 @@
 
 static atomic_bool stopped;
 
-struct kernel *kernel_find(cl_kernel handle)
-{
-    return record_find(handle);
-}
-
-const char *kernel_name(const struct kernel *kernel)
-{
-    return kernel->family->name;
-}
-
 void kernel_stop_recycling(void)
 {
     stopped = true;
@@ -259,21 +249,14 @@ void kernel_drain(const struct program *program)
     }
 }
 
-bool kernel_is_ready(struct kernel *kernel)
+bool kernel_has_its_arguments(const struct kernel *kernel)
 {
-    return !atomic_load_explicit(&kernel->unlaunched, memory_order_relaxed) ||
-           arguments_are_complete(kernel) || stopped;
+    return arguments_are_complete(kernel) || stopped;
 }
 
 cl_kernel kernel_unready_twin(struct kernel *kernel)
 {
     return kernel->quirks->checks_arguments ? record_twin(kernel, true) : NULL;
-}
-
-bool kernel_claim_first_launch(struct kernel *kernel)
-{
-    return !atomic_load_explicit(&kernel->family->launched, memory_order_relaxed) &&
-           !atomic_exchange(&kernel->family->launched, true);
 }
 
 void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
@@ -296,12 +279,4 @@ void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
 uint64_t kernel_count_launch(struct kernel *kernel)
 {
     return atomic_fetch_add_explicit(&kernel->family->samples, 1, memory_order_relaxed);
-}
-
-void kernel_take_arguments(struct kernel *kernel, struct trace_arguments *taken)
-{
-    *taken = kernel->traced;
-    /* Threads may launch one kernel together, as long as none sets an argument. */
-    if (taken->set)
-        kernel->traced = (struct trace_arguments){0};
 }

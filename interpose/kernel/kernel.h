@@ -8,8 +8,15 @@
 #include "program/carrier.h"
 
 /* NULL for a kernel that we do not know, whose calls are simply forwarded. */
-struct kernel *kernel_find(cl_kernel handle);
-const char *kernel_name(const struct kernel *kernel);
+static inline struct kernel *kernel_find(cl_kernel handle)
+{
+    return record_find(handle);
+}
+
+static inline const char *kernel_name(const struct kernel *kernel)
+{
+    return kernel->family->name;
+}
 
 /* These stand for the OpenCL functions of the same names. */
 cl_kernel kernel_create(const cl_icd_dispatch *next, cl_program program, const char *name, cl_int *status);
@@ -19,22 +26,30 @@ cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *st
 cl_int kernel_retain(const cl_icd_dispatch *next, cl_kernel handle);
 cl_int kernel_release(const cl_icd_dispatch *next, cl_kernel handle);
 
+bool kernel_has_its_arguments(const struct kernel *kernel);
+
 /* Whether a launch may go to the driver. False for a recycled kernel with an argument that is unset in this
  * use: the driver would run it with the last use's. */
-bool kernel_is_ready(struct kernel *kernel);
+static inline bool kernel_is_ready(const struct kernel *kernel)
+{
+    return !kernel->unlaunched || kernel_has_its_arguments(kernel);
+}
+
 /* For a kernel that is not ready: a new one of its kind, to make the call with and then release through
  * `next`, so that the driver itself chooses the error. NULL if the answer is CL_INVALID_KERNEL_ARGS. */
 cl_kernel kernel_unready_twin(struct kernel *kernel);
 
 /* True once for each kernel name and build of its program, unless kernel_launched came before. */
-bool kernel_claim_first_launch(struct kernel *kernel);
-/* Whether the kernel is ready, and kernel_launched would have nothing to do. */
-static inline __attribute__((always_inline)) bool kernel_launch_is_routine(cl_kernel handle, cl_uint work_dim,
-                                                                           const size_t *offset,
-                                                                           const size_t *global,
-                                                                           const size_t *local)
+static inline bool kernel_claim_first_launch(struct kernel *kernel)
 {
-    const struct kernel *kernel = record_find_at_once(handle);
+    return !kernel->family->launched && !atomic_exchange(&kernel->family->launched, true);
+}
+
+/* Whether the kernel is ready, and kernel_launched would have nothing to do. */
+static inline __attribute__((always_inline)) bool
+kernel_launch_is_routine(const struct kernel *kernel, cl_uint work_dim, const size_t *offset,
+                         const size_t *global, const size_t *local)
+{
     if (!kernel || kernel->unlaunched)
         return false;
     if (!kernel->carrier)
@@ -52,7 +67,13 @@ void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offs
 /* For sampling: how often this was called before, over all kernels of this name and program. */
 uint64_t kernel_count_launch(struct kernel *kernel);
 /* The arguments set, while launches were traced, since the last call. */
-void kernel_take_arguments(struct kernel *kernel, struct trace_arguments *taken);
+static inline void kernel_take_arguments(struct kernel *kernel, struct trace_arguments *taken)
+{
+    *taken = kernel->traced;
+    /* Threads may launch one kernel together, as long as none sets an argument. */
+    if (taken->set)
+        kernel->traced = (struct trace_arguments){0};
+}
 
 /* For a kernel that was given state which a new one would not have, and which cannot be taken back. */
 void kernel_never_park(cl_kernel handle);

@@ -3,21 +3,23 @@
 #include "base/clock.h"
 #include "base/process.h"
 
+#define INLINE static inline __attribute__((always_inline))
+
 /* Our own time in a launch includes writing its event, so each event carries earlier measurements. They are
  * the process's, since a thread may launch only once. */
-static _Atomic uint32_t own_costs[3];
+static _Atomic uint64_t usual_own_cost;
 static THREAD_LOCAL uint32_t launches;
 
 /* The place within each run varies, or an application with a period of 2, 4 or 8 would show only one phase.
  */
-static bool is_sample(uint64_t count)
+INLINE bool is_sample(uint64_t count)
 {
     uint64_t run = count >> TRACE_SAMPLE_RUN_BITS, place = count - (run << TRACE_SAMPLE_RUN_BITS);
     return count < TRACE_SAMPLE_FIRST ||
            place == run * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TRACE_SAMPLE_RUN_BITS);
 }
 
-static struct timer *choose_timer(const struct command *command)
+INLINE struct timer *choose_timer(const struct command *command)
 {
     struct timer *timer = trace_wants(TRACE_EVENT_DEVICE) ? queue_timer(command->queue) : NULL;
     if (!timer || trace_mode() == TRACE_DEVICE)
@@ -27,8 +29,8 @@ static struct timer *choose_timer(const struct command *command)
     return is_sample(count) ? timer : NULL;
 }
 
-cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
-                        cl_event *event)
+INLINE cl_event *watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
+                       cl_event *event)
 {
     command->entered = command->is_launch && is_sample(launches++) ? clock_now() : 0;
     command->next = next;
@@ -41,7 +43,13 @@ cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl
     return command->event;
 }
 
-static cl_device_id device_of(const struct command *command, cl_int status)
+cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
+                        cl_event *event)
+{
+    return watch(command, next, handle, event);
+}
+
+INLINE cl_device_id device_of(const struct command *command, cl_int status)
 {
     cl_device_id device = queue_device(command->queue);
     if (!device && status == CL_SUCCESS)
@@ -49,7 +57,7 @@ static cl_device_id device_of(const struct command *command, cl_int status)
     return device;
 }
 
-static void time_on_device(const struct command *command, uint64_t seq, uint64_t returned, bool blocking)
+INLINE void time_on_device(const struct command *command, uint64_t seq, uint64_t returned, bool blocking)
 {
     cl_event event = *command->event;
     if (event && (event == command->own_event || command->next->clRetainEvent(event) == CL_SUCCESS))
@@ -65,23 +73,17 @@ static void collect_after_wait(struct queue *queue)
     timer_collect_own();
 }
 
-/* The median, so that one preemption is not charged to a whole run of launches. 0 before any measurement. */
-static uint32_t usual_own_cost(void)
-{
-    uint32_t a = own_costs[0], b = own_costs[1], c = own_costs[2];
-    uint32_t low = a < b ? a : b, high = a < b ? b : a;
-    return !c ? a : c < low ? low : c > high ? high : c;
-}
-
+/* The median, so that one preemption is not charged to a whole run of launches. */
 static void note_own_cost(uint64_t ns)
 {
-    own_costs[2] = own_costs[1];
-    own_costs[1] = own_costs[0];
-    own_costs[0] = ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
+    static _Atomic uint64_t latest, earlier;
+    uint64_t b = atomic_exchange(&latest, ns), c = atomic_exchange(&earlier, b);
+    uint64_t low = ns < b ? ns : b, high = ns < b ? b : ns;
+    usual_own_cost = !c ? ns : c < low ? low : c > high ? high : c;
 }
 
 /* With a wrong work_dim, nothing says how long the array is. */
-static void copy_sizes(uint64_t copy[3], const size_t *sizes, cl_uint work_dim)
+INLINE void copy_sizes(uint64_t copy[3], const size_t *sizes, cl_uint work_dim)
 {
     cl_uint count = sizes && work_dim <= 3 ? work_dim : 0;
     copy[0] = count > 0 ? sizes[0] : 0;
@@ -89,8 +91,8 @@ static void copy_sizes(uint64_t copy[3], const size_t *sizes, cl_uint work_dim)
     copy[2] = count > 2 ? sizes[2] : 0;
 }
 
-void command_record_launch(struct command *command, const char *name, const struct launch_shape *shape,
-                           cl_int status)
+INLINE void record_launch(struct command *command, const char *name, const struct launch_shape *shape,
+                          cl_int status)
 {
     uint64_t returned = clock_now();
     KEEP_ERRNO;
@@ -110,17 +112,70 @@ void command_record_launch(struct command *command, const char *name, const stru
         kernel_take_arguments(kernel, &event.args);
     event.first = kernel && status == CL_SUCCESS && kernel_claim_first_launch(kernel);
     event.status = status;
-    event.shim_ns = usual_own_cost();
+    event.shim_ns = usual_own_cost;
     if (!event.shim_ns && command->entered)
         event.shim_ns = clock_now() - command->entered - event.host_ns;
     /* Before anything slow, since the event's stamp stands for the call's return. */
     uint64_t stack_ns = trace.launch(&event);
-    if (kernel && status == CL_SUCCESS)
+    if (status == CL_SUCCESS && kernel &&
+        !kernel_launch_is_routine(kernel, shape->work_dim, shape->offset, shape->global, shape->local))
         kernel_launched(kernel, shape->work_dim, shape->offset, shape->global, shape->local);
     if (command->timer && status == CL_SUCCESS)
         time_on_device(command, event.seq, returned, false);
     if (command->entered)
         note_own_cost(clock_now() - command->entered - event.host_ns - stack_ns);
+}
+
+void command_record_launch(struct command *command, const char *name, const struct launch_shape *shape,
+                           cl_int status)
+{
+    record_launch(command, name, shape, status);
+}
+
+/* The handle to give to the driver; NULL if the launch fails for want of arguments. */
+INLINE cl_kernel kernel_to_launch(struct kernel *record, cl_kernel kernel)
+{
+    return !record || kernel_is_ready(record) ? kernel : kernel_unready_twin(record);
+}
+
+INLINE void release_if_twin(const cl_icd_dispatch *next, cl_kernel launched, cl_kernel kernel)
+{
+    if (launched && launched != kernel)
+        next->clReleaseKernel(launched);
+}
+
+/* What `begin` and `end` do is written out here, so that a recorded launch is one function. */
+cl_int command_launch(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel, cl_uint work_dim,
+                      const size_t *offset, const size_t *global, const size_t *local, EVENT_PARAMETERS)
+{
+    struct command command;
+    struct kernel *record = command.kernel = kernel_find(kernel);
+    cl_kernel launched = kernel_to_launch(record, kernel);
+    bool watched = command_launches_are_watched();
+    command.is_launch = true;
+    event = watched ? watch(&command, next, queue, event) : event;
+    cl_int status = record && !launched ? CL_INVALID_KERNEL_ARGS
+                                        : next->clEnqueueNDRangeKernel(queue, launched, work_dim, offset,
+                                                                       global, local, EVENT_ARGUMENTS);
+    release_if_twin(next, launched, kernel);
+    if (watched)
+        record_launch(&command, "(unknown)", &(struct launch_shape){work_dim, offset, global, local}, status);
+    else if (record && status == CL_SUCCESS)
+        kernel_launched(record, work_dim, offset, global, local);
+    return status;
+}
+
+cl_int command_task(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel, EVENT_PARAMETERS)
+{
+    static const size_t one = 1;
+    struct kernel *record = kernel_find(kernel);
+    cl_kernel launched = kernel_to_launch(record, kernel);
+    struct command command;
+    event = command_begin_launch(&command, next, queue, record, event);
+    cl_int status =
+        record && !launched ? CL_INVALID_KERNEL_ARGS : next->clEnqueueTask(queue, launched, EVENT_ARGUMENTS);
+    release_if_twin(next, launched, kernel);
+    return command_end_launch(&command, "(unknown)", (struct launch_shape){1, NULL, &one, &one}, status);
 }
 
 static uint64_t bytes_of(const cl_icd_dispatch *next, const struct extent *extent)

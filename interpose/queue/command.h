@@ -3,6 +3,7 @@
  * While no session listens, the pair costs a few loads. errno stays as the driver left it. */
 #pragma once
 
+#include "driver/calls.h"
 #include "kernel/kernel.h"
 #include "program/carrier.h"
 #include "queue/queue.h"
@@ -97,6 +98,9 @@ static inline cl_int command_end_transfer(struct command *command, const char *k
 }
 
 /* These stand for the OpenCL functions of the same names. */
+cl_int command_launch(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel, cl_uint work_dim,
+                      const size_t *offset, const size_t *global, const size_t *local, EVENT_PARAMETERS);
+cl_int command_task(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel, EVENT_PARAMETERS);
 cl_int command_finish(const cl_icd_dispatch *next, cl_command_queue handle);
 cl_int command_flush(const cl_icd_dispatch *next, cl_command_queue handle);
 cl_int command_wait_for_events(const cl_icd_dispatch *next, cl_uint count, const cl_event *events);

@@ -28,7 +28,7 @@ static int32_t tid(void)
 }
 
 /* 0 if the call has none, or no session wants stacks. */
-static uint32_t origin_of(const void *subject)
+static inline uint32_t origin_of(const void *subject)
 {
     return ask_for_caller && tracepoint_enabled(clshim, stack) ? sampling_origin(ask_for_caller(), subject)
                                                                : 0;
@@ -91,10 +91,11 @@ static uint64_t emit_launch(const struct trace_launch *event)
 #define MAX_PACKED_SIZE (sizeof(struct trace_launch) + 3 * sizeof(int32_t) + MAX_PACKED_NAME)
 
 #define PACK_INTEGER(type, name, value) end = mempcpy(end, &(type){value}, sizeof(type));
-#define PACK_STRING(name, value) end = stpcpy(end, value) + 1;
+#define PACK_STRING(name, value) end = mempcpy(end, value, name_size);
 #define PACK_ARRAY(type, name, values, count) end = mempcpy(end, values, (count) * sizeof(type));
 
-static size_t pack_launch(const struct trace_launch *e, uint32_t origin, char packed[MAX_PACKED_SIZE])
+static size_t pack_launch(const struct trace_launch *e, size_t name_size, uint32_t origin,
+                          char packed[MAX_PACKED_SIZE])
 {
     char *end = packed;
     PACK_INTEGER(int32_t, pid, pid)
@@ -132,8 +133,9 @@ static uint64_t emit_launch(const struct trace_launch *event)
         return 0;
     uint32_t origin = origin_of(event->kernel);
     char packed[MAX_PACKED_SIZE];
+    size_t name_size = strlen(event->kernel) + 1;
     size_t size =
-        FIELDS_ARE_PACKED && strlen(event->kernel) < MAX_PACKED_NAME ? pack_launch(event, origin, packed) : 0;
+        FIELDS_ARE_PACKED && name_size <= MAX_PACKED_NAME ? pack_launch(event, name_size, origin, packed) : 0;
     lttng_ust_tp_rcu_read_lock();
     const struct lttng_ust_tracepoint_probe *probe =
         lttng_ust_tp_rcu_dereference(lttng_ust_tracepoint_clshim___launch.probes);

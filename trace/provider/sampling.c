@@ -20,11 +20,12 @@ static struct slot {
     _Atomic uint32_t origin;
     _Atomic uint32_t first_stack; /* a hash; 0 once the stacks have differed */
     _Atomic uint32_t second;      /* of the latest stack */
-    _Atomic uint32_t credit;
+    _Atomic uint16_t credit;
+    _Atomic uint16_t mask; /* a call gets a stack if these bits of a random number are 0 */
 } slots[SLOTS];
 
 /* Past the table's capacity, origins share slots. */
-static struct slot *slot_of(uint32_t origin)
+__attribute__((noinline)) static struct slot *search(uint32_t origin)
 {
     struct slot *slot = NULL;
     for (uint32_t probe = 0; probe < PROBES; probe++) {
@@ -36,23 +37,24 @@ static struct slot *slot_of(uint32_t origin)
     return slot;
 }
 
-static uint32_t random_bits(void)
+static struct slot *slot_of(uint32_t origin)
 {
-    static THREAD_LOCAL uint64_t state;
-    state = (state ? state : clock_now()) * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (uint32_t)(state >> 48);
+    struct slot *slot = &slots[origin / 2 % SLOTS];
+    return slot->origin == origin ? slot : search(origin);
 }
+
+static THREAD_LOCAL uint64_t chance;
 
 uint32_t sampling_draw(uint32_t origin)
 {
+    uint32_t now = (uint32_t)time(NULL);
     const struct slot *slot = slot_of(origin);
-    uint32_t halvings = slot->credit / CREDIT_TO_HALVE,
-             most = slot->first_stack ? MOST_HALVINGS_IF_ALIKE : MOST_HALVINGS;
+    uint32_t mask = slot->mask;
     /* One a second, for a session that starts late. */
-    if (slot->second != (uint32_t)time(NULL))
+    if (slot->second != now)
         return 1;
-    uint32_t weight = 1U << (halvings < most ? halvings : most);
-    return random_bits() & (weight - 1) ? 0 : weight;
+    chance = chance * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return chance >> 48 & mask ? 0 : mask + 1;
 }
 
 static uint32_t hash_text(uint32_t hash, const char *text)
@@ -69,5 +71,10 @@ void sampling_note(uint32_t origin, const struct trace_stack *stack)
     slot->first_stack = !slot->credit || slot->first_stack == hash ? hash : 0;
     if (slot->credit < CREDIT_TO_HALVE * MOST_HALVINGS_IF_ALIKE)
         slot->credit += slot->first_stack ? CREDIT_IF_ALIKE : 1;
+    uint32_t halvings = slot->credit / CREDIT_TO_HALVE,
+             most = slot->first_stack ? MOST_HALVINGS_IF_ALIKE : MOST_HALVINGS;
+    slot->mask = (uint16_t)((1U << (halvings < most ? halvings : most)) - 1);
     slot->second = (uint32_t)time(NULL);
+    /* Or all threads and processes would draw the same numbers. */
+    chance += clock_now();
 }
