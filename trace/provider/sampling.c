@@ -7,9 +7,12 @@
 
 #define SLOTS 16384
 #define PROBES 8
-/* The rate halves after this many stacks. One that equals all before it counts for several. */
+/* The rate halves with this much credit. A stack earns more the longer it took, so that deep ones cost the
+ * application no more than shallow ones, and more if it equals all before it. */
 #define CREDIT_TO_HALVE 128
-#define CREDIT_IF_ALIKE 4
+#define MOST_CREDIT_IF_VARIED 4
+#define TIME_FOR_A_CREDIT (16 * MICROSECOND)
+#define TIMES_MORE_IF_ALIKE 4
 /* The lowest rates, as powers of two. */
 #define MOST_HALVINGS 8
 #define MOST_HALVINGS_IF_ALIKE 12
@@ -68,9 +71,18 @@ void sampling_note(uint32_t origin, const struct trace_stack *stack)
 {
     struct slot *slot = slot_of(origin);
     uint32_t hash = hash_text(hash_text(0, stack->frames), stack->script) | 1;
-    slot->first_stack = !slot->credit || slot->first_stack == hash ? hash : 0;
+    if (!slot->credit) {
+        slot->first_stack = hash;
+    } else if (slot->first_stack && slot->first_stack != hash) {
+        /* The origin has several sites after all, and their shares need many stacks. */
+        slot->first_stack = 0;
+        slot->credit = 0;
+    }
+    uint64_t credit = 1 + stack->shim_ns / TIME_FOR_A_CREDIT;
+    credit = (credit < MOST_CREDIT_IF_VARIED ? credit : MOST_CREDIT_IF_VARIED) *
+             (slot->first_stack ? TIMES_MORE_IF_ALIKE : 1);
     if (slot->credit < CREDIT_TO_HALVE * MOST_HALVINGS_IF_ALIKE)
-        slot->credit += slot->first_stack ? CREDIT_IF_ALIKE : 1;
+        slot->credit += (uint16_t)credit;
     uint32_t halvings = slot->credit / CREDIT_TO_HALVE,
              most = slot->first_stack ? MOST_HALVINGS_IF_ALIKE : MOST_HALVINGS;
     slot->mask = (uint16_t)((1U << (halvings < most ? halvings : most)) - 1);

@@ -11,6 +11,8 @@
 #define MOST_FRAMES 48
 /* Before `first`: our own frames, a loader's and other layers'. */
 #define MOST_SKIPPED 32
+#define REGIONS 4096
+#define REGION_BITS 20
 
 struct walk {
     uintptr_t addresses[MOST_FRAMES];
@@ -21,6 +23,9 @@ struct walk {
         const ElfW(Nhdr) * build_id;
     } objects[MOST_FRAMES];
     unsigned count;
+    /* A bit for each MiB of addresses that has a frame, modulo 4 GiB. A process may have hundreds of objects.
+     */
+    uint64_t regions[REGIONS / 64];
     unsigned skipped;
     bool reached_first;
 };
@@ -54,13 +59,26 @@ static const ElfW(Nhdr) * find_build_id(const struct dl_phdr_info *object)
     return NULL;
 }
 
+static bool may_hold_a_frame(const struct walk *walk, uintptr_t start, uintptr_t size)
+{
+    for (uintptr_t region = start >> REGION_BITS; region <= (start + size) >> REGION_BITS; region++) {
+        if (walk->regions[region % REGIONS / 64] >> region % 64 & 1)
+            return true;
+    }
+    return false;
+}
+
 static int match_object(struct dl_phdr_info *object, size_t size, void *data)
 {
     struct walk *walk = data;
     for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
          segment++) {
-        for (unsigned i = 0; segment->p_type == PT_LOAD && segment->p_flags & PF_X && i < walk->count; i++) {
-            if (walk->addresses[i] - 1 - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+            !may_hold_a_frame(walk, start, segment->p_memsz))
+            continue;
+        for (unsigned i = 0; i < walk->count; i++) {
+            if (walk->addresses[i] - 1 - start < segment->p_memsz)
                 walk->objects[i] =
                     (struct object){object->dlpi_name, object->dlpi_addr, find_build_id(object)};
         }
@@ -100,6 +118,10 @@ char *stack_describe(uintptr_t first)
     if (out) {
         walk->addresses[walk->count++] = first;
         _Unwind_Backtrace(take_frame, walk);
+        for (unsigned i = 0; i < walk->count; i++) {
+            uintptr_t region = walk->addresses[i] >> REGION_BITS;
+            walk->regions[region % REGIONS / 64] |= UINT64_C(1) << region % 64;
+        }
         dl_iterate_phdr(match_object, walk);
         for (unsigned i = 0; i < walk->count; i++) {
             bool more = i + 1 < walk->count && walk->objects[i + 1].name == walk->objects[i].name;

@@ -43,8 +43,9 @@ static const struct rule {
     {"small-transfers", rule_small_transfers, 2 * RULES_HABIT, 0.05, false, TALLY_BY_TIME,
      "Gather the data and move it in one transfer, pass single values as kernel arguments, or map the buffer "
      "once. Do not block on each transfer."},
-    {"unused-kernels", rule_unused_kernels, 5, 0.02, true, TALLY_BY_TIME,
-     "Create each kernel when it is first needed, and not all of a program's at once."},
+    {"unused-kernels", rule_unused_kernels, 5, 0.005, true, TALLY_BY_TIME,
+     "Create each kernel when it is first needed, and not all of a program's at once. Better still, leave "
+     "the unused ones out of the source: some drivers load the whole program at the first creation."},
     {"round-trips", rule_round_trips, 10, 0.05, false, TALLY_BY_TIME,
      "Leave the data on the device between kernels. If the host changes it on the way, do that step in a "
      "kernel."},
