@@ -19,7 +19,7 @@ share() {
 
 mount -t tmpfs -o mode=755 root "$root"
 for name in bin etc lib lib64 sbin usr; do
-    if [ -L "$system/$name" ]; then
+    if readlink "$system/$name" | grep -q '^[^/]'; then
         cp -P "$system/$name" "$root"
     elif [ -d "$system/$name" ]; then
         mkdir "$root/$name"

@@ -28,5 +28,5 @@ TOOL_LIBRARIES = $(shell pkg-config --libs $(REQUIRED_LIBRARIES) \
 	$(filter-out lttng-ust libcurl $(WITHOUT),$(OPTIONAL_LIBRARIES)))
 
 # The compiler warns of a function that is newer than RHEL 8's GLib.
-GLIB_FLAGS := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 \
+GLIB_FLAGS := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags glib-2.0))
