@@ -5,11 +5,12 @@ import re
 import socket
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from apps.applications import APPLICATIONS
+from apps.applications import APPLICATIONS, PROGRAMS
 from lttng_daemon import UNPRIVILEGED, Daemon, wait_until
 from machine import Machine, on, program
 
@@ -108,6 +109,16 @@ def test_the_report_of_a_real_program_agrees_with_babeltrace(machine, daemon, na
     assert re.search(f"^{kernels[0]['name']}\\b", machine.clshim("report", session.folder).stdout, re.M)
     timeline = json.loads(machine.clshim("timeline", session.folder, "-o", "-").stdout)["traceEvents"]
     assert sum(event["ph"] == "f" for event in timeline) == sum(event.event == "device" for event in events)
+
+
+def test_sites_of_a_header_library_are_the_applications_own_lines(machine, daemon):
+    report, _, _ = trace(machine, daemon, *APPLICATIONS["viennacl"][0])
+    lines = (PROGRAMS / "viennacl_heat.cpp").read_text().splitlines()
+    assert {Path(site["file"]).name for site in report["sites"]} == {"viennacl_heat.cpp"}
+    busiest = max(report["kernels"], key=lambda kernel: kernel["launches"])
+    site, = busiest["sites"]
+    assert site["function"].startswith("plate::spread") and "linalg::solve" in lines[site["line"] - 1]
+    assert report["pool"]["never_launched"] > len(report["kernels"])
 
 
 def free_ports(count):

@@ -8,6 +8,7 @@ FILTERS = "format=yuv420p,hwupload,avgblur_opencl=3,unsharp_opencl,sobel_opencl,
 
 APPLICATIONS = {
     "clblast": ([f"{BUILD}/tests/clblast"], {}),
+    "viennacl": ([f"{BUILD}/tests/viennacl"], {}),
     "ffmpeg": (["ffmpeg", "-nostdin", "-v", "error", "-init_hw_device", "opencl=device:0.0",
                 "-filter_hw_device", "device", "-f", "lavfi", "-i", "testsrc=size=320x240:rate=10:duration=1",
                 "-vf", f"{FILTERS},format=yuv420p", "-f", "framemd5", "-"], {}),

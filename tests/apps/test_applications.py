@@ -10,7 +10,7 @@ from machine import on
 # PoCL then tells of each source that it compiles: a witness that does not depend on our counters.
 TELL_OF_COMPILES = {"POCL_DEBUG": "llvm"}
 # The fewest launches that mean the work was done on OpenCL. OpenCV falls back to the CPU without a word.
-LAUNCHES = {"clblast": 200, "ffmpeg": 40, "pyopencl": 5, "opencv": 250, "openmm": 50}
+LAUNCHES = {"clblast": 200, "ffmpeg": 40, "pyopencl": 5, "opencv": 250, "openmm": 50, "viennacl": 200}
 
 
 def pocl_compiled(run):
@@ -25,7 +25,8 @@ def empty_home(machine):
 
 @on("pocl", "intel")
 @pytest.mark.parametrize("name", [
-    "clblast", "ffmpeg", "pyopencl", "opencv", pytest.param("openmm", marks=pytest.mark.needs("openmm"))])
+    "clblast", "viennacl", "ffmpeg", "pyopencl", "opencv",
+    pytest.param("openmm", marks=pytest.mark.needs("openmm"))])
 def test_same_output_and_no_second_compile(machine, lttng, driver, name):
     command, variables = APPLICATIONS[name]
     variables = variables | TELL_OF_COMPILES

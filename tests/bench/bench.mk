@@ -32,6 +32,6 @@ $(BUILD)/tests/libcontrol.so: tests/bench/control.c
 
 bench:
 	@tests/setup.sh bench
-	@$(MAKE) --no-print-directory -s -j$(shell nproc) bench-programs $(BUILD)/tests/clblast
+	@$(MAKE) --no-print-directory -s -j$(shell nproc) bench-programs $(addprefix $(BUILD)/tests/,clblast viennacl)
 	@CLSHIM_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/bench \
 		$${DRIVER:+"--driver=$$DRIVER"} $${ONLY:+"--only=$$ONLY"} $${RUNS:+"--runs=$$RUNS"} $${PEER:+"--peer=$$PEER"}
