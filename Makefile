@@ -26,7 +26,7 @@ LINK_LIBRARY = $(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(@F)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1))))
 CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store scan jobs recipe) trace/front.c trace/daemon.c)
 SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],program kernel memory queue doors))
-PROVIDER_OBJECTS := $(call objects,trace/provider.c trace/provider/*.c)
+PROVIDER_OBJECTS := $(call objects,trace/provider/*.c)
 TOOL_OBJECTS := $(filter-out $(call objects,$(LEFT_OUT)),$(call objects,tools/*/*.c tools/analysis/*/*.c $(STAND_INS)))
 
 .PHONY: all clean
@@ -42,7 +42,7 @@ $(BUILD)/obj/%.o: %.S Makefile
 	$(COMPILE) -c $< -o $@
 
 # The library runs on the application's threads, whose stacks may be as small as 16 KiB.
-$(CORE_OBJECTS) $(SHIM_OBJECTS): WARNINGS += $(if $(SANITIZE),,-Wframe-larger-than=3584)
+$(CORE_OBJECTS) $(SHIM_OBJECTS) $(PROVIDER_OBJECTS): WARNINGS += $(if $(SANITIZE),,-Wframe-larger-than=3584)
 
 $(BUILD)/core.a: $(CORE_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^

@@ -25,23 +25,41 @@ static void silence(void)
     mode = TRACE_OFF;
 }
 
-static uint64_t tell_of_fork(const struct trace_launch *event)
+static void tell_of_fork(void)
 {
     silence();
     daemon_tell(DAEMON_FORKED);
+}
+
+static uint64_t launch_after_fork(const struct trace_launch *event)
+{
+    tell_of_fork();
     return 0;
 }
 
-/* A forked child records nothing. If it goes on to launch, `clshim trace` must say that it is missing. */
+static void transfer_after_fork(const struct trace_transfer *event)
+{
+    tell_of_fork();
+}
+
+static void build_after_fork(const struct trace_build *event)
+{
+    tell_of_fork();
+}
+
+/* A forked child records nothing. If it goes on to use OpenCL, `clshim trace` must say that it is missing. */
 static void after_fork(void)
 {
     static const int always = 1;
     bool recorded = *trace.enabled[TRACE_EVENT_LAUNCH];
     silence();
-    if (recorded) {
-        trace.launch = tell_of_fork;
-        trace.enabled[TRACE_EVENT_LAUNCH] = &always;
-    }
+    if (!recorded)
+        return;
+    trace.launch = launch_after_fork;
+    trace.transfer = transfer_after_fork;
+    trace.build = build_after_fork;
+    trace.enabled[TRACE_EVENT_LAUNCH] = trace.enabled[TRACE_EVENT_TRANSFER] = &always;
+    trace.enabled[TRACE_EVENT_BUILD] = &always;
 }
 
 /* LTTng's constructor waits 3 s for a frozen daemon, and takes another limit only from the environment. */

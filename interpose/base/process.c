@@ -20,10 +20,15 @@ static void count_fork(void)
     process_generation++;
 }
 
+void process_count_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
 void process_start(void)
 {
     start_time = clock_wall();
-    pthread_atfork(NULL, NULL, count_fork);
+    process_count_forks();
 }
 
 uint64_t process_start_time(void)

@@ -46,9 +46,11 @@ static inline void process_restore_cancellation(const int *before)
     __attribute__((cleanup(process_restore_cancellation), unused)) const int kept_cancellation =             \
         process_stop_cancellation()
 
-/* 1, plus the forks between the first OpenCL call and this process. */
+/* Never 0, and higher in a forked child than in its parent. */
 extern unsigned process_generation __attribute__((visibility("hidden")));
 
+/* For code that takes a lock before process_start. */
+void process_count_forks(void);
 /* Call once, at the first OpenCL call or at the start of main. */
 void process_start(void);
 /* The wall-clock time of process_start. */

@@ -528,6 +528,11 @@ bool settings_disabled(void)
     return is_privileged() || is_word(plain_switch(settings_given(&settings_table[0])), "on");
 }
 
+void settings_show_remote(struct buffer *out)
+{
+    show_url(&(struct setting){.value = &settings.remote}, out);
+}
+
 void settings_show(const struct setting *setting, struct buffer *out)
 {
     setting->type->show(setting, out);

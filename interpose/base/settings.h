@@ -77,6 +77,7 @@ struct span settings_variable(const char *name);
 struct span settings_given(const struct setting *setting);
 /* Appends the value in force, without secrets. */
 void settings_show(const struct setting *setting, struct buffer *out);
+void settings_show_remote(struct buffer *out);
 /* The values that a setting takes, in words. */
 const char *settings_expected(const struct setting *setting);
 /* Appends "NAME=value", ending in a NUL, for each path, so that a process in another directory agrees. */

@@ -4,7 +4,10 @@
 #include "doors/extensions.h"
 #include "doors/loaders.h"
 
-#define WITHOUT_LOADER(result) (result) _Generic((result *)0, cl_int * : CL_INVALID_OPERATION, default : NULL)
+/* What a call gives if no loader has its function. */
+#define REFUSE_RETURNS(result) CL_INVALID_OPERATION
+#define REFUSE_SETS(result) (status ? *status = CL_INVALID_OPERATION : 0, NULL)
+#define REFUSE_HAS_NO(result) (result)0
 
 /* Handed over here and not as an argument, so that an export needs no stack frame. */
 static THREAD_LOCAL const void *caller;
@@ -28,7 +31,7 @@ static void *find_function(void *_Atomic *known, size_t offset)
     __attribute__((noinline)) static result by_caller_##name parameters                                      \
     {                                                                                                        \
         result(*onward) parameters = find_function(&known_##name, offsetof(cl_icd_dispatch, name));          \
-        return onward ? onward arguments : WITHOUT_LOADER(result);                                           \
+        return onward ? onward arguments : REFUSE_##failure(result);                                         \
     }                                                                                                        \
     EXPORTED result export_##name parameters;                                                                \
     result export_##name parameters                                                                          \
@@ -51,7 +54,8 @@ cl_int export_suggest(cl_command_queue queue, cl_kernel kernel, cl_uint work_dim
                       const size_t *global, size_t *local)
 {
     struct door *door = loaders_door_of_caller(__builtin_return_address(0));
-    /* A door further in may wrap it too, which does no harm. */
+    /* A door further in wraps it only if its loader's table has room for it. If both do, a trace shows a
+     * failure twice. */
     if (door && !door->slots[DOOR_SUGGEST_SLOT])
         door->slots[DOOR_SUGGEST_SLOT] =
             extensions_wrap(&door->next, DOOR_SUGGEST, loaders_find(door, DOOR_SUGGEST));

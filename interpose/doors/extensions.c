@@ -170,10 +170,3 @@ void *handle_clGetExtensionFunctionAddressForPlatform(const cl_icd_dispatch *nex
 {
     return extensions_wrap(next, name, next->clGetExtensionFunctionAddressForPlatform(platform, name));
 }
-
-/* Wrapped only because it is nearly always the first call, which starts the shim. */
-cl_int handle_clGetPlatformIDs(const cl_icd_dispatch *next, cl_uint capacity, cl_platform_id *platforms,
-                               cl_uint *count)
-{
-    return next->clGetPlatformIDs(capacity, platforms, count);
-}

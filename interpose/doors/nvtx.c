@@ -156,6 +156,7 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t i
     const struct callbacks *callbacks = get_export_table(TABLE_CALLBACKS);
     if (!callbacks || settings_disabled())
         return false;
+    process_count_forks();
     void *const core[] = {[4] = start, start_text, start_wide, end, push, push_text, push_wide, pop};
     void *const domains[] = {
         [2] = start_in, end_in, push_in, pop_in, [10] = register_text, register_wide, intern, intern_wide};

@@ -47,6 +47,13 @@ cl_int handle_clGetEventProfilingInfo(const cl_icd_dispatch *next, cl_event even
     return queue_get_event_profiling_info(next, event, name, QUERY_ARGUMENTS);
 }
 
+cl_int handle_clSetEventCallback(const cl_icd_dispatch *next, cl_event event, cl_int state,
+                                 driver_event_reached notify, void *user_data)
+{
+    queue_expect_callback(next, event);
+    return next->clSetEventCallback(event, state, notify, user_data);
+}
+
 cl_int handle_clFinish(const cl_icd_dispatch *next, cl_command_queue queue)
 {
     return command_finish(next, queue);

@@ -25,8 +25,6 @@ typedef void(CL_CALLBACK *driver_svm_free)(cl_command_queue queue, cl_uint count
 
 /* clang-format off */
 #define CALLS_HANDLED(X, extra) \
-    X(extra, RETURNS, cl_int, clGetPlatformIDs, "1.0", \
-      (cl_uint capacity, cl_platform_id *platforms, cl_uint *count), (capacity, platforms, count)) \
     X(extra, HAS_NO, void *, clGetExtensionFunctionAddress, "1.0", (const char *name), (name)) \
     X(extra, HAS_NO, void *, clGetExtensionFunctionAddressForPlatform, "1.2", \
       (cl_platform_id platform, const char *name), (platform, name)) \
@@ -109,6 +107,9 @@ typedef void(CL_CALLBACK *driver_svm_free)(cl_command_queue queue, cl_uint count
     X(extra, RETURNS, cl_int, clGetCommandQueueInfo, "1.0", \
       (cl_command_queue queue, cl_command_queue_info name, QUERY_PARAMETERS), \
       (queue, name, QUERY_ARGUMENTS)) \
+    X(extra, RETURNS, cl_int, clSetEventCallback, "1.1", \
+      (cl_event event, cl_int state, driver_event_reached notify, void *user_data), \
+      (event, state, notify, user_data)) \
     X(extra, RETURNS, cl_int, clGetEventInfo, "1.0", \
       (cl_event event, cl_event_info name, QUERY_PARAMETERS), (event, name, QUERY_ARGUMENTS)) \
     X(extra, RETURNS, cl_int, clGetEventProfilingInfo, "1.0", \
@@ -253,8 +254,10 @@ typedef void(CL_CALLBACK *driver_svm_free)(cl_command_queue queue, cl_uint count
        EVENT_PARAMETERS), \
       (queue, count, pointers, function, user_data, EVENT_ARGUMENTS))
 
-/* These are wrapped only so that a trace shows their failures. */
+/* These are wrapped only so that the first call starts the shim, and a trace shows their failures. */
 #define CALLS_FORWARDED(X, extra) \
+    X(extra, RETURNS, cl_int, clGetPlatformIDs, "1.0", \
+      (cl_uint capacity, cl_platform_id *platforms, cl_uint *count), (capacity, platforms, count)) \
     X(extra, RETURNS, cl_int, clGetPlatformInfo, "1.0", \
       (cl_platform_id platform, cl_platform_info name, QUERY_PARAMETERS), (platform, name, QUERY_ARGUMENTS)) \
     X(extra, RETURNS, cl_int, clGetDeviceIDs, "1.0", \
@@ -294,9 +297,6 @@ typedef void(CL_CALLBACK *driver_svm_free)(cl_command_queue queue, cl_uint count
     X(extra, RETURNS, cl_int, clReleaseSampler, "1.0", (cl_sampler sampler), (sampler)) \
     X(extra, SETS, cl_event, clCreateUserEvent, "1.1", (cl_context context, cl_int *status), (context, status)) \
     X(extra, RETURNS, cl_int, clSetUserEventStatus, "1.1", (cl_event event, cl_int state), (event, state)) \
-    X(extra, RETURNS, cl_int, clSetEventCallback, "1.1", \
-      (cl_event event, cl_int state, driver_event_reached notify, void *user_data), \
-      (event, state, notify, user_data)) \
     X(extra, RETURNS, cl_int, clRetainEvent, "1.0", (cl_event event), (event)) \
     X(extra, RETURNS, cl_int, clReleaseEvent, "1.0", (cl_event event), (event)) \
     X(extra, RETURNS, cl_int, clEnqueueMarker, "1.0", (cl_command_queue queue, cl_event *event), (queue, event)) \

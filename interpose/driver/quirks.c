@@ -55,7 +55,7 @@
     .possible_variables = "RUSTICL_*", .opaque_file = "opencl-c-base.h", .folders = SYSTEM_HEADERS,          \
     .compiler_words = "clang LLVM SPIRV", .objects_keep_answers = true, .remembers_builds = true,            \
     .link_keeps_language = true, .keeps_device_list = true, .stale_headers_before = UINT_MAX,                \
-    .checks_arguments = true
+    .checks_arguments = true, .callbacks_lock_before = 25
 
 /* The files that rusticl's front end writes go by the source and options, and not by the headers. */
 #define MESA_CACHE(home)                                                                                     \

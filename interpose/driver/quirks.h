@@ -107,6 +107,8 @@ struct quirks {
     bool shares_arguments;
     /* It is known to refuse the launch of a kernel whose arguments are not set. */
     bool checks_arguments;
+    /* Before this version of the driver, a query of an event waits for that event's callbacks to return. */
+    unsigned callbacks_lock_before;
 };
 
 /* Never NULL: an unknown platform gets the cautious row, and an unknown version (0) the newest. */

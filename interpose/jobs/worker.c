@@ -26,9 +26,10 @@
 #define SYNC_PATIENCE (300 * SECOND)
 /* Linux gives the first PID namespace this number. */
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
-/* Beside those that steer a compiler. */
+/* Beside those that steer a compiler. None is secret, since the realm is in the process list. */
 #define REALM_VARIABLES                                                                                      \
-    "CLSHIM_REMOTE* CLSHIM_KEY_ENV=* CLSHIM_CACHE_MAX_SIZE=* POCL_* CUDA_* HOME=* XDG_CACHE_HOME=* "         \
+    "CLSHIM_REMOTE_KEY_FILE=* CLSHIM_REMOTE_READONLY=* CLSHIM_REMOTE_EXPIRY=* "                              \
+    "CLSHIM_KEY_ENV=* CLSHIM_CACHE_MAX_SIZE=* POCL_* CUDA_* HOME=* XDG_CACHE_HOME=* "                        \
     "LD_LIBRARY_PATH=* AWS_ENDPOINT_URL*"
 
 struct worker {
@@ -58,6 +59,7 @@ uint64_t worker_realm(void)
     uname(&host);
     struct buffer steering = {0};
     variables_list(NULL, &steering);
+    settings_show_remote(&steering);
     uint64_t facts[] = {digest_short(&host, sizeof host), digest_short(steering.data, steering.size),
                         namespace_number("/proc/self/ns/mnt"), namespace_number("/proc/self/ns/pid"),
                         geteuid()};

@@ -54,14 +54,14 @@ kernel_launch_is_routine(const struct kernel *kernel, cl_uint work_dim, const si
         return false;
     if (!kernel->carrier)
         return kernel->last_shape != 0;
-    /* The first is the second, with less to do once it is compiled. */
+    /* Constants let the compiler shorten the usual case. */
     if (work_dim == 1 && !offset)
         return carrier_shape(kernel->family->hash, 1, NULL, global, local) == kernel->last_shape;
     return work_dim <= 3 &&
            carrier_shape(kernel->family->hash, work_dim, offset, global, local) == kernel->last_shape;
 }
-/* Call after every other launch that the driver took. `offset` and `local` may be NULL. A new shape
- * may start the worker, which takes a millisecond. */
+/* Call after each launch that the driver took, unless it was routine. `offset` and `local` may be NULL. A new
+ * shape may start the worker, which takes a millisecond. */
 void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
                      const size_t *local);
 /* For sampling: how often this was called before, over all kernels of this name and program. */

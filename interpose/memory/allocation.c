@@ -15,6 +15,8 @@ struct allocation {
 };
 
 static struct handle_map allocations;
+/* Of an object without a record, such as one shared with OpenGL, any release may be the last. */
+static atomic_bool stranger_is_awaited;
 
 static struct allocation *find(const void *handle)
 {
@@ -93,13 +95,12 @@ void allocation_retain(const void *handle)
 void allocation_await(const void *handle)
 {
     struct allocation *allocation = find(handle);
-    if (allocation)
-        allocation->is_awaited = true;
+    *(allocation ? &allocation->is_awaited : &stranger_is_awaited) = true;
 }
 
 struct allocation_end allocation_release(const void *handle)
 {
-    struct allocation_end end = {0};
+    struct allocation_end end = {.is_awaited = stranger_is_awaited && !find(handle)};
     for (struct allocation *gone; (gone = find(handle)) && --gone->references == 0;) {
         KEEP_ERRNO;
         handle_map_remove(&allocations, handle);

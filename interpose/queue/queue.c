@@ -3,6 +3,8 @@
 #include "base/handle_map.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "driver/device.h"
+#include "driver/quirks.h"
 #include "queue/device_clock.h"
 #include "trace/front.h"
 
@@ -246,6 +248,18 @@ cl_int queue_get_info(const cl_icd_dispatch *next, cl_command_queue handle, cl_c
 static bool anything_is_timed(void)
 {
     return atomic_load_explicit(&any_timed, memory_order_relaxed);
+}
+
+/* A call from inside the callback would have us ask for the event's times, and wait for ourselves. */
+void queue_expect_callback(const cl_icd_dispatch *next, cl_event event)
+{
+    struct queue *queue = anything_is_timed() ? queue_find(queue_of_event(next, event)) : NULL;
+    if (!queue_timer(queue))
+        return;
+    KEEP_ERRNO;
+    const struct device *device = device_describe(next, queue->device);
+    if (device && device->driver_major < device->quirks->callbacks_lock_before)
+        timer_close(queue->timer);
 }
 
 cl_int queue_get_event_info(const cl_icd_dispatch *next, cl_event event, cl_event_info name, size_t size,

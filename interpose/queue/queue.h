@@ -21,6 +21,8 @@ struct timer *queue_timer(const struct queue *queue);
 uint64_t queue_count_command(struct queue *queue);
 /* NULL for a user event, or an invalid one. */
 cl_command_queue queue_of_event(const cl_icd_dispatch *next, cl_event event);
+/* Call before the application's callback is set on an event. */
+void queue_expect_callback(const cl_icd_dispatch *next, cl_event event);
 
 /* These stand for the OpenCL functions of the same names. */
 cl_command_queue queue_create(const cl_icd_dispatch *next, cl_context context, cl_device_id device,

@@ -14,15 +14,15 @@
 #define COLLECT_EVERY 64
 #define COLLECT_AFTER (20 * MILLISECOND)
 #define FIRST_CAPACITY 16
-#define LANES 16
+#define LISTS 16
 
 struct timer {
     struct timer *older;
-    /* Its place in each lane. Whoever sets `listed` owns the link, until it clears it. */
+    /* Its place in each list. Whoever sets `listed` owns the link, until it clears it. */
     struct {
         atomic_bool listed;
         struct timer *next;
-    } lanes[LANES];
+    } places[LISTS];
     /* Whoever raises this from zero is the one collector, and goes round again for those who came later. */
     atomic_uint requests;
     struct device_clock clock; /* the collector's */
@@ -51,27 +51,26 @@ struct batch {
 
 static _Atomic(struct timer *) newest;
 static atomic_uint untimed;
-/* The timers that hold commands from a thread, so that a wait does not walk every queue. Threads share lanes.
- */
-static _Atomic(struct timer *) lanes[LANES];
+/* The timers that hold a thread's commands, so that a wait does not walk every queue. Threads share lists. */
+static _Atomic(struct timer *) lists[LISTS];
 
-static unsigned own_lane(void)
+static unsigned own_list(void)
 {
     static atomic_uint threads_seen;
     static THREAD_LOCAL unsigned number;
     if (!number)
         number = ++threads_seen;
-    return number % LANES;
+    return number % LISTS;
 }
 
-static void add_to_lane(struct timer *timer, unsigned lane)
+static void add_to_list(struct timer *timer, unsigned list)
 {
-    if (timer->lanes[lane].listed || atomic_exchange(&timer->lanes[lane].listed, true))
+    if (timer->places[list].listed || atomic_exchange(&timer->places[list].listed, true))
         return;
-    struct timer *first = lanes[lane];
+    struct timer *first = lists[list];
     do
-        timer->lanes[lane].next = first;
-    while (!atomic_compare_exchange_weak(&lanes[lane], &first, timer));
+        timer->places[list].next = first;
+    while (!atomic_compare_exchange_weak(&lists[list], &first, timer));
 }
 
 struct timer *timer_new(void)
@@ -211,14 +210,14 @@ void timer_collect(struct timer *timer)
 
 void timer_collect_own(void)
 {
-    unsigned lane = own_lane();
-    for (struct timer *timer = lanes[lane] ? atomic_exchange(&lanes[lane], NULL) : NULL, *next; timer;
+    unsigned list = own_list();
+    for (struct timer *timer = lists[list] ? atomic_exchange(&lists[list], NULL) : NULL, *next; timer;
          timer = next) {
-        next = timer->lanes[lane].next;
-        timer->lanes[lane].listed = false;
+        next = timer->places[list].next;
+        timer->places[list].listed = false;
         timer_collect(timer);
         if (count_of(timer))
-            add_to_lane(timer, lane);
+            add_to_list(timer, list);
     }
 }
 
@@ -275,7 +274,7 @@ void timer_add(struct timer *timer, struct timed_command command)
     if (due)
         timer->collected_at = command.returned;
     lock_drop(&timer->lock);
-    add_to_lane(timer, own_lane());
+    add_to_list(timer, own_list());
     if (!fits) {
         atomic_fetch_add(&untimed, 1);
         next->clReleaseEvent(command.event);

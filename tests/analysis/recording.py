@@ -18,6 +18,7 @@ EVENTS = {
     "kernel_create": "kernel:s recycled:B host_ns:Q",
     "memory": "kind:s handle:Q bytes:Q released:B live_bytes:Q number:Q host_ns:Q origin:I",
     "error": "call:s status:i origin:I",
+    "range": "action:I domain:s name:s id:Q thread:i ago_ns:Q",
     "stack": "origin:I weight:I frames:s script:s",
 }
 
@@ -159,11 +160,11 @@ class Application:
         self.call("launch", host_ns, seq=self.seq, kernel=kernel, queue=queue, device=device, work_dim=1,
                   first=first, **{"global": (items, 1, 1)}, **values)
 
-    def transfer(self, size, kind="write", blocking=True, queue=1, host=0):
+    def transfer(self, size, kind="write", blocking=True, queue=1, **values):
         self.enqueue(kind, queue, 2 * US, US, 1 + size // 10)
         host_ns = self.free_at[queue] - self.now + 10 * US if blocking else 2 * US
         self.call("transfer", host_ns, seq=self.seq, kind=kind, queue=queue, device=1, bytes=size,
-                  blocking=blocking, host=host)
+                  blocking=blocking, **values)
         if blocking:
             self.report_times()
 

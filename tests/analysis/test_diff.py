@@ -72,7 +72,7 @@ def test_wrong_usage(machine, arguments, complaint):
 
 
 def busy_run(machine, name, runs, host_ns=3 * US, user=4000 * MS, others=10 * SECOND, probe=100 * US,
-             fast_probe=None, missing={}):
+             fast_probe=None, missing={}, **more):
     """A trace with a launch of each length in `runs`, and the logbook that `clshim trace` would leave."""
     def script(app):
         for run in runs:
@@ -80,7 +80,7 @@ def busy_run(machine, name, runs, host_ns=3 * US, user=4000 * MS, others=10 * SE
     cpu = {"used_ns": user, "user_ns": user, "others_ns": others, "probe_ns": probe,
            "probe_p10_ns": fast_probe or probe}
     logbook = record(machine.work / name / "ust", script).with_name("clshim-recording.json")
-    logbook.write_text(json.dumps({"missing": missing, "cpu": cpu}))
+    logbook.write_text(json.dumps({"missing": missing, "cpu": cpu, **more}))
 
 
 SHORT, LONG = [100 * US] * 1000, [20 * MS] * 100
@@ -132,9 +132,40 @@ def test_without_a_logbook_stalled_launches_show_a_busy_machine(machine):
 
 
 def test_what_is_missing_from_a_side_is_said(machine):
-    busy_run(machine, "cut", LONG[:3], missing={"disk-full": 1})
-    text = machine.clshim("diff", "old", "cut", status=None).stdout
-    assert "Missing from the second: 1 recording stopped early" in text
+    busy_run(machine, "a", LONG[:3], missing={"outlived": 1})
+    assert "Missing from the second: 1 process ran on" in machine.clshim("diff", "a", "a").stdout
+    assert "1 process ran on" in machine.clshim("timeline", "a", "-o", "-").stderr
+
+
+@pytest.mark.parametrize("cause", ["disk-full", "writing-failed"])
+def test_a_trace_that_was_cut_short_is_no_improvement(machine, cause):
+    busy_run(machine, "cut", LONG[:3], missing={cause: 1})
+    assert "1 recording stopped early" in machine.clshim("diff", "old", "cut", status=1).stderr
+
+
+def test_more_launches_that_take_less_time_pass(machine):
+    busy_run(machine, "a", SHORT)
+    busy_run(machine, "b", longer(SHORT + SHORT, 0.4))
+    assert machine.json("diff", "a", "b")["regressions"] == 0
+
+
+def test_a_jobs_own_ranks_are_not_other_work(machine):
+    for rank, used in enumerate([SECOND, 3 * SECOND]):
+        busy_run(machine, f"job/rank-{rank}", SHORT, user=used, others=4 * SECOND - used + MS,
+                 ranks_on_host=2)
+    assert machine.json("report", "job")["cpu"]["others_ns"] == MS
+
+
+def test_releasing_memory_late_does_not_lengthen_the_run(machine):
+    def script(app):
+        buffer = app.allocate(64)
+        app.now += SECOND
+        app.batch(10)
+        app.now += SECOND
+        app.release(buffer)
+    record(machine.work / "a", lambda app: app.batch(10))
+    record(machine.work / "b", script)
+    assert machine.json("report", "b")["duration_ns"] == machine.json("report", "a")["duration_ns"]
 
 
 def test_a_kernel_that_ran_only_briefly_may_have_met_a_slow_moment(machine):

@@ -144,11 +144,13 @@ INNOCENT = {
     "cheap kernels that are not launched": lambda app: ([app.create(f"k{i}") for i in range(100)],
                                                         app.batch(100, "k0")),
     "the driver starts up in a creation": lambda app: (app.create("idle", 30 * MS),
-                                                       [app.create(f"k{i}") for i in range(9)], app.batch(100, "k0")),
+                                                       [app.create(f"k{i}") for i in range(9)],
+                                                       app.batch(100, "k0")),
     "buffers of new sizes": lambda app: allocating(app, lambda step: 4096 + step, True),
     "buffers from the start that are never released": lambda app: (repeat(100, lambda: app.allocate(4096)),
                                                                    app.batch(100)),
-    "a pool that fills early": lambda app: (repeat(20, lambda: app.allocate(4096), app.launch), app.batch(100)),
+    "a pool that fills early": lambda app: (repeat(20, lambda: app.allocate(4096), app.launch),
+                                            app.batch(100)),
     "queries that fail": lambda app: app.fail("clGetDeviceIDs", -1),
     "a short first compile": lambda app: (app.build(reason="absent"), app.batch(1000)),
 }
@@ -215,6 +217,27 @@ def test_waiting_for_a_kernel_is_not_transferring(machine, mode):
     report = machine.json("report", record(machine.work / "trace", script, mode))
     assert report["calls"]["transfer_ns"] == approx(102 * MS, rel=0.03)
     assert report["calls"]["wait_ns"] == report["transfers"][0]["waiting_ns"] == approx(2000 * MS, rel=0.01)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_nor_is_waiting_for_a_kernel_of_another_queue(machine, mode):
+    def script(app):
+        for _ in range(100):
+            app.launch(run=20 * MS)
+            app.free_at[2] = app.free_at[1]
+            app.transfer(4, "read", queue=2)
+    report = machine.json("report", record(machine.work / "trace", script, mode))
+    assert report["calls"]["transfer_ns"] < 2 * MS and report["findings"] == []
+
+
+def test_small_transfers_are_blamed_on_their_own_site(machine):
+    def script(app):
+        for origin, size, count in (1, 10**8, 10), (3, 64, 10000):
+            app.trace.add("stack", app.now, pid=app.pid, origin=origin, weight=1,
+                          frames=f"{origin}1 - /app\n")
+            repeat(count, lambda: app.transfer(size, origin=origin))
+    finding, = findings(machine, script)
+    assert [(site["offset"], site["calls"]) for site in finding["sites"]] == [("0x30", 10000)]
 
 
 def test_bypassed_builds_are_a_finding_with_their_reasons_remedy(machine):

@@ -50,12 +50,39 @@ int main(int argc, char **argv) {
 }
 """
 
+FORKING = """
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static void *mark(void *for_ever) {
+    do nvtxRangePushA("loading"), nvtxRangePop(); while (for_ever);
+    return NULL;
+}
+int main(void) {
+    pthread_t thread;
+    int status = 0;
+    mark(NULL);
+    pthread_create(&thread, NULL, mark, &thread);
+    for (int i = 0; i < 100 && status == 0; i++) {
+        if (fork() == 0)
+            alarm(60), mark(NULL), _exit(0);
+        wait(&status);
+    }
+    return status != 0;
+}
+"""
+
 
 @pytest.fixture
 def marked(machine):
+    return compiled(machine, MARKED)
+
+
+def compiled(machine, source):
     headers = next(DEPS.glob("nvtx-c/**/nvtx3/nvToolsExt.h")).parent.parent
     subprocess.run(["gcc", f"-I{ROOT}", f"-I{headers}", "-xc", "-", "-o", "marked", "-lOpenCL", "-ldl"],
-                   input=MARKED, text=True, cwd=machine.work, check=True)
+                   input=source, text=True, cwd=machine.work, check=True)
     return "./marked"
 
 
@@ -68,8 +95,9 @@ def test_the_c_headers(machine, marked):
     printed = machine.clshim("trace", "-o", "trace", "--", marked, HOSTILE, 2)
     assert printed.stdout == machine.alone(marked, HOSTILE, 2).stdout and "solver: step" in printed.stderr
     report = machine.json("report", "trace")
-    assert rows(report) == {(None, "whole"): (1, 21), (None, "before OpenCL"): (2, 0), ("solver", "step"): (3, 9),
-                            (None, HOSTILE): (3, 15), (None, "grüß € \U0001f600"): (1, 10)}
+    assert rows(report) == {(None, "whole"): (1, 21), (None, "before OpenCL"): (2, 0),
+                            ("solver", "step"): (3, 9), (None, HOSTILE): (3, 15),
+                            (None, "grüß € \U0001f600"): (1, 10)}
     assert report["ranges"][0]["total_ns"] > report["duration_ns"] + 0.3e9
 
     timeline = json.loads(machine.clshim("timeline", "trace", "-o", "-").stdout)["traceEvents"]
@@ -90,8 +118,9 @@ def test_an_open_range_survives_more_early_ones_than_are_kept(machine, marked):
 
 @pytest.mark.needs("nvtx-c")
 def test_another_tool_is_not_displaced(machine, marked):
-    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", "other.so"], cwd=machine.work, check=True, text=True,
-                   input='int puts(const char *); int InitializeInjectionNvtx2(void *table) { return puts("other"); }')
+    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", "other.so"], cwd=machine.work, check=True,
+                   text=True, input='int puts(const char *);'
+                                    'int InitializeInjectionNvtx2(void *table) { return puts("other"); }')
     printed = machine.clshim("trace", "-o", "trace", "--", marked, "inner", 0,
                              NVTX_INJECTION64_PATH=machine.work / "other.so")
     report = machine.json("report", "trace")
@@ -131,3 +160,9 @@ def test_the_python_package(machine):
     machine.clshim("trace", "-o", "trace", "--", DEPS / "nvtx/bin/python", "-c", SCRIPT)
     assert rows(machine.json("report", "trace")) == {
         (None, "set-up"): (1, 0), ("solver", "step"): (4, 12), (None, "all steps"): (1, 12)}
+
+
+@pytest.mark.needs("nvtx-c")
+def test_a_child_that_is_forked_during_an_early_range_can_make_its_own(machine):
+    done = machine.shimmed(compiled(machine, FORKING), NVTX_INJECTION64_PATH=machine.shim)
+    assert done.returncode == 0

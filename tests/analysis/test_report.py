@@ -242,3 +242,28 @@ def test_the_parts_of_a_rotated_trace_are_read_as_one(machine):
     (["a", "--csv", "out.csv"], "--csv=TABLE"), (["a", "--csv", "--json"], "only one")])
 def test_wrong_usage(machine, arguments, complaint):
     assert complaint in machine.clshim("report", *arguments, status=2).stderr
+
+
+def test_a_process_in_two_traces_has_its_memory_counted_once(machine):
+    for session in range(2):
+        with Trace(machine.work / f"trace/{session}") as trace:
+            trace.add("memory", (1000 + session) * SECOND, pid=7, kind="buffer", handle=1 + session,
+                      bytes=100, live_bytes=100 + 100 * session, number=1 + session)
+    memory = machine.json("report", "trace")["memory"]
+    assert (memory["allocations"], memory["peak_bytes"], memory["live_bytes"]) == (2, 200, 200)
+
+
+@pytest.mark.slow
+def test_what_is_past_a_limit_is_counted_and_said(machine):
+    with Trace(machine.work / "trace") as trace:
+        for number in range(1, 510_001):
+            trace.add("memory", SECOND + number, pid=1 + number % 3, kind="buffer", handle=number,
+                      origin=number)
+        for number in range(50_007):
+            trace.add("range", 2 * SECOND, pid=1 + number % 3, name="open", domain="line\nbreak")
+    report = machine.json("report", "trace")
+    assert report["memory"]["live_allocations"] == 510_000
+    assert [(row["name"], row["domain"], row["count"]) for row in report["ranges"]] == [
+        ("open", "line\nbreak", 50_000)]
+    assert [note.split()[:2] for note in report["notes"]] == [
+        ["310000", "calls"], ["10000", "allocations"], ["7", "ranges"]]

@@ -38,7 +38,8 @@ def places(sites, count="calls"):
     return [(site["function"], site["line"], site[count]) for site in sites]
 
 
-LAUNCHES = [("predict", LINES["predict"], 2000), ("correct", LINES["correct"], 1000), ("main", LINES["rare"], 1)]
+LAUNCHES = [("predict", LINES["predict"], 2000), ("correct", LINES["correct"], 1000),
+            ("main", LINES["rare"], 1)]
 
 
 @on("pocl", "intel")
@@ -47,7 +48,8 @@ def test_functions_lines_bytes_and_counts(machine, lttng, driver):
     kernel, = report["kernels"]
     assert places(kernel["sites"], "launches") == LAUNCHES
     assert {(site["file"], site["estimated"]) for site in report["sites"]} == {(str(SOURCE), False)}
-    assert {(site["kind"], site["line"], site["calls"]) for site in report["sites"] if site["kind"] != "launch"} == {
+    assert {(site["kind"], site["line"], site["calls"])
+            for site in report["sites"] if site["kind"] != "launch"} == {
         ("build", LINES["build"], 1), ("create", LINES["create"], 1), ("wait", LINES["wait"], 1),
         ("allocate", LINES["buffer"], 1), ("allocate", LINES["leak"], 40)}
 
@@ -68,7 +70,8 @@ def test_functions_lines_bytes_and_counts(machine, lttng, driver):
     assert re.search(rf"^launch +2000 .* {re.escape(str(SOURCE))}:{LINES['predict']} in predict$", text, re.M)
     assert "Memory   41 allocated: 103 KiB at the peak, 39.1 KiB live at the end" in text
     assert f"live from {SOURCE}:{LINES['leak']} in main (40 calls, 39.1 KiB)" in text
-    assert f"7 x clSetKernelArg: CL_INVALID_ARG_INDEX (-49)\n   at {SOURCE}:{LINES['argument']} in fail" in text
+    assert ("7 x clSetKernelArg: CL_INVALID_ARG_INDEX (-49)\n"
+            f"   at {SOURCE}:{LINES['argument']} in fail") in text
     assert f"launch,predict,{SOURCE},{LINES['predict']},,,2000," in machine.clshim(
         "report", "trace", "--csv=sites").stdout
 
@@ -124,7 +127,8 @@ def test_a_file_that_cannot_vouch_for_its_lines_gives_offsets(machine, lttng, ch
         compiled(machine, "gcc", "-O2", "-g", *flags, "moved.c")
     report = machine.json("report", "trace")
     sites = report["kernels"][0]["sites"]
-    assert [(site["function"], site["file"], site["line"], site["object"], site["launches"]) for site in sites] == [
+    assert [(site["function"], site["file"], site["line"], site["object"], site["launches"])
+            for site in sites] == [
         (None, None, None, str(app), count) for _, _, count in LAUNCHES]
     found = machine.alone("addr2line", "-e", original, *(site["offset"] for site in sites)).stdout
     assert list(map(int, re.findall(r":(\d+)", found))) == [line for _, line, _ in LAUNCHES]
@@ -176,12 +180,16 @@ SCRIPT = """
 import pyopencl as cl
 context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
-kernel = cl.Program(context, "kernel void k() {}").build().k
+kernel = cl.Program(context, "kernel void k() {}").build().k  # mark: build
 def advance():
     kernel(queue, (1,), None)  # mark: advance
 for _ in range(20):
     advance()
-queue.finish()
+queue.finish()  # mark: wait
+large = cl.Buffer(context, 0, 3 << 20)  # mark: large
+smaller = cl.Buffer(context, 0, 2 << 20)  # mark: smaller
+for _ in range(100):
+    small = cl.Buffer(context, 0, 4)  # mark: small
 """
 
 
@@ -189,9 +197,16 @@ queue.finish()
 def test_a_python_program_gets_its_own_line(machine, lttng):
     script = machine.work / "my script.py"
     script.write_text(SCRIPT)
-    site, = record(machine, lttng, "/usr/bin/python3", script)["kernels"][0]["sites"]
+    report, lines = record(machine, lttng, "/usr/bin/python3", script), lines_of(SCRIPT)
+    site, = report["kernels"][0]["sites"]
     assert (site["function"], site["file"], site["line"], site["launches"]) == (
-        "advance", str(script), lines_of(SCRIPT)["advance"], 20)
+        "advance", str(script), lines["advance"], 20)
+    # PyOpenCL gives up the interpreter's lock for a build and a wait.
+    assert {(site["kind"], site["file"], site["line"], site["bytes"])
+            for site in report["sites"] if site["kind"] in ("build", "wait", "allocate")} == {
+        (kind, str(script), lines[mark], size) for kind, mark, size in [
+            ("build", "build", 0), ("wait", "wait", 0), ("allocate", "large", 3 << 20),
+            ("allocate", "smaller", 2 << 20), ("allocate", "small", 400)]}
 
 
 @pytest.mark.slow

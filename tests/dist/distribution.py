@@ -66,7 +66,7 @@ def with_known_cpu(system, copy):
     for name in "bin", "lib", "lib64", "sbin", "usr":
         (copy / name).symlink_to(system / name)
     shutil.copytree(system / "etc", copy / "etc", symlinks=True,
-                    ignore=lambda folder, names: [name for name in names if not is_public(Path(folder, name))])
+                    ignore=lambda folder, names: [one for one in names if not is_public(Path(folder, one))])
     shutil.copy(program("libknown-cpu.so"), copy / "etc")
     (copy / "etc/ld.so.preload").write_text("/etc/libknown-cpu.so\n")
     return copy

@@ -74,5 +74,6 @@ def test_the_shim_exports_only_what_it_interposes(machine):
     opencl = {name for name in symbols if re.fullmatch(r"cl[A-Z]\w+@OPENCL_\d\.\d", name)}
     assert "clBuildProgram@OPENCL_1.0" in opencl
     assert {name.split("@")[0] for name in symbols if name not in opencl} == {
-        "clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "clDeinitLayer", "InitializeInjectionNvtx2",
+        "clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "clDeinitLayer",
+        "InitializeInjectionNvtx2",
         "dlsym", "close", "close_range", "closefrom", "chdir", "fchdir", "__asan_default_options"}

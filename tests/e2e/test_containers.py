@@ -139,14 +139,15 @@ def test_wait_uploads_only_what_the_application_would_have(machine, readonly, up
         assert forms(machine) == ["binary"] and len(server.names()) == uploads
 
 
-@pytest.mark.parametrize("lack", [{"CLSHIM_REMOTE": None}, {"CLSHIM_REMOTE_READONLY": "on"}], ids=str)
-def test_wait_without_the_remote_leaves_the_upload(machine, lack):
+def test_wait_without_the_remote_leaves_the_upload(machine):
     with Redis(machine.root / "redis") as server:
         machine.env |= {"CLSHIM_REMOTE": server.url(),
                         "CLSHIM_REMOTE_KEY_FILE": make_key_file(machine.root / "key")}
         run(machine, 4, "_exit")
-        assert "1 left to upload" in machine.clshim("wait", **lack).stderr
-        assert forms(machine) == ["binary"] and not server.names()
+        for lack in ({"CLSHIM_REMOTE": server.url(":wrong@")}, {"CLSHIM_REMOTE": None},
+                     {"CLSHIM_REMOTE_READONLY": "on"}, {"CLSHIM_REMOTE": server.url(":wrong@")}):
+            assert "1 left to upload" in machine.clshim("wait", **lack).stderr
+            assert forms(machine) == ["binary"] and not server.names()
         assert machine.clshim("wait").stderr == ""
         assert len(server.names()) == 1 and not list(machine.cache.glob("pending/*"))
 

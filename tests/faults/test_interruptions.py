@@ -53,6 +53,12 @@ def test_a_miss_and_a_hit_fit_on_a_small_stack(machine, pose):
     assert "build: hit" in machine.log.read_text()
 
 
+def test_taking_a_stack_fits_on_a_small_stack(machine, lttng):
+    with lttng.session() as session:
+        same_as_alone(fake.pose(machine, "unknown"), APP, "small-stack", **lttng.variables())
+    assert session.events("stack")
+
+
 def test_exit_from_a_signal_handler_during_builds(machine):
     done = fake.use(machine).shimmed(APP, "exit-from-handler", FAKE_REPORT=None, CLSHIM_LOG=None)
     assert (done.stdout, done.stderr) == ("400 ended, status 0\n", "")

@@ -58,6 +58,7 @@ CASES = {
     "s3-floods-an-error": (says(b"HTTP/1.1 500 No\r\n\r\n", then=b"x" * 65536), "status 500"),
     "s3-throttles": (s3_error(503, "SlowDown"), "throttles"),
     "s3-is-elsewhere": (s3_error(301, "PermanentRedirect"), "AWS_REGION"),
+    "s3-has-just-moved": (s3_error(307, "TemporaryRedirect"), "AWS_REGION"),
     "s3-wants-another-region": (s3_error(400, "AuthorizationHeaderMalformed"), "AWS_REGION"),
     "s3-has-an-old-token": (s3_error(400, "ExpiredToken"), "have expired"),
     "s3-has-a-bad-token": (s3_error(400, "InvalidToken"), "refuses AWS_SESSION_TOKEN"),
@@ -120,6 +121,28 @@ def test_with_sync_a_server_that_never_takes_an_upload_does_not_hold_up_the_exit
 
     with impostor("http", misses_then_stalls) as server:
         assert fleet.fresh(server.url, *PROGRAMS, CLSHIM_STORE="sync").log.count("in time") == 1
+
+
+def test_a_throttled_upload_is_not_taken_for_a_lack_of_rights(fleet):
+    with Nginx(fleet.root / "nginx", rules="if ($request_method = PUT) { return 429; }") as nginx:
+        assert "remote: off" in fleet.fresh(nginx.url(), 1).log
+        status, advice = fleet.doctor(nginx.url())
+    assert status == 1 and "throttles" in advice and "READONLY" not in advice
+
+
+def test_a_read_only_node_doubts_a_server_that_is_not_s3(fleet):
+    with impostor("s3", says(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")) as server:
+        advice = fleet.doctor(server.url, CLSHIM_REMOTE_READONLY=1, **server.variables)[1]
+    assert "does not answer as S3 does" in advice
+
+
+def test_a_server_that_falls_silent_after_a_hit_is_not_blamed_for_its_access_list(fleet):
+    with Redis(fleet.root / "redis") as redis:
+        fleet.fresh(redis.url(), 1)
+        value = redis.cli("GET", *redis.names())[:-1]
+    with impostor("redis", says(b":%d\r\n" % len(value), b"$%d\r\n%s\r\n" % (len(value), value))) as server:
+        run = fleet.fresh(server.url, 1)
+    assert run.compiles == 0 and "closed the connection" in run.log and "EXPIRE" not in run.log
 
 
 def test_a_full_redis_still_gives_what_it_has(fleet):

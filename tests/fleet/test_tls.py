@@ -31,6 +31,7 @@ def test_the_variables_name_an_authority(fleet, unstarted):
         assert fleet.shares(url, 1, SSL_CERT_FILE=certificate, CURL_CA_BUNDLE=other)
         assert fleet.shares(url, 2, SSL_CERT_FILE=other, CURL_CA_BUNDLE=f"'{certificate}'\r")
         assert fleet.shares(url, 3, SSL_CERT_DIR=hashed_folder(fleet.root / "hashed", certificate))
+        assert fleet.shares(url, 4, SSL_CERT_FILE=fleet.root / "missing", CURL_CA_BUNDLE=certificate)
 
 
 @pytest.mark.parametrize("flaw, reason", [

@@ -150,8 +150,8 @@ def test_buffers_images_and_shared_memory(machine, lttng, driver):
     """The buffer lives on in its sub-buffer, and the image has a second reference."""
     events = only("memory", record(machine.use(driver), lttng, "host", "trace_memory", "kinds")[1])
     assert [(e.kind, e.bytes, e.released, e.live_bytes) for e in events] == [
-        ("buffer", 8192, 0, 8192), ("image", 4096, 0, 12288), ("buffer", 8192, 1, 4096), ("svm", 100, 0, 4196),
-        ("svm", 200, 0, 4396), ("svm", 100, 1, 4296), ("svm", 200, 1, 4096)]
+        ("buffer", 8192, 0, 8192), ("image", 4096, 0, 12288), ("buffer", 8192, 1, 4096),
+        ("svm", 100, 0, 4196), ("svm", 200, 0, 4396), ("svm", 100, 1, 4296), ("svm", 200, 1, 4096)]
 
 
 def test_a_session_may_want_only_failures(machine, lttng):
@@ -162,8 +162,8 @@ def test_a_session_may_want_only_failures(machine, lttng):
         ("error", "clRetainEvent", -58)]
 
 
-@on("pocl", "intel", "rusticl")
-@pytest.mark.parametrize("scenario", ["release-early", "release-late"])
+@on("pocl", "intel", "rusticl", "rusticl25")
+@pytest.mark.parametrize("scenario", ["early", "late", "in-callback"])
 def test_device_timing_keeps_no_buffer_from_its_destructor(machine, lttng, driver, scenario):
     alone = machine.use(driver).alone(program("trace_memory"), scenario).stdout
     assert record(machine, lttng, "device", "trace_memory", scenario)[0] == alone == "destroyed\n"
@@ -178,3 +178,9 @@ def test_the_shims_own_time_is_known_from_the_first_launch(machine, lttng):
     """Here it comes after many transfers."""
     launches = only("launch", record(machine, lttng, "host", "trace_commands")[1])
     assert len(launches) == 5 and all(launch.shim_ns > 0 for launch in launches)
+
+
+def test_a_child_that_is_forked_while_a_stack_is_taken_can_open_a_library(machine, lttng):
+    with lttng.session(events="clshim:*") as session:
+        machine.shimmed(program("trace_forks"), **lttng.variables())
+    assert any(path.stat().st_size > 100_000 for path in session.folder.rglob("*"))

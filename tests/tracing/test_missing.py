@@ -79,7 +79,7 @@ def test_nested_traces_both_record(user):
     ("not-registered", f"LTTNG_HOME=/nowhere {APP} lost 2"),
     ("not-registered", f"mkdir other; LTTNG_HOME=$PWD/other clshim trace -o inner {APP} lost 2"),
     ("no-provider", f"mkdir a; cp libclshim.so a; CLSHIM_CACHE=off LD_PRELOAD=a/libclshim.so {APP} lost 2"),
-    ("forked", f"{APP} parent 2 fork"),
+    ("forked", f"{APP} parent 2 fork"), ("forked", f"{APP} parent 2 fork-to-build"),
     ("outlived", f"mkfifo never; {{ {APP} early 2 <>never 2>&1 & }} | head -n 1")])
 def test_a_process_that_is_not_recorded_whole_is_counted(user, cause, script):
     done = user.trace("-o", "t", "sh", "-c", f"{APP} whole 1; {script}")

@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "tools/analysis/model/document.h"
 #include "tools/analysis/model/summary.h"
+#include "tools/analysis/read/logbook.h"
 #include "tools/analysis/render/comparison.h"
 #include "tools/commands/commands.h"
 #include "tools/common/quantity.h"
@@ -77,11 +78,8 @@ static json_t *load_saved_report(const char *path)
     return report;
 }
 
-/* Part of a trace would pass for an improvement, so a damaged one gives NULL too. */
-static json_t *load_report(const char *path)
+static json_t *read_trace(const char *path)
 {
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return load_saved_report(path);
     struct profile *profile = profile_read(path);
     if (!profile)
         return NULL;
@@ -89,6 +87,18 @@ static json_t *load_report(const char *path)
     bool whole = playback_conclude(&profile->totals);
     profile_free(profile);
     return whole ? json_incref(report) : NULL;
+}
+
+/* Part of a trace would pass for an improvement, so a damaged or shortened one gives NULL too. */
+static json_t *load_report(const char *path)
+{
+    json_auto_t *report =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? load_saved_report(path) : read_trace(path);
+    if (!logbook_is_cut_short(report))
+        return json_incref(report);
+    logbook_say_missing(report);
+    cli_fail("%s holds only a part of its run, and cannot be compared", path);
+    return NULL;
 }
 
 int command_diff(int argc, char **argv)

@@ -193,15 +193,19 @@ static void check_cache(struct findings *findings)
 
 static void check_remote(struct findings *findings)
 {
-    struct buffer message = {0};
-    bool well = remote_check(&message);
+    struct buffer message = {0}, doubts = {0};
+    bool well = remote_check(&message, &doubts);
     if (settings.remote)
-        find(findings, well ? OK : PROBLEM, NULL, "%s", buffer_span(&message).data);
+        find(findings,
+             !well         ? PROBLEM
+             : doubts.size ? WARNING
+                           : OK,
+             NULL, "%s%s", buffer_span(&message).data, doubts.size ? buffer_span(&doubts).data : "");
     buffer_free(&message);
+    buffer_free(&doubts);
 }
 
-/* Returns NULL if one of the providers loads. Otherwise it returns why the first does not, as a text to free.
- */
+/* NULL if one of the providers loads. Otherwise why the first does not, as a text to free. */
 static char *try_providers(void)
 {
     static const char *const files[] = {TRACE_PROVIDER_FILES};

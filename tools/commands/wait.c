@@ -126,7 +126,9 @@ static bool finish_queue(uint64_t deadline)
                 "application had\n",
                 batch.left_over);
     if (batch.uploads_left)
-        fprintf(stderr, "clshim: %zu left to upload: run this again with the application's remote\n",
+        fprintf(stderr,
+                "clshim: %zu left to upload: run this again with the application's remote, which `clshim "
+                "doctor` checks\n",
                 batch.uploads_left);
     batch_reset(&batch);
     return in_time;

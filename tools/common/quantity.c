@@ -29,8 +29,8 @@ static bool parse(const char *text, const struct unit *units, size_t count, doub
 
 bool quantity_parse_duration(const char *text, double bare_ns, double *ns)
 {
-    const struct unit units[] = {{"", bare_ns}, {"ns", 1},  {"us", 1e3},  {"µs", 1e3},
-                                 {"ms", 1e6},   {"s", 1e9}, {"min", 60e9}};
+    const struct unit units[] = {{"", bare_ns}, {"ns", 1},   {"us", 1e3},   {"µs", 1e3},  {"ms", 1e6},
+                                 {"s", 1e9},    {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
     return parse(text, units, COUNT_OF(units), ns);
 }
 

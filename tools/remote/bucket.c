@@ -28,12 +28,10 @@ static const char *read_credentials(struct bucket *bucket)
     bucket->session_token = variable("AWS_SESSION_TOKEN");
     if (!bucket->key_id || !bucket->secret_key)
         return "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; profiles and instance roles are not read, "
-               "but "
-               "`aws configure export-credentials --format env` prints their credentials";
+               "but `aws configure export-credentials --format env` prints their credentials";
     if (!is_like("^[!-~]+$", bucket->key_id) || !is_like("^[!-~]*$", bucket->session_token ?: ""))
         return "AWS_ACCESS_KEY_ID or AWS_SESSION_TOKEN has a space, a line break or another stray character "
-               "in "
-               "it; copy it again";
+               "in it; copy it again";
     return NULL;
 }
 

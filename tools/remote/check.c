@@ -10,10 +10,7 @@ static const struct digest probe_key;
 
 static void add_address(const struct server *server, struct buffer *message)
 {
-    const struct setting *setting = settings_table;
-    while (setting->value != &settings.remote)
-        setting++;
-    settings_show(setting, message);
+    settings_show_remote(message);
     if (server->route)
         buffer_printf(message, " at %s", server->route);
 }
@@ -49,18 +46,18 @@ static bool keeps_a_probe(struct server *server, const struct secret *secret, co
 }
 
 /* Adds what may be wrong with a server that works. */
-static void add_doubts(struct server *server, const char *name, struct buffer *message)
+static void add_doubts(struct server *server, const char *name, struct buffer *doubts)
 {
     /* A 403, which is a missing object on some servers and a lack of rights on others. */
     if (settings.remote_readonly && *server->problem)
-        buffer_printf(message, ". If nothing is ever fetched: %s", server->problem);
+        buffer_printf(doubts, ". If nothing is ever fetched: %s", server->problem);
     pace_start(&server->pace, PACE_TIMEOUT);
     if (server->protocol->renew && settings.remote_expiry &&
         server->protocol->renew(server, name) != SERVER_DONE)
-        buffer_printf(message, ". But %s", server->problem);
+        buffer_printf(doubts, ". But %s", server->problem);
 }
 
-static bool check_server(const struct secret *secret, struct buffer *message)
+static bool check_server(const struct secret *secret, struct buffer *message, struct buffer *doubts)
 {
     struct server server;
     struct envelope_name name = envelope_name(secret, probe_key);
@@ -72,7 +69,7 @@ static bool check_server(const struct secret *secret, struct buffer *message)
     if (works) {
         buffer_printf(message, " answers%s; the key's fingerprint is %s",
                       settings.remote_readonly ? " (read-only)" : " and takes uploads", secret->fingerprint);
-        add_doubts(&server, name.text, message);
+        add_doubts(&server, name.text, doubts);
     } else {
         buffer_printf(message, ": %s", server.problem);
     }
@@ -80,7 +77,7 @@ static bool check_server(const struct secret *secret, struct buffer *message)
     return works;
 }
 
-bool remote_check(struct buffer *message)
+bool remote_check(struct buffer *message, struct buffer *doubts)
 {
     if (!settings.remote) {
         buffer_printf(message, "none: CLSHIM_REMOTE is not set");
@@ -92,5 +89,5 @@ bool remote_check(struct buffer *message)
     if (!has_secret)
         buffer_printf(message, "the remote is off: %s", buffer_span(&problem).data);
     buffer_free(&problem);
-    return has_secret && check_server(&secret, message);
+    return has_secret && check_server(&secret, message, doubts);
 }

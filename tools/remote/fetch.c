@@ -144,8 +144,10 @@ static void renew_entry(struct errand *errand)
     if (!server->protocol->renew || !settings.remote_expiry || shared->renewals_off || shared->off)
         return;
     pace_start(&server->pace, PACE_TIMEOUT);
-    if (server->protocol->renew(server, errand->name.text) != SERVER_DONE &&
-        !atomic_exchange(&shared->renewals_off, true))
+    enum server_result result = server->protocol->renew(server, errand->name.text);
+    if (result == SERVER_DOWN)
+        errand_turn_off(errand, server->problem);
+    else if (result == SERVER_REFUSED && !atomic_exchange(&shared->renewals_off, true))
         buffer_printf(&errand->notes, "%s\n", server->problem);
 }
 

@@ -34,6 +34,7 @@ static CURL *new_handle(void)
 {
     CURL *curl = libcurl.easy_init();
     libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_PROXY_CAINFO, trust_host_bundle());
 #if LIBCURL_VERSION_NUM >= 0x075700
     /* Otherwise closing waits for a name lookup that hangs. */
     libcurl.easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
@@ -70,8 +71,12 @@ static CURLcode advance(CURL *curl, struct pace *pace, int fd)
         return end->data.result;
     if (!pace_allows(pace, MAX(bytes_moved(curl), pace->moved) - pace->moved))
         return CURLE_OPERATION_TIMEDOUT;
+    /* The end of a name lookup wakes a descriptor that our forked siblings share, and may drain. */
+    curl_off_t looked_up = 0;
+    libcurl.easy_getinfo(curl, CURLINFO_NAMELOOKUP_TIME_T, &looked_up);
     /* Even an `fd` of -1 is of use: with no descriptor at all, libcurl would not wait. */
-    libcurl.multi_wait(engine, &(struct curl_waitfd){fd, CURL_WAIT_POLLIN, 0}, 1, PACE_STEP_MS, NULL);
+    libcurl.multi_wait(engine, &(struct curl_waitfd){fd, CURL_WAIT_POLLIN, 0}, 1,
+                       looked_up ? PACE_STEP_MS : 1, NULL);
     return CURLE_AGAIN;
 }
 
@@ -158,7 +163,8 @@ CURLcode libcurl_perform(struct server *server)
         CURLcode code = begin(server->connection, trust.choices[i]) ? CURLE_AGAIN : CURLE_OUT_OF_MEMORY;
         while (code == CURLE_AGAIN)
             code = advance(server->connection, &server->pace, -1);
-        if (i + 1 == trust.count || !is_distrust(code) || flaw_in_dates(server->connection))
+        if (i + 1 == trust.count || !(is_distrust(code) || code == CURLE_SSL_CACERT_BADFILE) ||
+            flaw_in_dates(server->connection))
             return code;
     }
 }

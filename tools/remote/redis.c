@@ -35,6 +35,7 @@ static const struct {
     {"NOPERM", SERVER_REFUSED,
      "the server denies this user a command; allow STRLEN and GET on clshim-*, and either SET and DEL or "
      "set CLSHIM_REMOTE_READONLY=on"},
+    {"ERR unknown", SERVER_REFUSED, "the server lacks a command; it needs STRLEN, GET, SET and DEL"},
     {"", SERVER_DOWN, "the server answers with an error; try it with redis-cli"},
 };
 
@@ -210,7 +211,7 @@ static enum server_result redis_renew(struct server *server, const char *name)
     enum server_result result = command(server, &left, "TTL %s", name);
     if (result == SERVER_DONE && left.integer >= 0 && left.integer <= settings.remote_expiry)
         result = command(server, INTEGER, "EXPIRE %s %d", name, settings.remote_expiry);
-    if (result == SERVER_DONE)
+    if (result != SERVER_REFUSED)
         return result;
     return server_fail(
         server, result,

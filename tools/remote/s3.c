@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <string.h>
 
-/* Earlier ones sign neither the session token nor the hash of an upload. */
+/* Earlier ones do not sign the hash of an upload. */
 #define OLDEST_LIBCURL 0x075700
 #if LIBCURL_VERSION_NUM < 0x074b00
 #define CURLOPT_AWS_SIGV4 ((CURLoption)(CURLOPTTYPE_STRINGPOINT + 305))
@@ -28,6 +28,7 @@ static const struct {
     {"InvalidBucketName", "the server does not allow that name for a bucket; check CLSHIM_REMOTE"},
     {"RequestTimeTooSkewed", "this machine's clock is too far from the server's; set it"},
     {"PermanentRedirect", WRONG_REGION},
+    {"TemporaryRedirect", WRONG_REGION},
     {"AuthorizationHeaderMalformed", WRONG_REGION},
     {"IllegalLocationConstraintException", WRONG_REGION},
     {"SlowDown", "the server throttles requests; start fewer nodes at once"},
@@ -64,8 +65,11 @@ static enum server_result interpret_error(struct server *server, const struct we
     /* This is also how a missing object looks to those who may not list the bucket. */
     if (has_code(exchange, "AccessDenied"))
         return server_fail(server, SERVER_ABSENT, "these credentials may not read there; allow s3:GetObject");
-    if (exchange->status == 404 && !is_put)
+    if (has_code(exchange, "NoSuchKey"))
         return SERVER_ABSENT;
+    if (exchange->status == 404 && !is_put)
+        return server_fail(server, SERVER_ABSENT,
+                           "the server does not answer as S3 does; check AWS_ENDPOINT_URL");
     return web_fail(server, exchange, is_put ? SERVER_REFUSED : SERVER_DOWN);
 }
 

@@ -2,7 +2,6 @@
 
 #include "tools/remote/server.h"
 #include "tools/remote/shared.h"
-#include "tools/remote/upload.h"
 
 void service_start(void)
 {
@@ -15,17 +14,7 @@ void service_finish(void)
     shared->finishing = true;
 }
 
-void service_fetch(int client, struct digest key, bool lease)
+bool service_takes_uploads(void)
 {
-    fetch_serve(client, key, lease);
-}
-
-void service_upload(struct digest key)
-{
-    upload_conclude(key, true);
-}
-
-void service_abandon(struct digest key)
-{
-    upload_conclude(key, false);
+    return !shared->off && !shared->uploads_off;
 }

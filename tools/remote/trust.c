@@ -15,7 +15,7 @@ static const char *const host_bundles[] = {
 
 #define HOST_FOLDER "/etc/ssl/certs"
 
-static const char *host_bundle(void)
+const char *trust_host_bundle(void)
 {
     for (size_t i = 0; i < COUNT_OF(host_bundles); i++) {
         if (access(host_bundles[i], R_OK) == 0)
@@ -64,7 +64,7 @@ struct trust trust_find(const char *variable)
     add(&trust, trust.choices[0].file, folder);
     /* People add an authority to the host's bundle and not to its folder. */
     if (!has_file)
-        add(&trust, host_bundle(), NULL);
+        add(&trust, trust_host_bundle(), NULL);
     trust.count = MAX(trust.count, 1);
     return trust;
 }

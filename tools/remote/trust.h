@@ -21,3 +21,5 @@ struct trust {
 
 /* `variable` is NULL, or one more that may name a file. */
 struct trust trust_find(const char *variable);
+/* The file of the host's own authorities, or NULL. */
+const char *trust_host_bundle(void);

@@ -31,7 +31,7 @@ static void put(struct errand *errand, struct span envelope)
                       envelope.size);
 }
 
-void upload_conclude(struct digest key, bool built)
+static void conclude(struct digest key, bool built)
 {
     struct errand errand;
     struct buffer envelope = {0};
@@ -49,4 +49,14 @@ void upload_conclude(struct digest key, bool built)
     shared_remove_lease(key);
     errand_end(&errand);
     buffer_free(&envelope);
+}
+
+void upload_entry(struct digest key)
+{
+    conclude(key, true);
+}
+
+void upload_abandon(struct digest key)
+{
+    conclude(key, false);
 }

@@ -3,5 +3,7 @@
 
 #include "base/digest.h"
 
-/* If it was `built`, uploads our own entry for the key, where that is allowed. Then gives up any lease. */
-void upload_conclude(struct digest key, bool built);
+/* Uploads our own entry for the key, unless the remote is off or read-only. Then gives up any lease. */
+void upload_entry(struct digest key);
+/* Only gives up the lease. */
+void upload_abandon(struct digest key);

@@ -22,6 +22,15 @@ static size_t give_bytes(char *room, size_t size, size_t count, void *context)
     return size;
 }
 
+/* libcurl sends an upload again if a connection that it kept has been closed. */
+static int go_back(void *context, curl_off_t offset, int origin)
+{
+    struct transfer *transfer = context;
+    struct span all = transfer->exchange->upload;
+    transfer->unsent = span_of(all.data + offset, all.size - (size_t)offset);
+    return CURL_SEEKFUNC_OK;
+}
+
 static size_t take_bytes(char *bytes, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
@@ -52,6 +61,7 @@ enum server_result web_open(struct server *server)
         return SERVER_DOWN;
     libcurl.easy_setopt(server->connection, CURLOPT_USERAGENT, "clshim/" CLSHIM_VERSION);
     libcurl.easy_setopt(server->connection, CURLOPT_READFUNCTION, give_bytes);
+    libcurl.easy_setopt(server->connection, CURLOPT_SEEKFUNCTION, go_back);
     libcurl.easy_setopt(server->connection, CURLOPT_WRITEFUNCTION, take_bytes);
     return SERVER_DONE;
 }
@@ -69,6 +79,7 @@ enum server_result web_perform(struct server *server, struct web_exchange *excha
     libcurl.easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)exchange->upload.size);
     libcurl.easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)exchange->limit);
     libcurl.easy_setopt(curl, CURLOPT_READDATA, &transfer);
+    libcurl.easy_setopt(curl, CURLOPT_SEEKDATA, &transfer);
     libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
     CURLcode code = libcurl_perform(server);
     libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &exchange->status);
@@ -83,8 +94,15 @@ enum server_result web_perform(struct server *server, struct web_exchange *excha
     return code == CURLE_OK || cut_short || refused ? SERVER_DONE : libcurl_fail(server, code);
 }
 
+static bool is_throttling(long status)
+{
+    return status == 429 || status == 503;
+}
+
 static const char *fix_for(long status)
 {
+    if (is_throttling(status))
+        return "it is overloaded, or throttles requests";
     switch (status) {
     case 301 ... 308:
         return "redirects are not followed, so name the final address";
@@ -99,9 +117,6 @@ static const char *fix_for(long status)
         return "allow the method there (nginx: dav_methods PUT)";
     case 413:
         return "raise the server's limit on uploads (nginx: client_max_body_size 128m)";
-    case 429:
-    case 503:
-        return "it is overloaded, or throttles requests";
     case 507:
         return "the server is full";
     default:
@@ -112,6 +127,7 @@ static const char *fix_for(long status)
 enum server_result web_fail(struct server *server, const struct web_exchange *exchange,
                             enum server_result result)
 {
+    result = is_throttling(exchange->status) ? SERVER_DOWN : result;
     return server_fail(server, result, "the server answers %s with status %ld; %s%s",
                        exchange->upload.data ? "PUT" : "GET", exchange->status, fix_for(exchange->status),
                        result == SERVER_REFUSED ? ", or set CLSHIM_REMOTE_READONLY=on" : "");

@@ -7,6 +7,7 @@
 #include "store/store.h"
 #include "tools/common/cli.h"
 #include "tools/remote/service.h"
+#include "tools/remote/upload.h"
 #include "tools/worker/jobs.h"
 #include "tools/worker/workshop.h"
 
@@ -59,6 +60,12 @@ static bool is_foreign(const struct batch *batch, struct span job)
            (batch->realm != BATCH_ANY_REALM && batch->realm != fields_number(job, JOB_REALM));
 }
 
+/* `clshim wait` may lack the application's remote or its keys, and then leaves the upload for another try. */
+static bool can_upload(const struct batch *batch)
+{
+    return remote_takes_uploads() && (batch->realm != BATCH_ANY_REALM || service_takes_uploads());
+}
+
 static bool is_due(const struct batch *batch, struct span job)
 {
     enum job_kind kind = fields_number(job, JOB_KIND);
@@ -67,7 +74,7 @@ static bool is_due(const struct batch *batch, struct span job)
     if (kind == JOB_NATIVE)
         return batch->haste == WORKER_HASTE_ALL || process == batch->application ||
                batch_process_has_ended(process);
-    return kind != JOB_UPLOAD || remote_takes_uploads();
+    return kind != JOB_UPLOAD || can_upload(batch);
 }
 
 static struct digest site_of(struct span job)
@@ -141,12 +148,12 @@ static void leave_upload(struct digest key, struct span job)
     buffer_free(&rest);
 }
 
-/* Unless the application has left a newer one meanwhile. `clshim wait` may lack the application's remote. */
+/* Unless the application has left a newer one meanwhile. */
 static void retire_job(const struct batch *batch, struct digest key, struct span file)
 {
     struct buffer now = {0};
     if (store_read_pending(key, &now) && span_equal(buffer_span(&now), file)) {
-        if (batch->uploads && !remote_takes_uploads())
+        if (batch->uploads && !can_upload(batch))
             leave_upload(key, entry_body(file));
         else
             store_remove_pending(key);
@@ -178,7 +185,7 @@ static void sort_out(const struct batch *batch, struct batch_item *item)
     bool stays =
         batch->haste == WORKER_HASTE_CONTAINER ? is_binary : batch->haste == WORKER_HASTE_SYNC && is_large;
     if ((stays || is_large) && store_has(key))
-        service_upload(key);
+        upload_entry(key);
     item->progress = stays ? ENDED : WAITING;
 }
 

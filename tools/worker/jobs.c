@@ -8,7 +8,7 @@
 #include "recipe/reproduce.h"
 #include "store/store.h"
 #include "store/usage.h"
-#include "tools/remote/service.h"
+#include "tools/remote/upload.h"
 #include "tools/worker/copies.h"
 #include "tools/worker/detour.h"
 #include "tools/worker/native.h"
@@ -50,7 +50,7 @@ bool jobs_store(struct buffer *entry, struct digest key, const struct quirks *qu
     claim_drop(&claim);
     buffer_free(&old);
     if (stored && !fields_number(entry_body(buffer_span(entry)), RECORD_REFUSED))
-        service_upload(key);
+        upload_entry(key);
     if (stored && usage_is_over_limit())
         usage_prune(settings.cache_max_size, 0);
     return stored;
@@ -145,7 +145,7 @@ enum reason jobs_run(struct digest key, struct span job, struct site *site)
              !fields_number(body, RECORD_TRIED))
         failure = add_native(key, job, &entry, site);
     else
-        service_upload(key);
+        upload_entry(key);
     buffer_free(&entry);
     return failure;
 }

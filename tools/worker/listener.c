@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "store/usage.h"
+#include "tools/remote/fetch.h"
 #include "tools/remote/service.h"
+#include "tools/remote/upload.h"
 #include "tools/worker/batch.h"
 #include "tools/worker/schedule.h"
 
@@ -21,7 +23,7 @@
 #define TICK_MS 500
 #define SLOT_TICK_MS 50
 #define MAX_WAITING 256
-#define MAX_HELPERS (SERVICE_MAX_LINGERING + 16)
+#define MAX_HELPERS (FETCH_MAX_LINGERING + 16)
 #define MESSAGE_MAX 256
 
 static struct {
@@ -69,11 +71,11 @@ static pid_t start_helper(const struct worker_message *message, int client)
     if (child != 0)
         return child;
     if (message->request == WORKER_FETCH)
-        service_fetch(client, message->key, message->number);
+        fetch_serve(client, message->key, message->number);
     else if (message->request == WORKER_UPLOAD)
-        service_upload(message->key);
+        upload_entry(message->key);
     else if (message->request == WORKER_ABANDON)
-        service_abandon(message->key);
+        upload_abandon(message->key);
     else
         usage_prune(settings.cache_max_size, 0);
     _exit(EXIT_SUCCESS);

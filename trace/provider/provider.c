@@ -19,6 +19,8 @@ static int32_t pid;
 static struct trace_caller (*ask_for_caller)(void);
 static THREAD_LOCAL int32_t cached_tid;
 static __thread sigset_t mask_before_fork;
+/* Taking a stack holds a lock of the dynamic linker's, which a forked child would never get. */
+static pthread_rwlock_t no_fork = PTHREAD_RWLOCK_INITIALIZER;
 
 static int32_t tid(void)
 {
@@ -34,11 +36,22 @@ static inline uint32_t origin_of(const void *subject)
                                                                : 0;
 }
 
+/* Calls that differ much in size or time get origins of their own, so that a site is not charged with a share
+ * of another's. */
+static const void *by_magnitude(const char *kind, uint64_t amount)
+{
+    return (const void *)((uintptr_t)kind + ((uintptr_t)__builtin_clzll(amount | 1) / 2 << 48));
+}
+
 __attribute__((noinline)) static uint64_t emit_stack(uint32_t origin, uint32_t weight)
 {
     KEEP_ERRNO;
     uint64_t started = clock_now();
-    char *frames = stack_describe(ask_for_caller().address), *script = script_describe();
+    if (pthread_rwlock_tryrdlock(&no_fork) != 0)
+        return 0;
+    char *frames = stack_describe(ask_for_caller().address);
+    pthread_rwlock_unlock(&no_fork);
+    char *script = script_describe();
     struct trace_stack event = {weight, frames ? frames : "", script ? script : "", clock_now() - started};
     sampling_note(origin, &event);
     tracepoint(clshim, stack, &event, pid, tid(), origin);
@@ -64,11 +77,11 @@ static uint64_t sample(uint32_t origin)
 
 EMITTER(device, 0)
 EMITTER(range, 0)
-EMITTER(transfer, origin_of(event->kind))
+EMITTER(transfer, origin_of(by_magnitude(event->kind, event->bytes)))
 EMITTER(wait, origin_of(event->kind))
-EMITTER(build, origin_of(event->step))
+EMITTER(build, origin_of(by_magnitude(event->step, event->host_ns)))
 EMITTER(kernel_create, origin_of(NULL))
-EMITTER(memory, event->released ? 0 : origin_of(event->kind))
+EMITTER(memory, event->released ? 0 : origin_of(by_magnitude(event->kind, event->bytes)))
 EMITTER(error, origin_of(event->call))
 
 #if LTTNG_UST_IS_2_12
@@ -152,12 +165,14 @@ static uint64_t emit_launch(const struct trace_launch *event)
 
 static void before_fork(void)
 {
+    pthread_rwlock_wrlock(&no_fork);
     lttng_ust_before_fork(&mask_before_fork);
 }
 
 static void after_fork_in_parent(void)
 {
     lttng_ust_after_fork_parent(&mask_before_fork);
+    pthread_rwlock_unlock(&no_fork);
 }
 
 /* lttng_ust_after_fork_child would register the child with the daemon, which takes milliseconds, or seconds
@@ -168,6 +183,7 @@ static void after_fork_in_child(void)
     lttng_ust_after_fork_parent(&mask_before_fork);
     lttng_ust_urcu_before_fork();
     lttng_ust_urcu_after_fork_child();
+    pthread_rwlock_init(&no_fork, NULL);
 }
 
 __attribute__((constructor)) static void on_load(void)

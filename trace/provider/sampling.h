@@ -1,9 +1,9 @@
 /* Decides which calls get a stack.
  *
  * Calls are sorted into origins by what is free to know: the return address, the depth of the stack, and the
- * kernel or kind. Each origin is sampled by itself, so a rare one is not lost among frequent ones. Its first
- * calls all get a stack, and later ones by chance, ever more rarely: no period in the application can hide a
- * stack. */
+ * kernel or kind. Each origin is sampled by itself, so a rare origin is not lost among frequent ones. Its
+ * first calls all get a stack, and later ones by chance, ever more rarely: no period in the application can
+ * hide a stack. */
 #pragma once
 
 #include "trace/events.h"

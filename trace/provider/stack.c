@@ -23,8 +23,7 @@ struct walk {
         const ElfW(Nhdr) * build_id;
     } objects[MOST_FRAMES];
     unsigned count;
-    /* A bit for each MiB of addresses that has a frame, modulo 4 GiB. A process may have hundreds of objects.
-     */
+    /* A bit for each MiB that has a frame, modulo 4 GiB, since a process may have hundreds of objects. */
     uint64_t regions[REGIONS / 64];
     unsigned skipped;
     bool reached_first;

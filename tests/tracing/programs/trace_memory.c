@@ -28,8 +28,10 @@ static void kinds(void)
     CHECK(clFinish(app.queue));
 }
 
-static void CL_CALLBACK on_completion(cl_event event, cl_int state, void *unused)
+static void CL_CALLBACK on_completion(cl_event event, cl_int state, void *buffer)
 {
+    if (buffer)
+        CHECK(clReleaseMemObject(buffer));
     completed = true;
 }
 
@@ -46,7 +48,7 @@ static bool comes_true(atomic_bool *flag)
 }
 
 /* Makes no call that waits, or asks about an event. */
-static void destructor(bool releases_early)
+static void destructor(const char *release)
 {
     cl_program program = app_build(&app, "kernel void k(global int *out) { *out = 1; }", NULL);
     cl_kernel kernel = app_kernel(program, "k");
@@ -55,15 +57,16 @@ static void destructor(bool releases_early)
     CHECK(clSetMemObjectDestructorCallback(buffer, on_destruction, NULL));
     CHECK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     CHECK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, (size_t[]){1}, NULL, 1, &gate, &event));
-    CHECK(clSetEventCallback(event, CL_COMPLETE, on_completion, NULL));
+    CHECK(clSetEventCallback(event, CL_COMPLETE, on_completion,
+                             strcmp(release, "in-callback") == 0 ? buffer : NULL));
     CHECK(clReleaseEvent(event));
     CHECK(clReleaseKernel(kernel));
-    if (releases_early)
+    if (strcmp(release, "early") == 0)
         CHECK(clReleaseMemObject(buffer));
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
     CHECK(clFlush(app.queue));
     app_check(!comes_true(&completed), "waiting for the kernel");
-    if (!releases_early)
+    if (strcmp(release, "late") == 0)
         CHECK(clReleaseMemObject(buffer));
     puts(comes_true(&destroyed) ? "destroyed" : "alive");
 }
@@ -95,6 +98,6 @@ int main(int argc, char **argv)
     else if (strcmp(argv[1], "queues") == 0)
         queues();
     else
-        destructor(strcmp(argv[1], "release-early") == 0);
+        destructor(argv[1]);
     return 0;
 }

@@ -10,7 +10,7 @@ void rule_small_transfers(const struct profile *profile, struct charge *charge)
         uint64_t count = kind->small.count;
         if (!count)
             continue;
-        charge_add(charge, &kind->calls, count, kind->small.ns,
+        charge_add(charge, &kind->small_calls, count, kind->small.ns,
                    "%s: %" PRIu64 " transfers of %s on average, at %s each", kind->name, count,
                    cli_size((uint64_t)(kind->small_bytes / (double)count)).text,
                    cli_duration(sum_mean(kind->small)).text);

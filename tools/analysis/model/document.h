@@ -29,3 +29,9 @@ const char *document_text(const json_t *object, const char *path);
 struct cli_text document_duration(const json_t *object, const char *path);
 struct cli_text document_count(const json_t *object, const char *path);
 struct cli_text document_size(const json_t *object, const char *path);
+
+/* For sorting a document's rows. */
+static inline int document_larger_first(double left, double right)
+{
+    return (left < right) - (left > right);
+}

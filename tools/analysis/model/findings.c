@@ -24,8 +24,7 @@ static const struct rule {
      "device."},
     {"sync-after-every-launch", rule_sync_after_every_launch, RULES_HABIT, 0.1, false, TALLY_LAUNCHES,
      "Enqueue many commands and wait once. An in-order queue keeps their order without clFinish; read "
-     "results "
-     "without blocking, or less often."},
+     "results without blocking, or less often."},
     {"first-launch", rule_first_launch, 1, 0.1, true, TALLY_LAUNCHES,
      "Keep the cache between runs. Otherwise launch each kernel once during start-up, with the local size "
      "that it will use, and leave that launch out of timings."},
@@ -75,8 +74,7 @@ static double steady_ns(const struct profile *profile)
 
 static int by_time(const void *a, const void *b)
 {
-    double left = ((const struct evidence *)a)->ns, right = ((const struct evidence *)b)->ns;
-    return (left < right) - (left > right);
+    return document_larger_first(((const struct evidence *)a)->ns, ((const struct evidence *)b)->ns);
 }
 
 static const char *tone_of(double share)

@@ -1,6 +1,6 @@
 #include "tools/analysis/model/memory.h"
 
-/* In one process. Further ones are counted, but not followed. */
+/* In one trace. Further ones are counted, but not followed. */
 #define MOST_LIVE 500000
 #define MOST_SIZES 100000
 /* Fewer allocations from one origin are buffers that were made when they were first needed. */
@@ -38,13 +38,16 @@ void memory_free(struct memory *memory)
     tally_free(&memory->growth_calls);
 }
 
-static void release(struct memory_history *history, const struct trace_memory *event)
+static void release(struct memory *memory, struct memory_history *history, const struct trace_memory *event)
 {
-    g_hash_table_remove(history->live, event->handle);
+    if (g_hash_table_remove(history->live, event->handle))
+        memory->followed--;
+    else if (history->live_beyond)
+        history->live_beyond--;
     struct released *released = g_hash_table_lookup(history->released, GSIZE_TO_POINTER(event->bytes));
-    if (!released && g_hash_table_size(history->released) < MOST_SIZES)
-        g_hash_table_insert(history->released, GSIZE_TO_POINTER(event->bytes),
-                            released = g_new0(struct released, 1));
+    if (!released && memory->sizes < MOST_SIZES)
+        memory->sizes += g_hash_table_insert(history->released, GSIZE_TO_POINTER(event->bytes),
+                                             released = g_new0(struct released, 1));
     if (released)
         *released = (struct released){released->count + 1, event->host_ns};
 }
@@ -59,8 +62,11 @@ static void allocate(struct memory *memory, struct memory_history *history, cons
     kind->bytes += bytes;
     histogram_add(&kind->host, event->host_ns);
     tally_add(&kind->calls, live->origin, (double)event->host_ns, bytes);
-    if (g_hash_table_size(history->live) < MOST_LIVE)
-        g_hash_table_insert(history->live, (void *)event->handle, g_memdup(live, sizeof *live));
+    if (memory->followed < MOST_LIVE)
+        memory->followed +=
+            g_hash_table_insert(history->live, (void *)event->handle, g_memdup(live, sizeof *live));
+    else
+        history->live_beyond++;
     struct released *released = g_hash_table_lookup(history->released, GSIZE_TO_POINTER(event->bytes));
     if (released && released->count) {
         double ns = (double)(event->host_ns + released->latest_ns);
@@ -81,13 +87,21 @@ void memory_add(struct memory *memory, struct memory_history *history, const str
     /* Threads write their events in any order. The numbers start again after an exec. */
     if (event->number > history->latest_number || event->number == 1) {
         history->latest_number = event->number;
+        memory->live_bytes += event->live_bytes - history->live_bytes;
         history->live_bytes = event->live_bytes;
     }
-    history->peak_bytes = MAX(history->peak_bytes, event->live_bytes + (event->released ? event->bytes : 0));
+    uint64_t peak = MAX(history->peak_bytes, event->live_bytes + (event->released ? event->bytes : 0));
+    memory->peak_bytes += peak - history->peak_bytes;
+    history->peak_bytes = peak;
     if (event->released)
-        release(history, event);
+        release(memory, history, event);
     else
         allocate(memory, history, event, &(struct live){origin, event->bytes, event->host_ns, launches});
+}
+
+static struct origin *whole_origin(const struct live *live)
+{
+    return live->origin ? live->origin->whole : NULL;
 }
 
 /* By origin: the live allocations that were made after the first launch, and after how many launches. */
@@ -96,9 +110,9 @@ static GHashTable *count_late(const GList *all)
     GHashTable *by_origin = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (; all; all = all->next) {
         const struct live *live = all->data;
-        struct late *late = g_hash_table_lookup(by_origin, live->origin);
+        struct late *late = g_hash_table_lookup(by_origin, whole_origin(live));
         if (!late)
-            g_hash_table_insert(by_origin, live->origin,
+            g_hash_table_insert(by_origin, whole_origin(live),
                                 late = g_memdup(&(struct late){.first = UINT64_MAX}, sizeof *late));
         late->count += live->launches_before > 0;
         late->first = MIN(late->first, live->launches_before);
@@ -111,21 +125,24 @@ void memory_end_process(struct memory *memory, struct memory_history *history, u
 {
     if (!history->live)
         return;
-    memory->peak_bytes += history->peak_bytes;
-    memory->live_bytes += history->live_bytes;
-    memory->live_allocations += g_hash_table_size(history->live);
+    memory->live_allocations += g_hash_table_size(history->live) + history->live_beyond;
+    memory->not_followed += history->live_beyond;
     g_autoptr(GList) all = g_hash_table_get_values(history->live);
     g_autoptr(GHashTable) by_origin = count_late(all);
     for (const GList *link = all; link; link = link->next) {
         const struct live *live = link->data;
-        const struct late *late = g_hash_table_lookup(by_origin, live->origin);
+        const struct late *late = g_hash_table_lookup(by_origin, whole_origin(live));
         tally_add(&memory->live_calls, live->origin, (double)live->ns, (double)live->bytes);
-        if (late->count >= LEAST_GROWTH && late->latest > late->first && 2 * late->latest >= launches) {
+        if (live->launches_before && late->count >= LEAST_GROWTH && late->latest > late->first &&
+            2 * late->latest >= launches) {
             sum_add(&memory->growth, (double)live->ns);
             memory->growth_bytes += (double)live->bytes;
             tally_add(&memory->growth_calls, live->origin, (double)live->ns, (double)live->bytes);
         }
     }
+    memory->followed -= g_hash_table_size(history->live);
+    memory->sizes -= g_hash_table_size(history->released);
     g_hash_table_destroy(history->live);
     g_hash_table_destroy(history->released);
+    *history = (struct memory_history){.live_bytes = history->live_bytes, .peak_bytes = history->peak_bytes};
 }

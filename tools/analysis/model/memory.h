@@ -11,6 +11,8 @@ struct memory {
     uint64_t live_bytes;
     uint64_t live_allocations;
     struct tally live_calls;
+    /* The live allocations that are not in `live_calls`. */
+    uint64_t not_followed;
     /* Allocations of a size that the process had released, with the time of that release. */
     struct sum again;
     double again_bytes;
@@ -19,12 +21,16 @@ struct memory {
     struct sum growth;
     double growth_bytes;
     struct tally growth_calls;
+    /* What all histories hold now. */
+    size_t followed;
+    size_t sizes;
 };
 
-/* One process's. Zero-initialised, it is empty. */
+/* One process's, through all its traces. Zero-initialised, it is empty. */
 struct memory_history {
     GHashTable *live;
     GHashTable *released;
+    uint64_t live_beyond; /* allocations for which `live` had no room */
     uint64_t latest_number;
     uint64_t live_bytes;
     uint64_t peak_bytes;

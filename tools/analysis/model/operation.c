@@ -1,5 +1,7 @@
 #include "tools/analysis/model/operation.h"
 
+#include "tools/analysis/model/document.h"
+
 #include <math.h>
 
 #define OTHERS "(others)"
@@ -14,13 +16,15 @@ static void free_operation(void *data)
     tally_free(&operation->calls);
     tally_free(&operation->first.calls);
     tally_free(&operation->creations);
+    tally_free(&operation->small_calls);
     g_free(operation->name);
+    g_free(operation->domain);
     g_free(operation);
 }
 
 struct operations operations_new(void)
 {
-    return (struct operations){g_hash_table_new(g_str_hash, g_str_equal),
+    return (struct operations){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                g_ptr_array_new_with_free_func(free_operation)};
 }
 
@@ -30,24 +34,33 @@ void operations_free(struct operations *operations)
     g_ptr_array_unref(operations->all);
 }
 
-struct operation *operations_find(struct operations *operations, const char *name)
+static struct operation *find(struct operations *operations, const char *key, const char *name,
+                              const char *domain)
 {
-    struct operation *operation = g_hash_table_lookup(operations->by_name, name);
-    if (!operation && operations->all->len >= OPERATIONS_MOST)
-        operation = g_hash_table_lookup(operations->by_name, name = OTHERS);
+    struct operation *operation = g_hash_table_lookup(operations->by_name, key);
+    if (!operation && operations->all->len >= OPERATIONS_MOST) {
+        operation = g_hash_table_lookup(operations->by_name, key = name = OTHERS);
+        domain = NULL;
+    }
     if (!operation) {
         operation = g_new0(struct operation, 1);
         operation->name = g_strdup(name);
-        g_hash_table_insert(operations->by_name, operation->name, operation);
+        operation->domain = g_strdup(domain);
+        g_hash_table_insert(operations->by_name, g_strdup(key), operation);
         g_ptr_array_add(operations->all, operation);
     }
     return operation;
 }
 
-struct operation *operations_find_pair(struct operations *operations, const char *first, const char *second)
+struct operation *operations_find(struct operations *operations, const char *name)
 {
-    g_autofree char *name = g_strconcat(first, "\n", second, NULL);
-    return operations_find(operations, name);
+    return find(operations, name, name, NULL);
+}
+
+struct operation *operations_find_in(struct operations *operations, const char *name, const char *domain)
+{
+    g_autofree char *key = g_strdup_printf("%zu %s%s", strlen(name), name, domain);
+    return find(operations, key, name, *domain ? domain : NULL);
 }
 
 static double cost(const struct operation *operation)
@@ -61,8 +74,8 @@ static double cost(const struct operation *operation)
 static int by_cost(const void *a, const void *b)
 {
     const struct operation *left = *(void *const *)a, *right = *(void *const *)b;
-    return (cost(left) < cost(right)) - (cost(left) > cost(right))
- ?: (left->count < right->count) - (left->count > right->count) ?: strcmp(left->name, right->name);
+    return document_larger_first(cost(left), cost(right))
+               ?: document_larger_first((double)left->count, (double)right->count) ?: strcmp(left->name, right->name);
 }
 
 void operations_sort(struct operations *operations)

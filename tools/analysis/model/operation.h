@@ -1,6 +1,5 @@
 /* The figures of one kernel name, one kind of transfer, wait or allocation, one reason of builds, one failure
- * or one range, over all processes.
- */
+ * or one range, over all processes. */
 #pragma once
 
 #include "base/reasons.h"
@@ -48,9 +47,11 @@ struct operation {
     enum outcome outcome;
     enum reason reason;
 
-    /* Failures, whose name is the call's and a line with the status. Ranges' names have a line with the
-     * domain. */
+    /* Failures. */
     int32_t status;
+
+    /* Ranges. */
+    char *domain;
     uint64_t launches;
 
     /* Transfers, and allocations' bytes. */
@@ -61,6 +62,7 @@ struct operation {
     /* Small ones that had no other work to wait for. */
     struct sum small;
     double small_bytes;
+    struct tally small_calls;
 
     /* Kernels. */
     struct first_launches first;
@@ -99,8 +101,8 @@ struct operations operations_new(void);
 void operations_free(struct operations *operations);
 /* Adds it if it is new. */
 struct operation *operations_find(struct operations *operations, const char *name);
-/* For a row that two texts name together. They are joined by a line break. */
-struct operation *operations_find_pair(struct operations *operations, const char *first, const char *second);
+/* The same for rows that may share a name, and are told apart by a second text, which becomes `domain`. */
+struct operation *operations_find_in(struct operations *operations, const char *name, const char *domain);
 /* The most costly first, and last the kernels that were never launched. */
 void operations_sort(struct operations *operations);
 

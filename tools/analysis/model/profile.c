@@ -42,11 +42,13 @@ struct process_state {
     struct profile_process row;
     /* A rough device time of the commands that sampling left out. */
     double unsampled_ns;
+    struct memory_history memory_history;
     /* The rest belongs to the current trace. */
     struct span_of_time active;
+    /* Allocations and failures may come long before or after the work, and count only if there is none. */
+    struct span_of_time other_calls;
     GHashTable *devices;
     struct build_history build_history;
-    struct memory_history memory_history;
     struct transfer_history transfer_history;
     struct process_origins origins;
     /* Whether it has launched since it last waited. */
@@ -162,19 +164,21 @@ static void count_transfer(struct profile *profile, const struct trace_transfer 
     histogram_add(&kind->host, transfer->host_ns);
     struct batch *batch = &enqueue(command, kind, false)->batch;
     batch->has_large_transfer |= transfer->bytes > PROFILE_SMALL_TRANSFER;
-    bool waited_for_work = transfer->blocking && (batch->launches || batch->has_large_transfer);
+    struct process_state *process = command->queue->process->state;
+    bool behind_launches = batch->launches || process->kernels_may_run;
+    bool waited_for_work = transfer->blocking && (behind_launches || batch->has_large_transfer);
     if (transfer->bytes > 0 && transfer->bytes <= PROFILE_SMALL_TRANSFER && !waited_for_work) {
         sum_add(&kind->small, (double)transfer->host_ns);
         kind->small_bytes += (double)transfer->bytes;
+        tally_add(&kind->small_calls, origin, (double)transfer->host_ns, (double)transfer->bytes);
     }
-    struct process_state *process = command->queue->process->state;
-    double own_ns = transfers_own_ns(&process->transfer_history, transfer, batch->launches > 0);
+    double own_ns = transfers_own_ns(&process->transfer_history, transfer, behind_launches);
     transfers_follow(&profile->round_trips, &process->transfer_history, transfer, origin, own_ns,
                      process->row.spending.launches);
     command->bytes = transfer->bytes;
     if (!transfer->blocking)
         return;
-    if (batch->launches || process->kernels_may_run) {
+    if (behind_launches) {
         command->blocked_ns = transfer->host_ns;
         command->waiting_ns = floor((double)transfer->host_ns - own_ns);
         count_as_waiting(profile, command, command->waiting_ns);
@@ -211,7 +215,7 @@ static void count_error(struct profile *profile, const struct trace_error *error
 {
     char status[16];
     snprintf(status, sizeof status, "%d", error->status);
-    struct operation *failure = operations_find_pair(&profile->errors, error->call, status);
+    struct operation *failure = operations_find_in(&profile->errors, error->call, status);
     failure->status = error->status;
     failure->count++;
     tally_add(&failure->calls, origin, 0, 0);
@@ -226,7 +230,9 @@ static void on_call(void *context, const struct event *event, struct process *pr
     struct origin *origin = origins_play(profile->origins, &state->origins, event);
     double ns = (double)(event->end - event->begin);
     enum activity_kind activity = ACTIVITY_BUILD;
-    stretch(&state->active, event->begin, event->end);
+    bool is_work = event->kind != TRACE_EVENT_MEMORY && event->kind != TRACE_EVENT_ERROR &&
+                   event->kind != TRACE_EVENT_STACK;
+    stretch(is_work ? &state->active : &state->other_calls, event->begin, event->end);
     switch (event->kind) {
     case TRACE_EVENT_LAUNCH:
         count_launch(profile, &event->launch, spending, command, origin);
@@ -240,6 +246,7 @@ static void on_call(void *context, const struct event *event, struct process *pr
         break;
     case TRACE_EVENT_WAIT:
         count_wait(profile, event, queue ? queue->state : state->latest_queue, origin);
+        state->kernels_may_run &= event->flush;
         spending->wait_ns += ns;
         activity = ACTIVITY_WAIT;
         break;
@@ -271,7 +278,7 @@ static void on_call(void *context, const struct event *event, struct process *pr
 static void on_range(void *context, struct process *process, const struct range *range)
 {
     struct operation *row =
-        operations_find_pair(&((struct profile *)context)->ranges, range->name, range->domain);
+        operations_find_in(&((struct profile *)context)->ranges, range->name, range->domain);
     row->count++;
     row->launches += range->launches;
     histogram_add(&row->host, (uint64_t)(range->end - range->begin));
@@ -371,6 +378,7 @@ static void on_process_end(void *context, struct process *process)
         spending->device_busy_ns += coverage_take(&device->busy);
         spending->device_span_ns += device->timed ? (double)(device->active.end - device->active.begin) : 0;
     }
+    state->active = state->active.end ? state->active : state->other_calls;
     spending->duration_ns += (double)(state->active.end - state->active.begin);
     profile->begin = MIN(profile->begin, state->active.begin);
     profile->end = MAX(profile->end, state->active.end);
@@ -378,7 +386,8 @@ static void on_process_end(void *context, struct process *process)
     memory_end_process(&profile->memory, &state->memory_history, spending->launches);
     origins_end_process(&state->origins);
     g_hash_table_destroy(state->devices);
-    *state = (struct process_state){.row = state->row, .unsampled_ns = state->unsampled_ns};
+    *state = (struct process_state){
+        .row = state->row, .unsampled_ns = state->unsampled_ns, .memory_history = state->memory_history};
 }
 
 /* Sets `timing`, and returns the estimated device time of the commands that have none. */

@@ -104,9 +104,8 @@ void rule_failed_calls(const struct profile *profile, struct charge *charge)
     for (guint i = 0; i < profile->errors.all->len; i++) {
         const struct operation *failure = profile->errors.all->pdata[i];
         if (!g_str_has_prefix(failure->name, "clGet"))
-            charge_add(charge, &failure->calls, failure->count, 0, "%.*s: %" PRIu64 " x %s (%d)",
-                       (int)strcspn(failure->name, "\n"), failure->name, failure->count,
-                       status_name(failure->status), failure->status);
+            charge_add(charge, &failure->calls, failure->count, 0, "%s: %" PRIu64 " x %s (%d)", failure->name,
+                       failure->count, status_name(failure->status), failure->status);
     }
     charge->ns = profile->builds.failed_ns;
     charge->message =

@@ -5,17 +5,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* How likely a frame is to be the line that the user can change. The first frame of the best rank wins. */
-enum rank {
-    RANK_LOADER,
-    RANK_LIBRARY,
-    RANK_WITHOUT_LINE,
-    RANK_SCRIPT,
-    RANK_OWN_LINE,
+/* How likely a frame is to be the line that the user can change. The first frame of the best merit wins. */
+enum merit {
+    MERIT_LOADER,
+    MERIT_LIBRARY,
+    MERIT_WITHOUT_LINE,
+    MERIT_SCRIPT,
+    MERIT_OWN_LINE,
 };
 
 struct frame {
-    enum rank rank;
+    enum merit merit;
     struct site site;
 };
 
@@ -103,11 +103,11 @@ static struct symbols *open_file(struct sites *sites, const char *file, const ch
 static struct frame name_frame(struct sites *sites, uint64_t offset, const char *file)
 {
     const char *path = strchr(file, ' ') ? strchr(file, ' ') + 1 : "";
-    struct frame frame = {RANK_LOADER,
+    struct frame frame = {MERIT_LOADER,
                           {.object = *path ? g_intern_string(path) : NULL, .offset = *path ? offset - 1 : 0}};
     if (!*path || matches(path, loaders))
         return frame;
-    frame.rank = matches(path, installed) ? RANK_LIBRARY : RANK_WITHOUT_LINE;
+    frame.merit = matches(path, installed) ? MERIT_LIBRARY : MERIT_WITHOUT_LINE;
     struct symbols *symbols = open_file(sites, file, path);
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct symbol));
     if (symbols)
@@ -120,8 +120,10 @@ static struct frame name_frame(struct sites *sites, uint64_t offset, const char 
     }
     if (frame.site.symbol.file)
         frame.site = (struct site){.symbol = frame.site.symbol};
-    if (frame.rank != RANK_LIBRARY)
-        frame.rank = is_binding ? RANK_LIBRARY : frame.site.symbol.file ? RANK_OWN_LINE : RANK_WITHOUT_LINE;
+    if (frame.merit != MERIT_LIBRARY)
+        frame.merit = is_binding               ? MERIT_LIBRARY
+                      : frame.site.symbol.file ? MERIT_OWN_LINE
+                                               : MERIT_WITHOUT_LINE;
     return frame;
 }
 
@@ -176,16 +178,16 @@ const struct site *sites_find(struct sites *sites, const struct trace_stack *sta
     unsigned depth = 0;
     *is_caller = false;
     struct span rest = span_of_text(stack->frames), file, offsets, offset;
-    while (best.rank != RANK_OWN_LINE && span_split(&rest, "\n", &file) && take_word(&file, &offsets)) {
-        for (; best.rank != RANK_OWN_LINE && span_split(&offsets, ",", &offset); depth++) {
+    while (best.merit != MERIT_OWN_LINE && span_split(&rest, "\n", &file) && take_word(&file, &offsets)) {
+        for (; best.merit != MERIT_OWN_LINE && span_split(&offsets, ",", &offset); depth++) {
             const struct frame *frame = find_frame(sites, offset, file);
-            if (frame->rank > best.rank) {
+            if (frame->merit > best.merit) {
                 best = *frame;
                 *is_caller = depth == 0;
             }
         }
     }
-    if (best.rank < RANK_SCRIPT && find_in_script(stack->script, &best.site))
+    if (best.merit < MERIT_SCRIPT && find_in_script(stack->script, &best.site))
         *is_caller = false;
     struct site *site = g_hash_table_lookup(sites->all, &best.site);
     if (!site) {

@@ -117,21 +117,10 @@ static json_t *describe_reason(const struct operation *reason)
     return object;
 }
 
-/* The two texts of operations_find_pair. A first text may hold line breaks of its own. */
-static json_t *describe_pair(const struct operation *operation, const char *first_key, const char *second_key)
-{
-    const char *name = operation->name, *end = strrchr(name, '\n') ?: strchr(name, '\0');
-    json_t *object = json_object();
-    set(object, first_key, cli_json_text(span_of(name, (size_t)(end - name))));
-    set(object, second_key, *end && end[1] ? text(end + 1) : json_null());
-    set_count(object, "count", operation->count);
-    return object;
-}
-
 static json_t *describe_error(const struct operation *failure)
 {
-    json_t *object = describe_pair(failure, "call", "status");
-    set(object, "status", json_integer(failure->status));
+    json_t *object = json_pack("{s:o, s:i}", "call", text(failure->name), "status", failure->status);
+    set_count(object, "count", failure->count);
     set(object, "status_name", json_string(status_name(failure->status)));
     set(object, "sites", tally_sites(&failure->calls, TALLY_BY_TIME));
     return object;
@@ -139,7 +128,9 @@ static json_t *describe_error(const struct operation *failure)
 
 static json_t *describe_range(const struct operation *range)
 {
-    json_t *object = describe_pair(range, "name", "domain");
+    json_t *object = json_pack("{s:o, s:o?}", "name", text(range->name), "domain",
+                               range->domain ? text(range->domain) : NULL);
+    set_count(object, "count", range->count);
     set_number(object, "total_ns", range->host.total);
     set_number(object, "median_ns", histogram_median(&range->host));
     set_count(object, "launches", range->launches);
@@ -204,9 +195,8 @@ static void add_sites(GPtrArray *all, const char *kind, const struct tally *call
 
 static int by_time(const void *a, const void *b)
 {
-    double left = document_number(*(json_t *const *)a, "total_ns"),
-           right = document_number(*(json_t *const *)b, "total_ns");
-    return (left < right) - (left > right);
+    return document_larger_first(document_number(*(json_t *const *)a, "total_ns"),
+                                 document_number(*(json_t *const *)b, "total_ns"));
 }
 
 static json_t *describe_sites(const struct profile *profile)
@@ -335,6 +325,12 @@ static json_t *notes_on(const struct profile *profile, const json_t *kernels)
     note_count(
         notes, origins_count_changed_files(profile->origins),
         "files of code are gone, were rebuilt or have no build ID, so their sites are given as offsets.");
+    note_count(notes, origins_count_calls_without(profile->origins),
+               "calls have no site: the trace has more origins than are followed.");
+    note_count(notes, profile->memory.not_followed,
+               "allocations are in no site's live memory: more were live at once than are followed.");
+    note_count(notes, totals->ranges.forgotten,
+               "ranges are left out: more were open at once than are followed.");
     if (profile->timing == TIMING_SAMPLED)
         json_array_append_new(notes, json_string("Only some commands have device times; totals marked ~ are "
                                                  "extrapolated from them."));

@@ -51,21 +51,20 @@ void tally_free(struct tally *tally)
 static void divide_among_sites(GHashTable **by_site, struct amount amount)
 {
     static const struct site unknown;
-    const struct origin *origin = amount.key;
+    const struct origin *single = amount.key, *origin = single->whole;
+    if (single != origin && single->site) {
+        add(by_site, single->site, &amount, 1);
+        return;
+    }
     bool all_seen = origin->stacks == origin->calls;
-    if (!origin->stacks)
-        add(by_site, &unknown, &amount, 1);
-    amount.estimated = origin->parts->len == 1 ? !origin->is_caller && !all_seen
+    amount.estimated = origin->parts->len <= 1 ? !origin->is_caller && !all_seen
                                                : !all_seen || amount.calls < (double)origin->calls;
+    if (!origin->stacks)
+        add(by_site, origin->site ?: &unknown, &amount, 1);
     for (guint i = 0; i < origin->parts->len; i++) {
         const struct origin_part *part = &g_array_index(origin->parts, struct origin_part, i);
         add(by_site, part->site, &amount, part->weight / origin->weight);
     }
-}
-
-static int larger_first(double left, double right)
-{
-    return (left < right) - (left > right);
 }
 
 static int in_order(const void *a, const void *b, void *order)
@@ -73,14 +72,14 @@ static int in_order(const void *a, const void *b, void *order)
     const struct amount *left = a, *right = b;
     const struct site *one = left->key, *other = right->key;
     enum tally_order by = *(enum tally_order *)order;
-    int first = by == TALLY_BY_TIME    ? larger_first(left->ns, right->ns)
-                : by == TALLY_BY_BYTES ? larger_first(left->bytes, right->bytes)
+    int first = by == TALLY_BY_TIME    ? document_larger_first(left->ns, right->ns)
+                : by == TALLY_BY_BYTES ? document_larger_first(left->bytes, right->bytes)
                                        : 0;
-    first = first ?: larger_first(left->calls, right->calls);
+    first = first ?: document_larger_first(left->calls, right->calls);
     first = first ?: g_strcmp0(one->symbol.file, other->symbol.file);
     return first
-               ?: larger_first((double)other->offset + other->symbol.line,
-                               (double)one->offset + one->symbol.line);
+               ?: document_larger_first((double)other->offset + other->symbol.line,
+                                        (double)one->offset + one->symbol.line);
 }
 
 static json_t *text_or_null(const char *text)

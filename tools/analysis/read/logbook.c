@@ -89,8 +89,9 @@ bool logbook_write(int fd, const struct logbook *logbook)
         if (logbook->gaps[gap])
             json_object_set_new(missing, gaps[gap].cause, json_integer((json_int_t)logbook->gaps[gap]));
     }
-    json_auto_t *content = json_pack("{s:o, s:I, s:o}", "missing", missing, "ranks",
-                                     (json_int_t)logbook->ranks, "cpu", describe_cpu(logbook->cpu));
+    json_auto_t *content =
+        json_pack("{s:o, s:I, s:I, s:o}", "missing", missing, "ranks", (json_int_t)logbook->ranks,
+                  "ranks_on_host", (json_int_t)logbook->ranks_on_host, "cpu", describe_cpu(logbook->cpu));
     char text[FILE_SIZE];
     memset(text, ' ', sizeof text);
     json_dumpb(content, text, sizeof text, 0);
@@ -130,7 +131,13 @@ void logbook_add(struct logbook *sum, const char *path)
         add_number(&sum->gaps[gap_named(cause)], count);
     keep_largest(&sum->ranks, json_object_get(content, "ranks"));
     add_number(&sum->cpu.used_ns, json_object_get(cpu, "used_ns"));
-    add_number(&sum->cpu.others_ns, json_object_get(cpu, "others_ns"));
+    /* Each rank of a host has measured all the work on it, the other ranks' too. */
+    uint64_t host_ns = 0;
+    add_number(&host_ns, json_object_get(cpu, "used_ns"));
+    add_number(&host_ns, json_object_get(cpu, "others_ns"));
+    host_ns /= (uint64_t)MAX(json_integer_value(json_object_get(content, "ranks_on_host")), 1);
+    sum->hosts_ns = MIN(sum->hosts_ns + host_ns, LARGEST_NUMBER);
+    sum->cpu.others_ns = MAX(sum->hosts_ns, sum->cpu.used_ns) - sum->cpu.used_ns;
     add_number(&sum->cpu.user_ns, json_object_get(cpu, "user_ns"));
     keep_largest(&sum->cpu.probe_ns, json_object_get(cpu, "probe_ns"));
     keep_largest(&sum->cpu.probe_p10_ns, json_object_get(cpu, "probe_p10_ns"));
@@ -157,4 +164,16 @@ bool logbook_say_missing(const json_t *description)
     for (size_t i = 0; i < json_array_size(missing); i++)
         cli_fail("%s", json_string_value(json_object_get(json_array_get(missing, i), "message")));
     return json_array_size(missing) > 0;
+}
+
+bool logbook_is_cut_short(const json_t *description)
+{
+    const json_t *missing = json_object_get(description, "missing");
+    for (size_t i = 0; i < json_array_size(missing); i++) {
+        enum gap gap =
+            gap_named(json_string_value(json_object_get(json_array_get(missing, i), "cause")) ?: "");
+        if (gap == GAP_DISK_FULL || gap == GAP_WRITING_FAILED)
+            return true;
+    }
+    return false;
 }

@@ -41,7 +41,10 @@ struct logbook {
     uint64_t gaps[GAP_COUNT];
     /* Of the whole job; 0 outside one. */
     uint64_t ranks;
+    uint64_t ranks_on_host;
     struct cpu_time cpu;
+    /* In a sum: the CPU time of all work on the hosts. */
+    uint64_t hosts_ns;
 };
 
 /* Makes a folder this run's own, by creating its logbook. That says "unfinished" until it is written again,
@@ -54,3 +57,5 @@ void logbook_add(struct logbook *sum, const char *path);
 json_t *logbook_describe(const struct logbook *logbook);
 /* Prints what such a description says is missing, and returns whether anything is. */
 bool logbook_say_missing(const json_t *description);
+/* Whether it says that a recording stopped while the application ran on. */
+bool logbook_is_cut_short(const json_t *description);

@@ -104,7 +104,7 @@ static void begin_process(struct player *player, struct known_process *known, co
 static void play_range(struct player *player, struct known_process *known, const struct event *event)
 {
     struct range range;
-    known->ranges = known->ranges ?: ranges_new();
+    known->ranges = known->ranges ?: ranges_new(&player->totals->ranges);
     if (ranges_play(known->ranges, event, &range) && player->visitor->range)
         player->visitor->range(player->context, &known->process, &range);
 }

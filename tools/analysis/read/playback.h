@@ -69,6 +69,7 @@ struct playback_totals {
     uint64_t repeated_events;
     /* Commands whose device times the shim wanted and lost. */
     uint64_t untimed_commands;
+    struct range_counts ranges;
     /* Texts: the traces that were not read to their end. */
     GPtrArray *problems;
     /* The report's keys "missing" and "cpu". */

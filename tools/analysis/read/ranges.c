@@ -3,8 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
-/* In one process. Past this, the oldest open range is forgotten. */
-#define MOST_OPEN 100000
+/* In all processes. Past this, a process forgets its oldest open range for each new one. */
+#define MOST_OPEN 50000
 
 struct thread {
     uint64_t launches;
@@ -22,6 +22,7 @@ struct open_range {
 };
 
 struct ranges {
+    struct range_counts *counts;
     uint64_t launches;
     GHashTable *threads;
     GHashTable *started;
@@ -29,9 +30,10 @@ struct ranges {
     struct open_range *ended;
 };
 
-struct ranges *ranges_new(void)
+struct ranges *ranges_new(struct range_counts *counts)
 {
     struct ranges *ranges = g_new0(struct ranges, 1);
+    ranges->counts = counts;
     ranges->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     ranges->started = g_hash_table_new(g_int64_hash, g_int64_equal);
     return ranges;
@@ -59,6 +61,7 @@ static bool end(struct ranges *ranges, struct open_range *open, int64_t time, st
 {
     if (!open)
         return false;
+    ranges->counts->open--;
     g_queue_unlink(&ranges->open, &open->in_process);
     if (open->thread)
         g_queue_unlink(&open->thread->pushed, &open->in_thread);
@@ -80,8 +83,8 @@ bool ranges_end_one(struct ranges *ranges, int64_t time, struct range *ended)
 static void begin(struct ranges *ranges, const struct event *event, struct thread *thread)
 {
     const struct trace_range *from = &event->range;
-    if (ranges->open.length >= MOST_OPEN)
-        ranges_end_one(ranges, 0, &(struct range){0});
+    if (ranges->counts->open++ >= MOST_OPEN)
+        ranges->counts->forgotten += ranges_end_one(ranges, 0, &(struct range){0});
     struct open_range *open = g_malloc(sizeof *open + strlen(from->name) + strlen(from->domain) + 2);
     *open = (struct open_range){
         .id = from->id, .thread = thread, .in_process.data = open, .in_thread.data = open};

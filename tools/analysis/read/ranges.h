@@ -14,7 +14,13 @@ struct range {
     uint64_t launches;
 };
 
-struct ranges *ranges_new(void);
+/* Of all processes together. */
+struct range_counts {
+    uint64_t open;
+    uint64_t forgotten;
+};
+
+struct ranges *ranges_new(struct range_counts *counts);
 void ranges_free(struct ranges *ranges);
 void ranges_count_launch(struct ranges *ranges, int32_t tid);
 /* True if the event ends a range whose beginning was seen. */

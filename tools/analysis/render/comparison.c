@@ -36,33 +36,33 @@ static const struct metric per_kernel[] = {
     {"device.p10_ns", "device time, p10", MEASURE_FAST_RUNS},
 };
 
-struct tally {
+struct score {
     struct judge judge;
     json_int_t verdicts[VERDICT_REGRESSED + 1];
 };
 
-static json_t *compare(struct tally *tally, const struct metric *metric, struct pair rows)
+static json_t *compare(struct score *score, const struct metric *metric, struct pair rows)
 {
     json_t *old = document_get(rows.before, metric->path), *new = document_get(rows.after, metric->path);
     double base = json_number_value(old), growth = json_number_value(new) - base;
-    enum verdict verdict = verdict_on(&tally->judge, metric->measure, rows, metric->path);
-    tally->verdicts[verdict]++;
+    enum verdict verdict = verdict_on(&score->judge, metric->measure, rows, metric->path);
+    score->verdicts[verdict]++;
     return json_pack("{s:s, s:O?, s:O?, s:o?, s:b, s:o*}", "metric", metric->path, "before", old, "after",
                      new, "change_percent",
                      json_is_number(new) && base > 0 ? json_real(100 * growth / base) : NULL, "regressed",
                      verdict == VERDICT_REGRESSED, "unsure", verdict == VERDICT_UNSURE ? json_true() : NULL);
 }
 
-static json_t *compare_kernel(struct tally *tally, const json_t *before, const json_t *after)
+static json_t *compare_kernel(struct score *score, const json_t *before, const json_t *after)
 {
     json_t *metrics = json_array();
     for (size_t i = 0; i < COUNT_OF(per_kernel); i++)
-        json_array_append_new(metrics, compare(tally, &per_kernel[i], (struct pair){before, after}));
+        json_array_append_new(metrics, compare(score, &per_kernel[i], (struct pair){before, after}));
     return json_pack("{s:s, s:o}", "name", document_text(after ?: before, "name"), "metrics", metrics);
 }
 
 /* Those of the second report, and then those that only the first has. */
-static json_t *compare_kernels(struct tally *tally, const json_t *before, const json_t *after)
+static json_t *compare_kernels(struct score *score, const json_t *before, const json_t *after)
 {
     json_auto_t *unmatched = json_object();
     json_t *rows = json_array(), *kernel;
@@ -71,11 +71,11 @@ static json_t *compare_kernels(struct tally *tally, const json_t *before, const 
         json_object_set(unmatched, document_text(kernel, "name"), kernel);
     json_array_foreach (after, i, kernel) {
         const char *name = document_text(kernel, "name");
-        json_array_append_new(rows, compare_kernel(tally, json_object_get(unmatched, name), kernel));
+        json_array_append_new(rows, compare_kernel(score, json_object_get(unmatched, name), kernel));
         json_object_del(unmatched, name);
     }
     for (void *each = json_object_iter(unmatched); each; each = json_object_iter_next(unmatched, each))
-        json_array_append_new(rows, compare_kernel(tally, json_object_iter_value(each), NULL));
+        json_array_append_new(rows, compare_kernel(score, json_object_iter_value(each), NULL));
     return rows;
 }
 
@@ -107,9 +107,9 @@ static void note_missing(json_t *notes, const char *side, const json_t *report)
                               json_sprintf("Missing from the %s: %s", side, document_text(gap, "message")));
 }
 
-static json_t *notes_on(const struct tally *tally)
+static json_t *notes_on(const struct score *score)
 {
-    const json_t *before = tally->judge.reports.before, *after = tally->judge.reports.after;
+    const json_t *before = score->judge.reports.before, *after = score->judge.reports.after;
     json_t *notes = json_array();
     if (document_timing(before) != document_timing(after))
         json_array_append_new(
@@ -118,7 +118,7 @@ static json_t *notes_on(const struct tally *tally)
         json_array_append_new(notes, json_string("Events were lost, so counts and totals are too low."));
     note_missing(notes, "first", before);
     note_missing(notes, "second", after);
-    if (tally->verdicts[VERDICT_UNSURE])
+    if (score->verdicts[VERDICT_UNSURE])
         json_array_append_new(
             notes,
             json_string("Figures marked unsure grew by no more than other work on the machine can explain. "
@@ -129,19 +129,19 @@ static json_t *notes_on(const struct tally *tally)
 json_t *comparison_of(const json_t *before, const json_t *after, struct tolerance tolerance)
 {
     struct pair reports = {before, after};
-    struct tally tally = {.judge = verdict_judge(reports, tolerance)};
+    struct score score = {.judge = verdict_judge(reports, tolerance)};
     json_t *overall = json_array();
     for (size_t i = 0; i < COUNT_OF(totals); i++)
-        json_array_append_new(overall, compare(&tally, &totals[i], reports));
+        json_array_append_new(overall, compare(&score, &totals[i], reports));
     json_t *kernels =
-        compare_kernels(&tally, document_get(before, "kernels"), document_get(after, "kernels"));
+        compare_kernels(&score, document_get(before, "kernels"), document_get(after, "kernels"));
     return json_pack("{s:s, s:i, s:s, s:s, s:f, s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o}", "format",
                      "clshim-diff", "version", FORMAT_VERSION, "before", document_text(before, "trace"),
                      "after", document_text(after, "trace"), "threshold_percent", tolerance.percent,
                      "min_time_ns", document_integer(tolerance.ns), "regressions",
-                     tally.verdicts[VERDICT_REGRESSED], "unsure", tally.verdicts[VERDICT_UNSURE], "totals",
+                     score.verdicts[VERDICT_REGRESSED], "unsure", score.verdicts[VERDICT_UNSURE], "totals",
                      overall, "kernels", kernels, "new_findings", findings_only_in(after, before),
-                     "gone_findings", findings_only_in(before, after), "notes", notes_on(&tally));
+                     "gone_findings", findings_only_in(before, after), "notes", notes_on(&score));
 }
 
 static bool is_measured(const json_t *row)

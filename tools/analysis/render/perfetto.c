@@ -1,5 +1,6 @@
 #include "tools/analysis/render/perfetto.h"
 
+#include "tools/analysis/read/logbook.h"
 #include "tools/analysis/read/playback.h"
 #include "tools/analysis/render/output.h"
 #include "tools/common/cli.h"
@@ -82,14 +83,18 @@ static int64_t zero_of(struct writer *writer, const struct process *process)
     return writer->view->align_hosts ? find_host(writer, process)->begin : writer->begin;
 }
 
+/* The caller frees it. */
+static char *quote_once(const char *text)
+{
+    json_auto_t *value = cli_json_text(span_of_text(text));
+    return cli_need_memory(json_dumps(value, JSON_ENCODE_ANY));
+}
+
 static const char *quote(struct writer *writer, const char *text)
 {
     char *quoted = g_hash_table_lookup(writer->quoted, text);
-    if (!quoted) {
-        json_auto_t *value = cli_json_text(span_of_text(text));
-        quoted = cli_need_memory(json_dumps(value, JSON_ENCODE_ANY));
-        g_hash_table_insert(writer->quoted, g_strdup(text), quoted);
-    }
+    if (!quoted)
+        g_hash_table_insert(writer->quoted, g_strdup(text), quoted = quote_once(text));
     return quoted;
 }
 
@@ -253,7 +258,7 @@ static void write_range(void *context, struct process *process, const struct ran
     if (!is_in_view(writer, range->begin - zero, range->end - zero))
         return;
     struct track track = thread_track(writer, process, range->tid);
-    const char *name = quote(writer, range->name);
+    g_autofree char *name = quote_once(range->name);
     writer->slices++;
     begin_point(writer, track, 'b', "range", name, range->begin - zero);
     fprintf(writer->file,
@@ -332,7 +337,9 @@ static bool write_events(struct writer *writer, const char *folder)
             "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
             "{\"ph\":\"M\",\"name\":\"clshim_timeline\",\"pid\":0,\"tid\":0,\"args\":{\"version\":%d}}",
             FORMAT_VERSION);
-    bool whole = playback(folder, &visitor, writer, &totals) && playback_conclude(&totals);
+    bool played = playback(folder, &visitor, writer, &totals);
+    logbook_say_missing(totals.recording);
+    bool whole = played && playback_conclude(&totals);
     fputs("\n]}\n", writer->file);
     if (totals.ctf.discarded_events || totals.ctf.discarded_packets)
         cli_fail("the timeline has gaps: LTTng lost %" PRIu64 " events and %" PRIu64 " whole buffers",
@@ -358,6 +365,7 @@ bool perfetto_write(const char *folder, const struct perfetto_view *view, const 
                             &writer, &totals);
     if (written) {
         g_ptr_array_unref(totals.problems);
+        json_decref(totals.recording);
         writer.file = output_open(path);
         written = writer.file && write_events(&writer, folder);
     }

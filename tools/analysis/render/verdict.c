@@ -82,6 +82,26 @@ static double cost_of_launch(const json_t *row)
            document_number(row, "calls.launch_ns") / fmax(document_number(row, "launches"), 1);
 }
 
+/* The time of all launches, had each taken its kernel's median. */
+static double usual_work(const json_t *report)
+{
+    double ns = 0;
+    const json_t *kernel;
+    size_t i;
+    json_array_foreach (document_get(report, "kernels"), i, kernel)
+        ns += cost_of_launch(kernel) * document_number(kernel, "launches");
+    return ns;
+}
+
+/* More launches are no regression if they are shorter, or others have gone. */
+static enum verdict on_launches(const struct judge *judge, struct pair rows, const char *path)
+{
+    double each = cost_of_launch(rows.before);
+    double more_work = usual_work(judge->reports.after) - usual_work(judge->reports.before);
+    return grew(judge, rows, path, each, 0) && more_work > growth(rows, path) * each / 2 ? VERDICT_REGRESSED
+                                                                                         : VERDICT_FINE;
+}
+
 /* A kernel on a CPU that shares it evenly with other work takes longer each time, but no more CPU time. */
 static bool only_lost_its_share(const struct judge *judge, struct pair kernel)
 {
@@ -143,7 +163,7 @@ enum verdict verdict_on(const struct judge *judge, enum measure measure, struct 
     case MEASURE_MEDIAN:
         return on_time(judge, rows, path, launches, judge->disturbance_ns / launches);
     case MEASURE_LAUNCHES:
-        return grew(judge, rows, path, cost_of_launch(rows.before), 0) ? VERDICT_REGRESSED : VERDICT_FINE;
+        return on_launches(judge, rows, path);
     case MEASURE_FAST_RUNS:
         return on_fast_runs(judge, rows, path);
     case MEASURE_CPU_TIME:

@@ -40,8 +40,8 @@ private_name() {
     echo "$1" | sed 's/\.so/-clshim.so/'
 }
 
-# The worker loads drivers, which must get the host's libraries, so ours have other names. DT_RPATH, unlike
-# DT_RUNPATH, comes before LD_LIBRARY_PATH.
+# The worker loads drivers. Ours have other names, so that the host's libraries are loaded for them too, with
+# any newer functions. DT_RPATH, unlike DT_RUNPATH, comes before LD_LIBRARY_PATH.
 # FILE RPATH
 link_privately() {
     for needed in $(patchelf --print-needed "$1"); do
