@@ -1,6 +1,7 @@
 /* What passes between the shim and the provider library. docs/tracing.md describes each field. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* The sampled mode times a kernel's first few launches, and then one in each run of 256: on NVIDIA, one timed
@@ -30,6 +31,13 @@ struct trace_arguments {
     uint64_t ns;
 };
 
+/* Where the application is in the call that this thread is serving: the return address, and the depth of the
+ * stack. Both are 0 on a thread that serves none. */
+struct trace_caller {
+    uintptr_t address;
+    uintptr_t depth;
+};
+
 struct trace_launch {
     uint64_t seq;
     const char *kernel;
@@ -43,6 +51,10 @@ struct trace_launch {
     struct trace_arguments args;
     uint8_t first;
     int32_t status;
+    /* These are not recorded. They spare the provider three calls. */
+    size_t kernel_size; /* with its NUL */
+    uint64_t returned;
+    struct trace_caller caller;
 };
 
 struct trace_device {
@@ -124,13 +136,6 @@ struct trace_stack {
     const char *frames;
     const char *script;
     uint64_t shim_ns;
-};
-
-/* Where the application is in the call that this thread is serving: the return address, and the depth of the
- * stack. Both are 0 on a thread that serves none. */
-struct trace_caller {
-    uintptr_t address;
-    uintptr_t depth;
 };
 
 /* What the provider exports. The number in the name changes with any structure in this file, so that

@@ -160,27 +160,34 @@ bool own_cache_add(const struct quirks *quirks, const char *top, struct span nam
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
                                {.tv_sec = (time_t)((clock_wall() - BACKDATED) / SECOND)}};
     bool written = files_write(fd, 0, content) && futimens(fd, times) == 0 &&
-                   (quirks->own_cache.checks_files || fdatasync(fd) == 0);
+                   (quirks->own_cache.checks_files || !content.size || fdatasync(fd) == 0);
     bool added = close(fd) == 0 && written && rename(temporary, path) == 0;
     if (!added)
         unlink(temporary);
     return added;
 }
 
-/* 0 if it never was. */
-static uint64_t last_use(const struct quirks *quirks, const char *top, struct span folder)
+/* 0 if there is none. */
+static uint64_t time_of(const char *top, struct span folder, const char *mark)
 {
     FILES_PATH(path);
     struct stat status;
-    return files_path(path, "%s/%.*s/%s", top, (int)folder.size, folder.data, quirks->own_cache.use_mark) &&
+    return files_path(path, "%s/%.*s/%s", top, (int)folder.size, folder.data, mark) &&
                    stat(path, &status) == 0
                ? clock_from_timespec(status.st_mtim)
                : 0;
 }
 
+bool own_cache_add_use_mark(const struct quirks *quirks, const char *top, struct span folder)
+{
+    FILES_PATH(name);
+    return files_path(name, "%.*s/%s", (int)folder.size, folder.data, quirks->own_cache.use_mark) &&
+           own_cache_add(quirks, top, span_of_text(name), span_of_text(""));
+}
+
 bool own_cache_was_used(const struct quirks *quirks, const char *top, struct span folder, uint64_t since)
 {
-    return last_use(quirks, top, folder) >= since;
+    return time_of(top, folder, quirks->own_cache.use_mark) >= since;
 }
 
 struct search {
@@ -196,7 +203,9 @@ static void search_program(const char *path, const char *name, void *argument)
 {
     struct search *search = argument;
     struct span folder = span_of_text(path + strlen(search->top) + 1);
-    uint64_t used = last_use(search->quirks, search->top, folder);
+    const struct quirks_own_cache *own = &search->quirks->own_cache;
+    uint64_t used =
+        time_of(search->top, folder, own->use_mark) ?: time_of(search->top, folder, own->compile_mark);
     search->asked++;
     if (used < search->since)
         return;

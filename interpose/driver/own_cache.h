@@ -29,9 +29,10 @@ bool own_cache_add(const struct quirks *quirks, const char *top, struct span nam
 
 /* For a driver that has a folder for each program. */
 
+/* So that the next function can tell, on every version of the driver. */
+bool own_cache_add_use_mark(const struct quirks *quirks, const char *top, struct span folder);
 /* Whether a build has ended in this folder `since` then. */
 bool own_cache_was_used(const struct quirks *quirks, const char *top, struct span folder, uint64_t since);
-/* Appends the folder of a build that began at `since` and had ended at `end`. False if that cannot be told.
- */
+/* Appends the folder of a build that ran from `since` to `end`. False if that cannot be told. */
 bool own_cache_find_used(const struct quirks *quirks, const char *top, uint64_t since, uint64_t end,
                          struct buffer *folder);

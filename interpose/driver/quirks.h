@@ -20,8 +20,10 @@ struct quirks_own_cache {
     const char *folders; /* as `source_folders` below */
     const char *carried;
     /* If each program has a folder in it, which its binary names and is unpacked into: the file there that
-     * each build touches as it ends, and the files that the program's binary always holds. */
+     * each build touches as it ends, the one that a compile writes, and those that the binary always holds.
+     * PoCL 1.6 touches the first only if it exists. */
     const char *use_mark;
+    const char *compile_mark;
     const char *in_every_binary;
     /* Files that have this near their start are found by a key that leaves something out. */
     const char *unsound_head;

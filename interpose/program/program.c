@@ -179,6 +179,7 @@ static struct program_family *add_family(struct program *program, const char *na
     if (!family)
         return NULL;
     family->name = memcpy(family + 1, name, length + 1);
+    family->name_size = length + 1;
     family->hash = digest_short(name, length);
     if (tsearch(family, &program->families, compare_families))
         return family;

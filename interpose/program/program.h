@@ -86,6 +86,7 @@ struct program_turn {
 /* One kernel name in a program, shared by all the kernel objects of that name. */
 struct program_family {
     const char *name;
+    size_t name_size; /* with its NUL */
     uint64_t hash;
     atomic_bool launched;
     _Atomic uint64_t samples;

@@ -101,6 +101,9 @@ INLINE void record_launch(struct command *command, const char *name, const struc
     struct trace_launch event;
     event.seq = trace_next_seq();
     event.kernel = kernel ? kernel_name(kernel) : name;
+    event.kernel_size = kernel ? kernel->family->name_size : strlen(name) + 1;
+    event.returned = returned;
+    event.caller = trace_caller;
     event.queue = command->handle;
     event.device = device_of(command, status);
     event.work_dim = shape->work_dim;

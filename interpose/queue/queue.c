@@ -1,6 +1,5 @@
 #include "queue/queue.h"
 
-#include "base/handle_map.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "driver/device.h"
@@ -11,42 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In words, with the final 0. A queue with a longer list is created as asked. */
-#define MAX_PROPERTIES 17
-
-struct property_list {
-    cl_queue_properties words[MAX_PROPERTIES + 2];
-    size_t count; /* 0 for no list */
-};
-
-struct queue {
-    cl_device_id device;
-    atomic_uint references; /* the application's */
-    _Atomic uint64_t commands;
-    bool timed;
-    bool hidden; /* profiling is on, and the application did not ask for it */
-    struct timer *timer;
-    struct property_list asked;
-};
-
-static struct handle_map queues;
+struct handle_map queue_records;
 /* Spares event queries a call to the driver in every process that times nothing. */
 static atomic_bool any_timed;
-
-struct queue *queue_find(cl_command_queue handle)
-{
-    return handle_map_find(&queues, handle);
-}
-
-cl_device_id queue_device(const struct queue *queue)
-{
-    return queue ? queue->device : NULL;
-}
-
-struct timer *queue_timer(const struct queue *queue)
-{
-    return queue && queue->timed ? queue->timer : NULL;
-}
 
 uint64_t queue_count_command(struct queue *queue)
 {
@@ -77,7 +43,7 @@ static struct queue *record_for(cl_command_queue handle)
     if (queue)
         return queue;
     queue = calloc(1, sizeof *queue);
-    if (queue && handle_map_add(&queues, handle, queue))
+    if (queue && handle_map_add(&queue_records, handle, queue))
         return queue;
     free(queue);
     return NULL;
@@ -85,7 +51,7 @@ static struct queue *record_for(cl_command_queue handle)
 
 /* `asked` is the application's list if we added profiling, else NULL. False without memory. */
 static bool remember(const cl_icd_dispatch *next, cl_command_queue handle, cl_device_id device,
-                     cl_command_queue_properties flags, const struct property_list *asked)
+                     cl_command_queue_properties flags, const struct queue_properties *asked)
 {
     KEEP_ERRNO;
     struct queue *queue = record_for(handle);
@@ -111,7 +77,7 @@ static bool remember(const cl_icd_dispatch *next, cl_command_queue handle, cl_de
 
 /* For a queue made with more than was asked. False if it has to be made again, as asked. */
 static bool adopt_profiled(const cl_icd_dispatch *next, cl_command_queue handle, cl_device_id device,
-                           cl_command_queue_properties flags, const struct property_list *asked)
+                           cl_command_queue_properties flags, const struct queue_properties *asked)
 {
     if (handle && remember(next, handle, device, flags, asked))
         return true;
@@ -127,7 +93,7 @@ cl_command_queue queue_create(const cl_icd_dispatch *next, cl_context context, c
     cl_command_queue handle;
     if (should_add_profiling(properties)) {
         handle = next->clCreateCommandQueue(context, device, properties | CL_QUEUE_PROFILING_ENABLE, status);
-        if (adopt_profiled(next, handle, device, properties, &(struct property_list){0}))
+        if (adopt_profiled(next, handle, device, properties, &(struct queue_properties){0}))
             return handle;
     }
     handle = next->clCreateCommandQueue(context, device, properties, status);
@@ -137,15 +103,15 @@ cl_command_queue queue_create(const cl_icd_dispatch *next, cl_context context, c
 }
 
 /* False if the list is too long. */
-static bool copy_list(const cl_queue_properties *properties, struct property_list *list)
+static bool copy_list(const cl_queue_properties *properties, struct queue_properties *list)
 {
-    *list = (struct property_list){0};
+    *list = (struct queue_properties){0};
     if (!properties)
         return true;
     size_t length = 0;
-    while (length < MAX_PROPERTIES && properties[length])
+    while (length < QUEUE_MAX_PROPERTIES && properties[length])
         length += 2;
-    if (length >= MAX_PROPERTIES)
+    if (length >= QUEUE_MAX_PROPERTIES)
         return false;
     list->count = length + 1;
     memcpy(list->words, properties, list->count * sizeof *properties);
@@ -153,7 +119,7 @@ static bool copy_list(const cl_queue_properties *properties, struct property_lis
 }
 
 /* Adds CL_QUEUE_PROPERTIES if the list has none. */
-static cl_queue_properties *flags_in(struct property_list *list)
+static cl_queue_properties *flags_in(struct queue_properties *list)
 {
     cl_queue_properties *pair = list->words;
     while (*pair && *pair != CL_QUEUE_PROPERTIES)
@@ -168,9 +134,9 @@ cl_command_queue queue_create_with_properties(const cl_icd_dispatch *next, queue
 {
     if (!trace_loaded())
         return create(context, device, properties, status);
-    struct property_list asked;
+    struct queue_properties asked;
     bool understood = copy_list(properties, &asked);
-    struct property_list changed = asked;
+    struct queue_properties changed = asked;
     cl_command_queue_properties flags = *flags_in(&changed);
     cl_command_queue handle;
     if (understood && should_add_profiling(flags)) {
@@ -205,7 +171,7 @@ cl_int queue_release(const cl_icd_dispatch *next, cl_command_queue handle)
 }
 
 static cl_int answer_property_list(const cl_icd_dispatch *next, cl_command_queue handle,
-                                   const struct property_list *asked, size_t size, void *value,
+                                   const struct queue_properties *asked, size_t size, void *value,
                                    size_t *size_out)
 {
     size_t needed = 0;

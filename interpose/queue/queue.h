@@ -4,19 +4,51 @@
  * and must go on hiding their times. It serves again when the driver gives out the same address. */
 #pragma once
 
+#include "base/handle_map.h"
 #include "driver/opencl.h"
 #include "queue/timer.h"
 
 typedef cl_command_queue(CL_API_CALL *queue_creator)(cl_context context, cl_device_id device,
                                                      const cl_queue_properties *properties, cl_int *status);
 
-struct queue;
+/* In words, with the final 0. A queue with a longer list is created as asked. */
+#define QUEUE_MAX_PROPERTIES 17
+
+struct queue_properties {
+    cl_queue_properties words[QUEUE_MAX_PROPERTIES + 2];
+    size_t count; /* 0 for no list */
+};
+
+/* Only this module reads its fields. They are here so that a recorded launch makes no call for them. */
+struct queue {
+    cl_device_id device;
+    atomic_uint references; /* the application's */
+    _Atomic uint64_t commands;
+    bool timed;
+    bool hidden; /* profiling is on, and the application did not ask for it */
+    struct timer *timer;
+    struct queue_properties asked;
+};
+
+extern struct handle_map queue_records __attribute__((visibility("hidden")));
 
 /* NULL for a queue that we do not know. The next three take that too. */
-struct queue *queue_find(cl_command_queue handle);
-cl_device_id queue_device(const struct queue *queue);
+static inline struct queue *queue_find(cl_command_queue handle)
+{
+    return handle_map_find(&queue_records, handle);
+}
+
+static inline cl_device_id queue_device(const struct queue *queue)
+{
+    return queue ? queue->device : NULL;
+}
+
 /* NULL if the queue's commands are not timed. */
-struct timer *queue_timer(const struct queue *queue);
+static inline struct timer *queue_timer(const struct queue *queue)
+{
+    return queue && queue->timed ? queue->timer : NULL;
+}
+
 /* For sampling: how often this was called before. */
 uint64_t queue_count_command(struct queue *queue);
 /* NULL for a user event, or an invalid one. */

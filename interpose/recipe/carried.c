@@ -40,7 +40,10 @@ bool carried_restore(struct span body, const struct quirks *quirks)
     if (!fields_find(body, RECORD_FILE).data)
         return false;
     FILES_PATH(top);
-    return own_cache_find(quirks, top) && carried_restore_into(body, quirks, top);
+    /* Without a binary, only the mark will tell whether the driver used the files. */
+    struct span folder = carried_is_all(body) ? carried_folder(body, quirks) : span_of(NULL, 0);
+    return own_cache_find(quirks, top) && carried_restore_into(body, quirks, top) &&
+           (!folder.size || own_cache_add_use_mark(quirks, top, folder));
 }
 
 /* Not the key's own claim, which is held for a whole compile. */

@@ -56,6 +56,6 @@ cd "$scratch"
 "$clshim" wait
 
 echo
-echo "\$ babeltrace2 demo.trace | head -5"
-babeltrace2 demo.trace >events
+echo "\$ babeltrace2 demo.trace | grep -E 'build|launch' | head -5"
+babeltrace2 demo.trace | grep -E 'clshim:(build|launch)' >events
 head -5 events

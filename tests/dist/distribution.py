@@ -110,12 +110,12 @@ def check_caching(machine, *command, **variables):
     assert "cannot start" not in machine.log.read_text()
 
 
-def check_tracing(machine, job):
+def check_tracing(machine, job, site="job_launch"):
     """`job` is built from doors/fixtures/job.c."""
     assert machine.clshim("trace", "-o", "recorded", "--", job).stdout.startswith(JOB)
     report = machine.json("report", "recorded")
     assert report["launches"] == 3
-    assert report["kernels"][0]["sites"][0]["function"] == "job_launch"
+    assert report["kernels"][0]["sites"][0]["function"] == site
     return report
 
 

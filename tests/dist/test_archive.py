@@ -126,8 +126,12 @@ def test_clpeak_hits_on_debian_11_with_only_pocl(machine_in, x86_64, user):
     machine.alone("tar", "-xf", x86_64.archive.name)
     x86_64.install(machine, machine.work / x86_64.unpacked.name)
 
-    machine.clshim("run", "--", "./clpeak", "--kernel-latency")
-    assert outcomes(machine) == (1, 0)
+    # With no wait for the worker, the second run has only the carried files.
+    for expected in "1 miss", "1 hit":
+        done = machine.alone(machine.command, "run", "--stats", "--", "./clpeak", "--kernel-latency")
+        assert expected in done.stderr
+    machine.wait()
+    assert outcomes(machine) == (1, 1) and "stored, " in machine.log.read_text()
     assert "Kernel launch latency" in machine.shimmed("./clpeak", "--kernel-latency").stdout
     assert outcomes(machine) == (0, 1)
 

@@ -67,6 +67,6 @@ def test_missing_libraries_leave_out_only_their_features(machine):
     # Libraries that come later are noticed, and one may be left out on purpose.
     assert make("WITHOUT=libdw") == "Built without libdw, so reports do not name call sites.\n"
     assert len(doctor(machine, "build")) == 1
-    check_tracing(machine, program("doors/linked"))
+    check_tracing(machine, program("doors/linked"), site=None)
     assert make() == ""
     assert doctor(machine, "build") == []

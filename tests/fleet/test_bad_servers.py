@@ -139,7 +139,7 @@ def test_a_read_only_node_doubts_a_server_that_is_not_s3(fleet):
 def test_a_server_that_falls_silent_after_a_hit_is_not_blamed_for_its_access_list(fleet):
     with Redis(fleet.root / "redis") as redis:
         fleet.fresh(redis.url(), 1)
-        value = redis.cli("GET", *redis.names())[:-1]
+        value = redis.get(*redis.names())
     with impostor("redis", says(b":%d\r\n" % len(value), b"$%d\r\n%s\r\n" % (len(value), value))) as server:
         run = fleet.fresh(server.url, 1)
     assert run.compiles == 0 and "closed the connection" in run.log and "EXPIRE" not in run.log

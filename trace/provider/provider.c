@@ -29,11 +29,20 @@ static int32_t tid(void)
     return cached_tid;
 }
 
-/* 0 if the call has none, or no session wants stacks. */
-static inline uint32_t origin_of(const void *subject)
+static inline bool stacks_are_wanted(void)
 {
-    return ask_for_caller && tracepoint_enabled(clshim, stack) ? sampling_origin(ask_for_caller(), subject)
-                                                               : 0;
+    return ask_for_caller && tracepoint_enabled(clshim, stack);
+}
+
+/* 0 if the call has none, or no session wants stacks. */
+static uint32_t origin_of(const void *subject)
+{
+    return stacks_are_wanted() ? sampling_origin(ask_for_caller(), subject) : 0;
+}
+
+static inline uint32_t origin_of_launch(const struct trace_launch *event)
+{
+    return stacks_are_wanted() ? sampling_origin(event->caller, event->kernel) : 0;
 }
 
 /* Calls that differ much in size or time get origins of their own, so that a site is not charged with a share
@@ -61,9 +70,9 @@ __attribute__((noinline)) static uint64_t emit_stack(uint32_t origin, uint32_t w
 }
 
 /* After the call's own event, whose stamp stands for the call's return. */
-static uint64_t sample(uint32_t origin)
+static uint64_t sample(uint32_t origin, uint64_t now)
 {
-    uint32_t weight = origin ? sampling_draw(origin) : 0;
+    uint32_t weight = origin ? sampling_draw(origin, now) : 0;
     return weight ? emit_stack(origin, weight) : 0;
 }
 
@@ -72,7 +81,7 @@ static uint64_t sample(uint32_t origin)
     {                                                                                                        \
         uint32_t origin = origin_expression;                                                                 \
         tracepoint(clshim, name, event, pid, tid(), origin);                                                 \
-        sample(origin);                                                                                      \
+        sample(origin, origin ? clock_now() : 0);                                                            \
     }
 
 EMITTER(device, 0)
@@ -87,9 +96,9 @@ EMITTER(error, origin_of(event->call))
 #if LTTNG_UST_IS_2_12
 static uint64_t emit_launch(const struct trace_launch *event)
 {
-    uint32_t origin = origin_of(event->kernel);
+    uint32_t origin = origin_of_launch(event);
     tracepoint(clshim, launch, event, pid, tid(), origin);
-    return sample(origin);
+    return sample(origin, event->returned);
 }
 #else
 /* LTTng's generated probe makes a call into the ring buffer for each field, which for a launch is half of its
@@ -104,11 +113,10 @@ static uint64_t emit_launch(const struct trace_launch *event)
 #define MAX_PACKED_SIZE (sizeof(struct trace_launch) + 3 * sizeof(int32_t) + MAX_PACKED_NAME)
 
 #define PACK_INTEGER(type, name, value) end = mempcpy(end, &(type){value}, sizeof(type));
-#define PACK_STRING(name, value) end = mempcpy(end, value, name_size);
+#define PACK_STRING(name, value) end = mempcpy(end, value, e->kernel_size);
 #define PACK_ARRAY(type, name, values, count) end = mempcpy(end, values, (count) * sizeof(type));
 
-static size_t pack_launch(const struct trace_launch *e, size_t name_size, uint32_t origin,
-                          char packed[MAX_PACKED_SIZE])
+static size_t pack_launch(const struct trace_launch *e, uint32_t origin, char packed[MAX_PACKED_SIZE])
 {
     char *end = packed;
     PACK_INTEGER(int32_t, pid, pid)
@@ -144,11 +152,10 @@ static uint64_t emit_launch(const struct trace_launch *event)
 {
     if (!lttng_ust_tracepoint_enabled(clshim, launch) || !LTTNG_UST_TP_RCU_LINK_TEST())
         return 0;
-    uint32_t origin = origin_of(event->kernel);
+    uint32_t origin = origin_of_launch(event);
     char packed[MAX_PACKED_SIZE];
-    size_t name_size = strlen(event->kernel) + 1;
     size_t size =
-        FIELDS_ARE_PACKED && name_size <= MAX_PACKED_NAME ? pack_launch(event, name_size, origin, packed) : 0;
+        FIELDS_ARE_PACKED && event->kernel_size <= MAX_PACKED_NAME ? pack_launch(event, origin, packed) : 0;
     lttng_ust_tp_rcu_read_lock();
     const struct lttng_ust_tracepoint_probe *probe =
         lttng_ust_tp_rcu_dereference(lttng_ust_tracepoint_clshim___launch.probes);
@@ -159,7 +166,7 @@ static uint64_t emit_launch(const struct trace_launch *event)
             function(probe->data, event, pid, tid(), origin);
     }
     lttng_ust_tp_rcu_read_unlock();
-    return sample(origin);
+    return sample(origin, event->returned);
 }
 #endif
 
@@ -218,7 +225,15 @@ EXPORTED const struct trace_provider provider __asm__(TRACE_PROVIDER_SYMBOL) = {
     .close_unless_owned = lttng_ust_safe_close_fd,
 };
 
-/* The first release's shim looks for this. Its transfers end before `host`. */
+/* The first release's shim looks for `first_provider`. Its launches and transfers are shorter. */
+static void emit_first_launch(const void *shorter)
+{
+    struct trace_launch event = {0};
+    memcpy(&event, shorter, offsetof(struct trace_launch, kernel_size));
+    event.kernel_size = strlen(event.kernel) + 1;
+    emit_launch(&event);
+}
+
 static void emit_first_transfer(const void *shorter)
 {
     struct trace_transfer event = {0};
@@ -227,5 +242,5 @@ static void emit_first_transfer(const void *shorter)
 }
 
 EXPORTED const void *const first_provider[] __asm__("clshim_trace_provider_1") = {
-    FIRST_STATES, emit_launch, emit_device,        emit_first_transfer,
-    emit_wait,    emit_build,  emit_kernel_create, lttng_ust_safe_close_fd};
+    FIRST_STATES, emit_first_launch, emit_device,        emit_first_transfer,
+    emit_wait,    emit_build,        emit_kernel_create, lttng_ust_safe_close_fd};

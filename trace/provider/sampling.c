@@ -8,11 +8,14 @@
 #define SLOTS 16384
 #define PROBES 8
 /* The rate halves with this much credit. A stack earns more the longer it took, so that deep ones cost the
- * application no more than shallow ones, and more if it equals all before it. */
+ * application no more than shallow ones. It earns most if it equals all before it, and those were many. */
 #define CREDIT_TO_HALVE 128
-#define MOST_CREDIT_IF_VARIED 4
 #define TIME_FOR_A_CREDIT (16 * MICROSECOND)
+#define MOST_CREDIT_IF_VARIED 4
 #define TIMES_MORE_IF_ALIKE 4
+#define MOST_CREDIT (MOST_CREDIT_IF_VARIED * TIMES_MORE_IF_ALIKE)
+/* 2 to this power nanoseconds are about a second. */
+#define SECOND_BITS 30
 /* The lowest rates, as powers of two. */
 #define MOST_HALVINGS 8
 #define MOST_HALVINGS_IF_ALIKE 12
@@ -48,13 +51,12 @@ static struct slot *slot_of(uint32_t origin)
 
 static THREAD_LOCAL uint64_t chance;
 
-uint32_t sampling_draw(uint32_t origin)
+uint32_t sampling_draw(uint32_t origin, uint64_t now)
 {
-    uint32_t now = (uint32_t)time(NULL);
     const struct slot *slot = slot_of(origin);
     uint32_t mask = slot->mask;
     /* One a second, for a session that starts late. */
-    if (slot->second != now)
+    if (slot->second < now >> SECOND_BITS)
         return 1;
     chance = chance * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return chance >> 48 & mask ? 0 : mask + 1;
@@ -81,12 +83,15 @@ void sampling_note(uint32_t origin, const struct trace_stack *stack)
     uint64_t credit = 1 + stack->shim_ns / TIME_FOR_A_CREDIT;
     credit = (credit < MOST_CREDIT_IF_VARIED ? credit : MOST_CREDIT_IF_VARIED) *
              (slot->first_stack ? TIMES_MORE_IF_ALIKE : 1);
+    if (slot->first_stack && slot->mask)
+        credit = MOST_CREDIT;
     if (slot->credit < CREDIT_TO_HALVE * MOST_HALVINGS_IF_ALIKE)
         slot->credit += (uint16_t)credit;
     uint32_t halvings = slot->credit / CREDIT_TO_HALVE,
              most = slot->first_stack ? MOST_HALVINGS_IF_ALIKE : MOST_HALVINGS;
     slot->mask = (uint16_t)((1U << (halvings < most ? halvings : most)) - 1);
-    slot->second = (uint32_t)time(NULL);
+    uint64_t now = clock_now();
+    slot->second = (uint32_t)(now >> SECOND_BITS);
     /* Or all threads and processes would draw the same numbers. */
-    chance += clock_now();
+    chance += now;
 }

@@ -17,6 +17,6 @@ static inline uint32_t sampling_origin(struct trace_caller caller, const void *s
 }
 
 /* 0 if this call gets no stack. Otherwise the number of calls that its stack stands for. */
-uint32_t sampling_draw(uint32_t origin);
+uint32_t sampling_draw(uint32_t origin, uint64_t now);
 /* Call it with each stack that was taken. */
 void sampling_note(uint32_t origin, const struct trace_stack *stack);
