@@ -23,7 +23,8 @@ cl_mem handle_clCreateBufferWithProperties(const cl_icd_dispatch *next, cl_conte
 cl_mem handle_clCreateSubBuffer(const cl_icd_dispatch *next, cl_mem buffer, cl_mem_flags flags,
                                 cl_buffer_create_type type, const void *region, cl_int *status)
 {
-    return allocation_add_view(next->clCreateSubBuffer(buffer, flags, type, region, status), buffer);
+    uint64_t started = allocation_clock();
+    return allocation_add_view(next->clCreateSubBuffer(buffer, flags, type, region, status), buffer, started);
 }
 
 /* `shape` may be NULL. */
@@ -33,7 +34,7 @@ static cl_mem add_image(const cl_icd_dispatch *next, cl_mem image, const cl_imag
     if (!image || trace_mode() == TRACE_OFF)
         return image;
     if (shape && shape->buffer)
-        return allocation_add_view(image, shape->buffer);
+        return allocation_add_view(image, shape->buffer, started);
     KEEP_ERRNO;
     size_t size = 0;
     next->clGetMemObjectInfo(image, CL_MEM_SIZE, sizeof size, &size, NULL);

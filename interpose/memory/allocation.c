@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 struct allocation {
-    const char *kind; /* NULL for a view */
-    uint64_t bytes;
+    const char *kind;
+    uint64_t bytes; /* 0 for a view */
     const void *parent;
     atomic_uint references; /* the application's, and one for each view */
     atomic_bool is_awaited;
@@ -66,21 +66,26 @@ static bool remember(const void *handle, const char *kind, uint64_t bytes, const
     return false;
 }
 
-void *allocation_add(void *handle, const char *kind, uint64_t bytes, uint64_t started)
+static bool add(const void *handle, const char *kind, uint64_t bytes, const void *parent, uint64_t started)
 {
     KEEP_ERRNO;
-    if (remember(handle, kind, bytes, NULL)) {
-        struct trace_memory event = {.kind = kind, .handle = handle, .bytes = bytes};
-        count(&event);
-        record(&event, started);
-    }
+    struct trace_memory event = {.kind = kind, .handle = handle, .bytes = bytes};
+    if (!remember(handle, kind, bytes, parent))
+        return false;
+    count(&event);
+    record(&event, started);
+    return true;
+}
+
+void *allocation_add(void *handle, const char *kind, uint64_t bytes, uint64_t started)
+{
+    add(handle, kind, bytes, NULL, started);
     return handle;
 }
 
-void *allocation_add_view(void *handle, const void *parent)
+void *allocation_add_view(void *handle, const void *parent, uint64_t started)
 {
-    KEEP_ERRNO;
-    if (remember(handle, NULL, 0, find(parent) ? parent : NULL))
+    if (add(handle, "view", 0, find(parent) ? parent : NULL, started))
         allocation_retain(parent);
     return handle;
 }
@@ -105,12 +110,13 @@ struct allocation_end allocation_release(const void *handle)
         KEEP_ERRNO;
         handle_map_remove(&allocations, handle);
         end.is_awaited |= gone->is_awaited;
-        if (gone->kind) {
-            end.event = (struct trace_memory){
-                .kind = gone->kind, .handle = handle, .bytes = gone->bytes, .released = true};
-            count(&end.event);
-            end.started = allocation_clock();
-        }
+        /* The time of the driver's call goes to the last to end. */
+        end.started = 0;
+        allocation_record_end(&end);
+        end.event = (struct trace_memory){
+            .kind = gone->kind, .handle = handle, .bytes = gone->bytes, .released = true};
+        count(&end.event);
+        end.started = allocation_clock();
         handle = gone->parent;
         free(gone);
     }

@@ -18,7 +18,7 @@ uint64_t allocation_clock(void);
 /* These two take a NULL `handle` too, and return it. */
 void *allocation_add(void *handle, const char *kind, uint64_t bytes, uint64_t started);
 /* For a sub-buffer, or an image of a buffer: it has no memory of its own, and keeps its parent's alive. */
-void *allocation_add_view(void *handle, const void *parent);
+void *allocation_add_view(void *handle, const void *parent, uint64_t started);
 void allocation_retain(const void *handle);
 void allocation_await(const void *handle);
 

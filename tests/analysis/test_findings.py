@@ -230,6 +230,15 @@ def test_nor_is_waiting_for_a_kernel_of_another_queue(machine, mode):
     assert report["calls"]["transfer_ns"] < 2 * MS and report["findings"] == []
 
 
+def test_views_are_no_allocations_but_their_churn_is_found(machine):
+    def script(app):
+        app.allocate(4096)
+        repeat(101, lambda: app.release(app.allocate(0, ns=300 * US), ns=0), lambda: app.batch(1))
+    report = machine.json("report", record(machine.work / "trace", script))
+    assert (report["memory"]["allocations"], report["memory"]["live_allocations"]) == (1, 1)
+    assert [(one["id"], one["at_stake_ns"]) for one in report["findings"]] == [("allocation-churn", 30 * MS)]
+
+
 def test_small_transfers_are_blamed_on_their_own_site(machine):
     def script(app):
         for origin, size, count in (1, 10**8, 10), (3, 64, 10000):

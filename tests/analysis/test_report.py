@@ -257,7 +257,7 @@ def test_a_process_in_two_traces_has_its_memory_counted_once(machine):
 def test_what_is_past_a_limit_is_counted_and_said(machine):
     with Trace(machine.work / "trace") as trace:
         for number in range(1, 510_001):
-            trace.add("memory", SECOND + number, pid=1 + number % 3, kind="buffer", handle=number,
+            trace.add("memory", SECOND + number, pid=1 + number % 3, kind="buffer", handle=number, bytes=1,
                       origin=number)
         for number in range(50_007):
             trace.add("range", 2 * SECOND, pid=1 + number % 3, name="open", domain="line\nbreak")

@@ -1,5 +1,4 @@
-/* The least that recording a launch can cost: a preload with two clock reads and one tracepoint of one field.
- */
+/* The least that recording a launch costs: a preload with two clock reads and a tracepoint of one field. */
 #define TRACEPOINT_CREATE_PROBES
 #define TRACEPOINT_DEFINE
 #include "tests/bench/control.h"
@@ -15,7 +14,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 {
     static cl_api_clEnqueueNDRangeKernel next;
     static uint64_t payload[CONTROL_BYTES / sizeof(uint64_t)];
-    next = next ? next : dlsym(RTLD_NEXT, "clEnqueueNDRangeKernel");
+    if (!next)
+        next = dlsym(RTLD_NEXT, "clEnqueueNDRangeKernel");
     uint64_t called = clock_now();
     cl_int status = next(queue, kernel, work_dim, offset, global, local, wait_count, waits, event);
     payload[0] = clock_now() - called;

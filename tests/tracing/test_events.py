@@ -150,8 +150,9 @@ def test_buffers_images_and_shared_memory(machine, lttng, driver):
     """The buffer lives on in its sub-buffer, and the image has a second reference."""
     events = only("memory", record(machine.use(driver), lttng, "host", "trace_memory", "kinds")[1])
     assert [(e.kind, e.bytes, e.released, e.live_bytes) for e in events] == [
-        ("buffer", 8192, 0, 8192), ("image", 4096, 0, 12288), ("buffer", 8192, 1, 4096),
-        ("svm", 100, 0, 4196), ("svm", 200, 0, 4396), ("svm", 100, 1, 4296), ("svm", 200, 1, 4096)]
+        ("buffer", 8192, 0, 8192), ("view", 0, 0, 8192), ("image", 4096, 0, 12288), ("view", 0, 1, 12288),
+        ("buffer", 8192, 1, 4096), ("svm", 100, 0, 4196), ("svm", 200, 0, 4396), ("svm", 100, 1, 4296),
+        ("svm", 200, 1, 4096)]
 
 
 def test_a_session_may_want_only_failures(machine, lttng):

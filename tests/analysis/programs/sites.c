@@ -50,7 +50,7 @@ int main(int argc, char **argv)
             correct();
         if (round == rounds - 3)
             CHECK(clEnqueueTask(app.queue, kernel, 0, NULL, NULL)); /* mark: rare */
-        if (round % (rounds / LEAKS) == 0)
+        if (round * LEAKS % rounds == 0)
             app_check(!clCreateBuffer(app.context, 0, LEAK_BYTES, NULL, NULL), "leaking"); /* mark: leak */
     }
     fail();

@@ -44,8 +44,8 @@ void rule_allocation_churn(const struct profile *profile, struct charge *charge)
                    "costs more",
                    cli_size((uint64_t)(memory->again_bytes / (double)count)).text,
                    cli_duration(sum_mean(memory->again)).text);
-    charge->message =
-        g_strdup_printf("%" PRIu64 " allocations have the size of one that the process had released.", count);
+    charge->message = g_strdup_printf(
+        "%" PRIu64 " allocations, or views of a buffer, are like one that the process had released.", count);
 }
 
 void rule_memory_growth(const struct profile *profile, struct charge *charge)

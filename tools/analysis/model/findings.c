@@ -48,7 +48,7 @@ static const struct rule {
     {"round-trips", rule_round_trips, 10, 0.05, false, TALLY_BY_TIME,
      "Leave the data on the device between kernels. If the host changes it on the way, do that step in a "
      "kernel."},
-    {"allocation-churn", rule_allocation_churn, RULES_HABIT, 0.002, false, TALLY_BY_TIME,
+    {"allocation-churn", rule_allocation_churn, 20, 0.002, false, TALLY_BY_TIME,
      "Allocate once, outside the loop, and use the memory again; or keep released buffers in a pool."},
     {"memory-growth", rule_memory_growth, 1, 0, false, TALLY_BY_BYTES,
      "Release each allocation when its work is done, or use it again. A longer run will exhaust the device's "

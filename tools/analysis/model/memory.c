@@ -42,7 +42,7 @@ static void release(struct memory *memory, struct memory_history *history, const
 {
     if (g_hash_table_remove(history->live, event->handle))
         memory->followed--;
-    else if (history->live_beyond)
+    else if (history->live_beyond && event->bytes)
         history->live_beyond--;
     struct released *released = g_hash_table_lookup(history->released, GSIZE_TO_POINTER(event->bytes));
     if (!released && memory->sizes < MOST_SIZES)
@@ -57,16 +57,18 @@ static void allocate(struct memory *memory, struct memory_history *history, cons
 {
     struct operation *kind = operations_find(&memory->kinds, event->kind);
     double bytes = (double)event->bytes;
-    memory->allocations++;
+    /* It has no memory of its own, but making it takes time. */
+    bool is_view = !event->bytes;
+    memory->allocations += !is_view;
     kind->count++;
     kind->bytes += bytes;
     histogram_add(&kind->host, event->host_ns);
     tally_add(&kind->calls, live->origin, (double)event->host_ns, bytes);
-    if (memory->followed < MOST_LIVE)
+    if (!is_view && memory->followed < MOST_LIVE)
         memory->followed +=
             g_hash_table_insert(history->live, (void *)event->handle, g_memdup(live, sizeof *live));
     else
-        history->live_beyond++;
+        history->live_beyond += !is_view;
     struct released *released = g_hash_table_lookup(history->released, GSIZE_TO_POINTER(event->bytes));
     if (released && released->count) {
         double ns = (double)(event->host_ns + released->latest_ns);

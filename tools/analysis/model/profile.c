@@ -80,11 +80,9 @@ static struct queue_state *enqueue(struct command *command, struct operation *op
 {
     struct queue *queue = command->queue;
     struct process_state *process = queue->process->state;
-    if (!queue->state)
-        queue->state =
-            g_memdup(&(struct queue_state){.series = g_hash_table_new_full(NULL, NULL, NULL, g_free)},
-                     sizeof(struct queue_state));
+    queue->state = queue->state ?: g_new0(struct queue_state, 1);
     struct queue_state *state = process->latest_queue = queue->state;
+    state->series = state->series ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
     if (!(state->device = g_hash_table_lookup(process->devices, queue->device)))
         g_hash_table_insert(process->devices, (void *)queue->device,
                             state->device = g_new0(struct device_state, 1));
