@@ -56,25 +56,39 @@ def recorded(rig: Rig, daemon: Daemon, command: Command, mode: str) -> Figures:
     return figures
 
 
-def tracing(rig: Rig) -> list[Row]:
-    """added per call while a session records, and empty launches in each tracing mode"""
-    command = program("calls", "stream")
-    modes = ("host", "sampled", "device")
+def in_sessions(rig: Rig, command: Command, *modes: str) -> Samples:
     with contextlib.closing(Daemon()) as daemon:
         # For an LTTng that is unpacked somewhere, not installed.
         daemon.env = {name: value for name, value in os.environ.items()
                       if name.startswith(("LD_LIBRARY_PATH", "LTTNG_"))} | daemon.env
         daemon.start()
-        samples = beside_the_driver(rig, command, {mode: partial(recorded, rig, daemon, command, mode)
-                                                   for mode in ("control", *modes)})
-    launch = added(samples, "host", "launch", "host tracing", ratio_at_most(1.3))
+        return beside_the_driver(rig, command, {mode: partial(recorded, rig, daemon, command, mode)
+                                                for mode in ("control", *modes)})
+
+
+def beside_the_control(samples: Samples, condition: str) -> Row:
+    launch = added(samples, "host", "launch", condition, ratio_at_most(1.3))
     launch.baselines = {"control": added(samples, "control", "launch", "", None).figure} | launch.baselines
     launch.compare = "cost"
+    return launch
+
+
+def long_tracing(rig: Rig) -> list[Row]:
+    """added per recorded launch after 250,000 of them, when few get a stack"""
+    return [beside_the_control(in_sessions(rig, program("calls", "long"), "host"), "host tracing, later")]
+
+
+def tracing(rig: Rig) -> list[Row]:
+    """added per call while a session records, and empty launches in each tracing mode"""
+    modes = ("host", "sampled", "device")
+    samples = in_sessions(rig, program("calls", "stream"), *modes)
+    launch = beside_the_control(samples, "host tracing")
     targets = {"sampled": ratio_at_most(1.05)} if rig.driver == "nvidia" else {}
     return [added(samples, "host", "set", "host tracing", None), launch] + [
         Row(f"empty launch, batched, {mode} tracing", samples.median(mode, "stream_ns"), "ns",
             {"alone": samples.median("alone", "stream_ns")}, "cost", targets.get(mode),
-            samples.optional("peer", "stream_ns")) for mode in modes]
+            samples.optional("peer", "stream_ns"), paired=samples.paired_ratio(mode, "alone", "stream_ns"))
+        for mode in modes]
 
 
 def pool(rig: Rig) -> list[Row]:

@@ -36,7 +36,7 @@ FORMAT_VERSION = 1
 RUNS = 7
 RUNS_ON = {"nvidia": 5}
 # A GPU's time is dear, so by default it gets only the sections that use it.
-SECTIONS_ON = {"nvidia": "build,first-run,container,calls.driver,tracing.driver,pool,threads"}
+SECTIONS_ON = {"nvidia": "build,first-run,container,calls.driver,tracing.driver,long-tracing.driver,pool,threads"}
 SECTIONS_ON |= dict.fromkeys(builds.ONLY_COMPILE, "first-run")
 # The helpers that are shared with the tests assert.
 FAILURES = (Failure, OSError, AssertionError, subprocess.SubprocessError)
@@ -57,6 +57,8 @@ SECTIONS = {
     "instructions": Section(instructions.counted, "pocl"),
     "tracing.driver": Section(calls.tracing),
     "tracing.fake": Section(calls.tracing, "fake"),
+    "long-tracing.driver": Section(calls.long_tracing),
+    "long-tracing.fake": Section(calls.long_tracing, "fake"),
     "pool": Section(calls.pool),
     "threads": Section(calls.threads),
     "service": Section(calls.service, "fake"),

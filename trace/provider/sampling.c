@@ -16,9 +16,7 @@
 #define MOST_CREDIT (MOST_CREDIT_IF_VARIED * TIMES_MORE_IF_ALIKE)
 /* 2 to this power nanoseconds are about a second. */
 #define SECOND_BITS 30
-/* The lowest rates, as powers of two. */
-#define MOST_HALVINGS 8
-#define MOST_HALVINGS_IF_ALIKE 12
+#define MOST_HALVINGS 12
 
 /* Written only when a stack is taken, so threads that share an origin do not share a busy cache line. A lost
  * update changes the rate a little, and each stack says the rate at which it was drawn. */
@@ -85,11 +83,9 @@ void sampling_note(uint32_t origin, const struct trace_stack *stack)
              (slot->first_stack ? TIMES_MORE_IF_ALIKE : 1);
     if (slot->first_stack && slot->mask)
         credit = MOST_CREDIT;
-    if (slot->credit < CREDIT_TO_HALVE * MOST_HALVINGS_IF_ALIKE)
+    if (slot->credit < CREDIT_TO_HALVE * MOST_HALVINGS)
         slot->credit += (uint16_t)credit;
-    uint32_t halvings = slot->credit / CREDIT_TO_HALVE,
-             most = slot->first_stack ? MOST_HALVINGS_IF_ALIKE : MOST_HALVINGS;
-    slot->mask = (uint16_t)((1U << (halvings < most ? halvings : most)) - 1);
+    slot->mask = (uint16_t)((1U << slot->credit / CREDIT_TO_HALVE) - 1);
     uint64_t now = clock_now();
     slot->second = (uint32_t)(now >> SECOND_BITS);
     /* Or all threads and processes would draw the same numbers. */

@@ -8,7 +8,8 @@
 enum {
     SET_BATCH = 256,
     LAUNCH_BATCH = 64,
-    STREAM_BATCH = 512
+    STREAM_BATCH = 512,
+    LONG_RUN = 250000
 };
 
 struct subject {
@@ -39,7 +40,7 @@ static double launch_batch(const struct subject *subject, const cl_icd_dispatch 
     return (double)(ended - began) / LAUNCH_BATCH;
 }
 
-/* Prints two figures, and returns how many batches went through the API. */
+/* Prints two figures unless `name` is NULL, and returns how many batches went through the API. */
 static size_t compare(const struct subject *subject, const char *name, batch_function *batch)
 {
     const cl_icd_dispatch api = {.clSetKernelArg = clSetKernelArg,
@@ -55,8 +56,9 @@ static size_t compare(const struct subject *subject, const char *name, batch_fun
         samples_add(&whole, times[0]);
         samples_add(&over, times[0] - times[1]);
     }
-    printf("\"%s_ns\": %.2f, \"%s_over_ns\": %.2f, ", name, samples_median(&whole), name,
-           samples_median(&over));
+    if (name)
+        printf("\"%s_ns\": %.2f, \"%s_over_ns\": %.2f, ", name, samples_median(&whole), name,
+               samples_median(&over));
     return whole.count;
 }
 
@@ -78,8 +80,9 @@ static size_t stream(const struct subject *subject)
 int main(int argc, char **argv)
 {
     bool streams = argc == 2 && !strcmp(argv[1], "stream");
-    if (argc > 1 && !streams)
-        bench_usage("bench_calls [stream]");
+    bool is_long = argc == 2 && !strcmp(argv[1], "long");
+    if (argc > 1 && !streams && !is_long)
+        bench_usage("bench_calls [stream|long]");
 
     struct subject subject = {.app = app_open(0)};
     cl_program program = bench_empty_program(&subject.app, 1);
@@ -91,7 +94,11 @@ int main(int argc, char **argv)
 
     printf("{");
     size_t launches = streams ? stream(&subject) * STREAM_BATCH : 0;
-    launches += compare(&subject, "launch", launch_batch) * LAUNCH_BATCH;
+    /* Stacks are taken ever more rarely, so the first launches from a place cost more than later ones. */
+    for (bool counts = false; !counts;) {
+        counts = !is_long || launches >= LONG_RUN;
+        launches += compare(&subject, counts ? "launch" : NULL, launch_batch) * LAUNCH_BATCH;
+    }
     compare(&subject, "set", set_batch);
     printf("\"launches\": %zu}\n", launches);
 
