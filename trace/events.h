@@ -138,7 +138,7 @@ struct trace_stack {
     uint64_t shim_ns;
 };
 
-/* What the provider exports. The number in the name changes with any structure in this file, so that
+/* What the provider exports. The number in the name changes when a released structure does, so that
  * libraries of two releases do not take each other for their own. */
 #define TRACE_PROVIDER_SYMBOL "clshim_trace_provider_2"
 

@@ -19,12 +19,10 @@ enum quirks_processor {
 struct quirks_own_cache {
     const char *folders; /* as `source_folders` below */
     const char *carried;
-    /* If each program has a folder in it, which its binary names and is unpacked into: the file there that
-     * each build touches as it ends, the one that a compile writes, and those that the binary always holds.
-     * PoCL 1.6 touches the first only if it exists. */
-    const char *use_mark;
-    const char *compile_mark;
-    const char *in_every_binary;
+    /* These three are set if each program has a folder in it, which its binary names and is unpacked into. */
+    const char *use_mark;        /* each build touches it as it ends; PoCL 1.6 only if it exists */
+    const char *compile_mark;    /* a compile writes it; it stands in while there is no use_mark */
+    const char *in_every_binary; /* the files that the program's binary always holds */
     /* Files that have this near their start are found by a key that leaves something out. */
     const char *unsound_head;
     /* If it compiles kernels of its own for each context: how their files begin. No others are carried. */

@@ -26,7 +26,8 @@
 #define SYNC_PATIENCE (300 * SECOND)
 /* Linux gives the first PID namespace this number. */
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
-/* Beside those that steer a compiler. None is secret, since the realm is in the process list. */
+/* What a job and its worker must agree on, beside the compiler's variables. Add no secret: their hash shows
+ * in the process list. */
 #define REALM_VARIABLES                                                                                      \
     "CLSHIM_REMOTE_KEY_FILE=* CLSHIM_REMOTE_READONLY=* CLSHIM_REMOTE_EXPIRY=* "                              \
     "CLSHIM_KEY_ENV=* CLSHIM_CACHE_MAX_SIZE=* POCL_* CUDA_* HOME=* XDG_CACHE_HOME=* "                        \

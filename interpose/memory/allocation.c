@@ -110,7 +110,7 @@ struct allocation_end allocation_release(const void *handle)
         KEEP_ERRNO;
         handle_map_remove(&allocations, handle);
         end.is_awaited |= gone->is_awaited;
-        /* The time of the driver's call goes to the last to end. */
+        /* If a view ended in the last round, record it now. The time of the call goes to its parent. */
         end.started = 0;
         allocation_record_end(&end);
         end.event = (struct trace_memory){

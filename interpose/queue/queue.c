@@ -224,8 +224,11 @@ void queue_expect_callback(const cl_icd_dispatch *next, cl_event event)
         return;
     KEEP_ERRNO;
     const struct device *device = device_describe(next, queue->device);
-    if (device && device->driver_major < device->quirks->callbacks_lock_before)
+    if (device && device->driver_major < device->quirks->callbacks_lock_before &&
+        atomic_exchange(&queue->timed, false)) {
+        log_note("trace: a queue is timed no longer: this driver locks an event during its callbacks");
         timer_close(queue->timer);
+    }
 }
 
 cl_int queue_get_event_info(const cl_icd_dispatch *next, cl_event event, cl_event_info name, size_t size,

@@ -24,7 +24,7 @@ struct queue {
     cl_device_id device;
     atomic_uint references; /* the application's */
     _Atomic uint64_t commands;
-    bool timed;
+    atomic_bool timed;
     bool hidden; /* profiling is on, and the application did not ask for it */
     struct timer *timer;
     struct queue_properties asked;

@@ -137,8 +137,8 @@ class Application:
 
     def memory(self, handle, size, ns, **values):
         self.changes += 1
-        self.call("memory", ns, kind="buffer", handle=handle, bytes=size, live_bytes=sum(self.live.values()),
-                  number=self.changes, **values)
+        self.call("memory", ns, kind="buffer" if size else "view", handle=handle, bytes=size,
+                  live_bytes=sum(self.live.values()), number=self.changes, **values)
 
     def fail(self, call, status):
         self.trace.add("error", self.now, pid=self.pid, tid=self.pid, call=call, status=status)

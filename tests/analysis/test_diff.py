@@ -107,7 +107,7 @@ def test_what_other_work_explains_is_unsure_and_passes(machine, before, after, c
 @pytest.mark.parametrize("before, after, changes, figures", [
     (SHORT, [120 * US, 120 * US, 4 * MS] * 333, {}, {("k", "device.p10_ns")}),
     (SHORT, longer(SHORT, 1.2), {"probe": 140 * US, "fast_probe": 100 * US}, {("k", "device.p10_ns")}),
-    (SHORT, SHORT + SHORT[:200], {}, {("k", "launches")}),
+    (SHORT, SHORT + SHORT[:200], {}, {("", "launches"), ("k", "launches")}),
     (UNEVEN, longer(UNEVEN, 1.2), {"user": 4800 * MS}, {("", "cpu.user_ns")}),
     (LONG, longer(LONG, 1.2), {"others": 20 * MS},
      {("", "duration_ns"), ("", "device.busy_ns"), ("k", "device.median_ns")})],
@@ -137,10 +137,10 @@ def test_what_is_missing_from_a_side_is_said(machine):
     assert "1 process ran on" in machine.clshim("timeline", "a", "-o", "-").stderr
 
 
-@pytest.mark.parametrize("cause", ["disk-full", "writing-failed"])
+@pytest.mark.parametrize("cause", ["disk-full", "writing-failed", "unfinished"])
 def test_a_trace_that_was_cut_short_is_no_improvement(machine, cause):
     busy_run(machine, "cut", LONG[:3], missing={cause: 1})
-    assert "1 recording stopped early" in machine.clshim("diff", "old", "cut", status=1).stderr
+    assert "cannot be compared" in machine.clshim("diff", "old", "cut", status=1).stderr
 
 
 def test_more_launches_that_take_less_time_pass(machine):
@@ -152,8 +152,9 @@ def test_more_launches_that_take_less_time_pass(machine):
 def test_a_jobs_own_ranks_are_not_other_work(machine):
     for rank, used in enumerate([SECOND, 3 * SECOND]):
         busy_run(machine, f"job/rank-{rank}", SHORT, user=used, others=4 * SECOND - used + MS,
-                 ranks_on_host=2)
+                 host="node")
     assert machine.json("report", "job")["cpu"]["others_ns"] == MS
+    assert machine.json("report", "job/rank-0")["cpu"]["others_ns"] == 3 * SECOND + MS
 
 
 def test_releasing_memory_late_does_not_lengthen_the_run(machine):

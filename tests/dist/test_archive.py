@@ -126,12 +126,13 @@ def test_clpeak_hits_on_debian_11_with_only_pocl(machine_in, x86_64, user):
     machine.alone("tar", "-xf", x86_64.archive.name)
     x86_64.install(machine, machine.work / x86_64.unpacked.name)
 
-    # With no wait for the worker, the second run has only the carried files.
+    # With no wait for the worker, whose binary takes longer than the next start.
     for expected in "1 miss", "1 hit":
         done = machine.alone(machine.command, "run", "--stats", "--", "./clpeak", "--kernel-latency")
         assert expected in done.stderr
     machine.wait()
-    assert outcomes(machine) == (1, 1) and "stored, " in machine.log.read_text()
+    log = machine.log.read_text()
+    assert outcomes(machine) == (1, 1) and "stored, " in log and "more of the driver's files" in log
     assert "Kernel launch latency" in machine.shimmed("./clpeak", "--kernel-latency").stdout
     assert outcomes(machine) == (0, 1)
 

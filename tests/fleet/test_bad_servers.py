@@ -165,7 +165,8 @@ def test_an_nginx_that_takes_no_uploads_still_gives_what_it_has(fleet, options, 
         fleet.fresh(first.url(), 8)
         nginx.put(*first.names(), first.get(*first.names()))
         run = fleet.fresh(nginx.url(), *PROGRAMS)
-        assert run.compiles == 7 and run.log.count(fix) == 1
+        # An entry that is too large says nothing of the next.
+        assert run.compiles == 7 and run.log.count(fix) == (7 if "limit" in options else 1)
         status, advice = fleet.doctor(nginx.url())
         assert status == 1 and fix in advice
 

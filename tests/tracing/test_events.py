@@ -182,6 +182,6 @@ def test_the_shims_own_time_is_known_from_the_first_launch(machine, lttng):
 
 
 def test_a_child_that_is_forked_while_a_stack_is_taken_can_open_a_library(machine, lttng):
-    with lttng.session(events="clshim:*") as session:
+    with lttng.session() as session:
         machine.shimmed(program("trace_forks"), **lttng.variables())
-    assert any(path.stat().st_size > 100_000 for path in session.folder.rglob("*"))
+    assert any(b"/trace_forks\n" in path.read_bytes() for path in session.folder.rglob("*") if path.is_file())

@@ -1,4 +1,3 @@
-#include "base/settings.h"
 #include "tools/commands/commands.h"
 #include "tools/common/catalog.h"
 #include "tools/common/cli.h"

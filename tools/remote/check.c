@@ -32,10 +32,11 @@ static bool keeps_a_probe(struct server *server, const struct secret *secret, co
     enum server_result result = sealed ? server->protocol->put(server, name, buffer_span(&sent))
                                        : server_fail(server, SERVER_DOWN, "out of memory");
     pace_start(&server->pace, PACE_TIMEOUT);
-    if (result == SERVER_DONE)
+    bool taken = result == SERVER_DONE;
+    if (taken)
         result = server->protocol->get(server, name, ENVELOPE_MAX_SIZE, &returned);
     bool kept = result == SERVER_DONE && span_equal(buffer_span(&sent), buffer_span(&returned));
-    if (!kept && result != SERVER_DOWN && result != SERVER_REFUSED)
+    if (taken && !kept && result != SERVER_DOWN && result != SERVER_REFUSED)
         server_fail(server, result,
                     "the server takes an upload but does not give it back; check that it stores files and "
                     "lets this user read them");

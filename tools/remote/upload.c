@@ -29,6 +29,9 @@ static void put(struct errand *errand, struct span envelope)
     if (result == SERVER_DONE)
         buffer_printf(&errand->notes, "uploaded %s, %zu bytes\n", digest_text(errand->key).text,
                       envelope.size);
+    if (result == SERVER_UNUSABLE)
+        buffer_printf(&errand->notes, "not uploading %s: %s\n", digest_text(errand->key).text,
+                      server->problem);
 }
 
 static void conclude(struct digest key, bool built)

@@ -127,7 +127,10 @@ static const char *fix_for(long status)
 enum server_result web_fail(struct server *server, const struct web_exchange *exchange,
                             enum server_result result)
 {
-    result = is_throttling(exchange->status) ? SERVER_DOWN : result;
+    if (is_throttling(exchange->status))
+        result = SERVER_DOWN;
+    else if (exchange->status == 413 && exchange->upload.data)
+        result = SERVER_UNUSABLE;
     return server_fail(server, result, "the server answers %s with status %ld; %s%s",
                        exchange->upload.data ? "PUT" : "GET", exchange->status, fix_for(exchange->status),
                        result == SERVER_REFUSED ? ", or set CLSHIM_REMOTE_READONLY=on" : "");

@@ -16,7 +16,7 @@ static const char *const verdict_names[] = {[TRIAL_SAME] = "same",
                                             [TRIAL_UNSTABLE] = "unstable",
                                             [TRIAL_SKIPPED] = "skipped"};
 
-struct tally {
+struct score {
     unsigned compared;
     unsigned different;
     json_int_t hits;
@@ -45,42 +45,42 @@ static json_t *list_devices(uint64_t timeout)
     return devices;
 }
 
-static void add_to_tally(struct tally *tally, const struct trial *trial)
+static void add_to_score(struct score *score, const struct trial *trial)
 {
     json_int_t hits = 0, misses = 0, bypasses = 0;
     if (trial->warm)
         json_unpack(trial->warm, "{s:I, s:I, s:I}", "hits", &hits, "misses", &misses, "bypasses", &bypasses);
-    tally->hits += hits;
-    tally->builds += hits + misses + bypasses;
-    tally->compared += trial->verdict != TRIAL_SKIPPED;
-    tally->different += trial->verdict == TRIAL_DIFFERS;
-    if (trial->setting && !g_ptr_array_find(tally->settings, trial->setting, NULL))
-        g_ptr_array_add(tally->settings, (void *)trial->setting);
+    score->hits += hits;
+    score->builds += hits + misses + bypasses;
+    score->compared += trial->verdict != TRIAL_SKIPPED;
+    score->different += trial->verdict == TRIAL_DIFFERS;
+    if (trial->setting && !g_ptr_array_find(score->settings, trial->setting, NULL))
+        g_ptr_array_add(score->settings, (void *)trial->setting);
 }
 
-static json_t *conclusion(const struct tally *tally)
+static json_t *conclusion(const struct score *score)
 {
-    if (!tally->compared)
+    if (!score->compared)
         return json_string("Nothing could be compared on this device.");
     g_autoptr(GString) words = g_string_new("");
-    g_string_printf(words, "Compared: %u. Different: %u.", tally->compared, tally->different);
-    if (!tally->different)
-        g_string_append_printf(words, " Builds that hit in the warm runs: %lld of %lld.", tally->hits,
-                               tally->builds);
-    for (unsigned i = 0; i < tally->settings->len; i++)
+    g_string_printf(words, "Compared: %u. Different: %u.", score->compared, score->different);
+    if (!score->different)
+        g_string_append_printf(words, " Builds that hit in the warm runs: %lld of %lld.", score->hits,
+                               score->builds);
+    for (unsigned i = 0; i < score->settings->len; i++)
         g_string_append_printf(words, "%s%s%s", i ? " and " : " On this device, set ",
-                               (char *)tally->settings->pdata[i], i + 1 == tally->settings->len ? "." : "");
-    if (tally->different && !tally->settings->len)
+                               (char *)score->settings->pdata[i], i + 1 == score->settings->len ? "." : "");
+    if (score->different && !score->settings->len)
         g_string_append(words, " Run without the shim on this device.");
     return json_string(words->str);
 }
 
 /* Adds the results to `device`, and its counts to `total`. */
 static void test_device(const struct selftest_request *request, unsigned index, json_t *device,
-                        struct tally *total)
+                        struct score *total)
 {
     g_autoptr(GPtrArray) needed = g_ptr_array_new();
-    struct tally tally = {.settings = needed};
+    struct score score = {.settings = needed};
     json_t *results = json_array(), *advice = json_array();
     display_device(device);
     for (const struct scenario *scenario = scenarios; scenario->name; scenario++) {
@@ -89,7 +89,7 @@ static void test_device(const struct selftest_request *request, unsigned index, 
         struct trial trial = trial_run(
             &(struct trial_request){scenario, index, request->timeout,
                                     needed->len ? needed->pdata[needed->len - 1] : NULL, display_activity});
-        add_to_tally(&tally, &trial);
+        add_to_score(&score, &trial);
         json_t *result =
             json_pack("{s:s, s:s, s:s, s:o?, s:b, s:s?, s:o?}", "name", scenario->name, "checks",
                       scenario->checks, "verdict", verdict_names[trial.verdict], "evidence", trial.evidence,
@@ -99,12 +99,12 @@ static void test_device(const struct selftest_request *request, unsigned index, 
     }
     for (unsigned i = 0; i < needed->len; i++)
         json_array_append_new(advice, json_string(needed->pdata[i]));
-    json_object_set_new(device, "message", conclusion(&tally));
+    json_object_set_new(device, "message", conclusion(&score));
     json_object_set_new(device, "settings", advice);
     json_object_set_new(device, "scenarios", results);
     display_conclusion(device);
-    total->compared += tally.compared;
-    total->different += tally.different;
+    total->compared += score.compared;
+    total->different += score.different;
 }
 
 static json_t *kept_settings(void)
@@ -118,7 +118,7 @@ static json_t *kept_settings(void)
 
 static int test_devices(const struct selftest_request *request, const json_t *devices)
 {
-    struct tally total = {0};
+    struct score total = {0};
     json_t *tested = json_array(), *kept = kept_settings();
     g_autofree char *wanted = g_strstrip(g_strdup(request->device ? request->device : ""));
     display_start(request->json, kept);

@@ -14,5 +14,5 @@ struct rank rank_find(void);
 bool rank_has_folders(const char *job_folder);
 /* Notes in the job's folder that this rank's trace is complete; true for the last rank to do so. */
 bool rank_finishes_last(struct rank rank, const char *job_folder);
-/* Before a rank makes its folder: drops the tally of a job that was killed and whose traces are gone. */
+/* Before a rank makes its folder: drops the count of a job that was killed and whose traces are gone. */
 void rank_forget_earlier_job(const char *job_folder);

@@ -130,7 +130,7 @@ static void close_logbook(struct session *session, bool unused)
     if (session->cut != GAP_NONE)
         session->logbook.gaps[session->cut] = 1;
     session->logbook.ranks = recording->rank.in_job;
-    session->logbook.ranks_on_host = recording->rank.on_host;
+    session->logbook.is_rank = recording->rank.number >= 0;
     bool written = recording->folder && logbook_write(recording->folder->logbook, &session->logbook);
     if (recording->warn_of_loss || !written) {
         json_auto_t *description = logbook_describe(&session->logbook);

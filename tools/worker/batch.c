@@ -60,10 +60,12 @@ static bool is_foreign(const struct batch *batch, struct span job)
            (batch->realm != BATCH_ANY_REALM && batch->realm != fields_number(job, JOB_REALM));
 }
 
-/* `clshim wait` may lack the application's remote or its keys, and then leaves the upload for another try. */
-static bool can_upload(const struct batch *batch)
+/* Another process's job may have had another remote or other keys, so a failure leaves it for another try. */
+static bool can_upload(const struct batch *batch, struct span job)
 {
-    return remote_takes_uploads() && (batch->realm != BATCH_ANY_REALM || service_takes_uploads());
+    bool is_own =
+        batch->realm != BATCH_ANY_REALM && (pid_t)fields_number(job, JOB_PROCESS) == batch->application;
+    return remote_takes_uploads() && (is_own || service_takes_uploads());
 }
 
 static bool is_due(const struct batch *batch, struct span job)
@@ -74,7 +76,7 @@ static bool is_due(const struct batch *batch, struct span job)
     if (kind == JOB_NATIVE)
         return batch->haste == WORKER_HASTE_ALL || process == batch->application ||
                batch_process_has_ended(process);
-    return kind != JOB_UPLOAD || can_upload(batch);
+    return kind != JOB_UPLOAD || can_upload(batch, job);
 }
 
 static struct digest site_of(struct span job)
@@ -153,7 +155,7 @@ static void retire_job(const struct batch *batch, struct digest key, struct span
 {
     struct buffer now = {0};
     if (store_read_pending(key, &now) && span_equal(buffer_span(&now), file)) {
-        if (batch->uploads && !can_upload(batch))
+        if (batch->uploads && !can_upload(batch, entry_body(file)))
             leave_upload(key, entry_body(file));
         else
             store_remove_pending(key);

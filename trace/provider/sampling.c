@@ -8,7 +8,8 @@
 #define SLOTS 16384
 #define PROBES 8
 /* The rate halves with this much credit. A stack earns more the longer it took, so that deep ones cost the
- * application no more than shallow ones. It earns most if it equals all before it, and those were many. */
+ * application no more than shallow ones. While an origin's stacks are all equal each earns four times as
+ * much, and after the first halving the most. */
 #define CREDIT_TO_HALVE 128
 #define TIME_FOR_A_CREDIT (16 * MICROSECOND)
 #define MOST_CREDIT_IF_VARIED 4

@@ -44,8 +44,12 @@ void rule_allocation_churn(const struct profile *profile, struct charge *charge)
                    "costs more",
                    cli_size((uint64_t)(memory->again_bytes / (double)count)).text,
                    cli_duration(sum_mean(memory->again)).text);
+    if (memory->views_again.count)
+        charge_add(charge, &memory->view_calls, memory->views_again.count, memory->views_again.ns,
+                   "%" PRIu64 " are sub-buffers or images of a buffer, taking %s each; keep those that recur",
+                   memory->views_again.count, cli_duration(sum_mean(memory->views_again)).text);
     charge->message = g_strdup_printf(
-        "%" PRIu64 " allocations, or views of a buffer, are like one that the process had released.", count);
+        "%" PRIu64 " memory objects are like one that the process had released.", charge->count);
 }
 
 void rule_memory_growth(const struct profile *profile, struct charge *charge)

@@ -35,6 +35,7 @@ void memory_free(struct memory *memory)
     operations_free(&memory->kinds);
     tally_free(&memory->live_calls);
     tally_free(&memory->again_calls);
+    tally_free(&memory->view_calls);
     tally_free(&memory->growth_calls);
 }
 
@@ -58,7 +59,7 @@ static void allocate(struct memory *memory, struct memory_history *history, cons
     struct operation *kind = operations_find(&memory->kinds, event->kind);
     double bytes = (double)event->bytes;
     /* It has no memory of its own, but making it takes time. */
-    bool is_view = !event->bytes;
+    bool is_view = strcmp(event->kind, "view") == 0;
     memory->allocations += !is_view;
     kind->count++;
     kind->bytes += bytes;
@@ -73,9 +74,9 @@ static void allocate(struct memory *memory, struct memory_history *history, cons
     if (released && released->count) {
         double ns = (double)(event->host_ns + released->latest_ns);
         released->count--;
-        sum_add(&memory->again, ns);
+        sum_add(is_view ? &memory->views_again : &memory->again, ns);
         memory->again_bytes += bytes;
-        tally_add(&memory->again_calls, live->origin, ns, bytes);
+        tally_add(is_view ? &memory->view_calls : &memory->again_calls, live->origin, ns, bytes);
     }
 }
 

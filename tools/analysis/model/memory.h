@@ -17,6 +17,9 @@ struct memory {
     struct sum again;
     double again_bytes;
     struct tally again_calls;
+    /* Likewise, views that were made after one had been released. */
+    struct sum views_again;
+    struct tally view_calls;
     /* The live allocations of each origin that kept adding to them as the run went on. */
     struct sum growth;
     double growth_bytes;

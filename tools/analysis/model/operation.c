@@ -18,7 +18,7 @@ static void free_operation(void *data)
     tally_free(&operation->creations);
     tally_free(&operation->small_calls);
     g_free(operation->name);
-    g_free(operation->domain);
+    g_free(operation->qualifier);
     g_free(operation);
 }
 
@@ -35,17 +35,17 @@ void operations_free(struct operations *operations)
 }
 
 static struct operation *find(struct operations *operations, const char *key, const char *name,
-                              const char *domain)
+                              const char *qualifier)
 {
     struct operation *operation = g_hash_table_lookup(operations->by_name, key);
     if (!operation && operations->all->len >= OPERATIONS_MOST) {
         operation = g_hash_table_lookup(operations->by_name, key = name = OTHERS);
-        domain = NULL;
+        qualifier = NULL;
     }
     if (!operation) {
         operation = g_new0(struct operation, 1);
         operation->name = g_strdup(name);
-        operation->domain = g_strdup(domain);
+        operation->qualifier = g_strdup(qualifier);
         g_hash_table_insert(operations->by_name, g_strdup(key), operation);
         g_ptr_array_add(operations->all, operation);
     }
@@ -57,10 +57,10 @@ struct operation *operations_find(struct operations *operations, const char *nam
     return find(operations, name, name, NULL);
 }
 
-struct operation *operations_find_in(struct operations *operations, const char *name, const char *domain)
+struct operation *operations_find_in(struct operations *operations, const char *name, const char *qualifier)
 {
-    g_autofree char *key = g_strdup_printf("%zu %s%s", strlen(name), name, domain);
-    return find(operations, key, name, *domain ? domain : NULL);
+    g_autofree char *key = g_strdup_printf("%zu %s%s", strlen(name), name, qualifier);
+    return find(operations, key, name, *qualifier ? qualifier : NULL);
 }
 
 static double cost(const struct operation *operation)
@@ -74,8 +74,9 @@ static double cost(const struct operation *operation)
 static int by_cost(const void *a, const void *b)
 {
     const struct operation *left = *(void *const *)a, *right = *(void *const *)b;
-    return document_larger_first(cost(left), cost(right))
-               ?: document_larger_first((double)left->count, (double)right->count) ?: strcmp(left->name, right->name);
+    int order = document_larger_first(cost(left), cost(right));
+    order = order ?: document_larger_first((double)left->count, (double)right->count);
+    return order ?: strcmp(left->name, right->name);
 }
 
 void operations_sort(struct operations *operations)

@@ -32,6 +32,7 @@ struct first_launches {
 
 struct operation {
     char *name;
+    char *qualifier; /* a range's domain or a failure's status, or NULL */
     /* All calls, with the failed ones. */
     uint64_t count;
     uint64_t failed;
@@ -51,7 +52,6 @@ struct operation {
     int32_t status;
 
     /* Ranges. */
-    char *domain;
     uint64_t launches;
 
     /* Transfers, and allocations' bytes. */
@@ -101,8 +101,8 @@ struct operations operations_new(void);
 void operations_free(struct operations *operations);
 /* Adds it if it is new. */
 struct operation *operations_find(struct operations *operations, const char *name);
-/* The same for rows that may share a name, and are told apart by a second text, which becomes `domain`. */
-struct operation *operations_find_in(struct operations *operations, const char *name, const char *domain);
+/* The same for rows that may share a name, and are told apart by a second text. */
+struct operation *operations_find_in(struct operations *operations, const char *name, const char *qualifier);
 /* The most costly first, and last the kernels that were never launched. */
 void operations_sort(struct operations *operations);
 

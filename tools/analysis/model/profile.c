@@ -51,7 +51,7 @@ struct process_state {
     struct build_history build_history;
     struct transfer_history transfer_history;
     struct process_origins origins;
-    /* Whether it has launched since it last waited. */
+    /* Whether it has launched, on any queue, since it last waited. */
     bool kernels_may_run;
     struct queue_state *latest_queue;
 };
@@ -244,7 +244,8 @@ static void on_call(void *context, const struct event *event, struct process *pr
         break;
     case TRACE_EVENT_WAIT:
         count_wait(profile, event, queue ? queue->state : state->latest_queue, origin);
-        state->kernels_may_run &= event->flush;
+        if (!event->flush)
+            state->kernels_may_run = false;
         spending->wait_ns += ns;
         activity = ACTIVITY_WAIT;
         break;

@@ -129,7 +129,7 @@ static json_t *describe_error(const struct operation *failure)
 static json_t *describe_range(const struct operation *range)
 {
     json_t *object = json_pack("{s:o, s:o?}", "name", text(range->name), "domain",
-                               range->domain ? text(range->domain) : NULL);
+                               range->qualifier ? text(range->qualifier) : NULL);
     set_count(object, "count", range->count);
     set_number(object, "total_ns", range->host.total);
     set_number(object, "median_ns", histogram_median(&range->host));

@@ -90,8 +90,9 @@ bool logbook_write(int fd, const struct logbook *logbook)
             json_object_set_new(missing, gaps[gap].cause, json_integer((json_int_t)logbook->gaps[gap]));
     }
     json_auto_t *content =
-        json_pack("{s:o, s:I, s:I, s:o}", "missing", missing, "ranks", (json_int_t)logbook->ranks,
-                  "ranks_on_host", (json_int_t)logbook->ranks_on_host, "cpu", describe_cpu(logbook->cpu));
+        json_pack("{s:o, s:I, s:o, s:o}", "missing", missing, "ranks", (json_int_t)logbook->ranks, "host",
+                  logbook->is_rank ? cli_json_text(span_of_text(g_get_host_name())) : json_null(), "cpu",
+                  describe_cpu(logbook->cpu));
     char text[FILE_SIZE];
     memset(text, ' ', sizeof text);
     json_dumpb(content, text, sizeof text, 0);
@@ -118,6 +119,23 @@ static enum gap gap_named(const char *cause)
     return GAP_UNKNOWN;
 }
 
+/* Each rank has measured all the work on its host, the other ranks' too. So a host counts once. */
+static void add_others(struct logbook *sum, const json_t *content)
+{
+    const json_t *cpu = json_object_get(content, "cpu");
+    const char *host = json_string_value(json_object_get(content, "host"));
+    uint64_t all = 0;
+    add_number(&all, json_object_get(cpu, "used_ns"));
+    add_number(&all, json_object_get(cpu, "others_ns"));
+    sum->by_host = sum->by_host ?: json_object();
+    uint64_t counted = host ? (uint64_t)json_integer_value(json_object_get(sum->by_host, host)) : 0;
+    all = MAX(all, counted);
+    if (host)
+        json_object_set_new(sum->by_host, host, json_integer((json_int_t)all));
+    sum->hosts_ns = MIN(sum->hosts_ns + all - counted, LARGEST_NUMBER);
+    sum->cpu.others_ns = MAX(sum->hosts_ns, sum->cpu.used_ns) - sum->cpu.used_ns;
+}
+
 void logbook_add(struct logbook *sum, const char *path)
 {
     struct buffer text = {0};
@@ -131,13 +149,7 @@ void logbook_add(struct logbook *sum, const char *path)
         add_number(&sum->gaps[gap_named(cause)], count);
     keep_largest(&sum->ranks, json_object_get(content, "ranks"));
     add_number(&sum->cpu.used_ns, json_object_get(cpu, "used_ns"));
-    /* Each rank of a host has measured all the work on it, the other ranks' too. */
-    uint64_t host_ns = 0;
-    add_number(&host_ns, json_object_get(cpu, "used_ns"));
-    add_number(&host_ns, json_object_get(cpu, "others_ns"));
-    host_ns /= (uint64_t)MAX(json_integer_value(json_object_get(content, "ranks_on_host")), 1);
-    sum->hosts_ns = MIN(sum->hosts_ns + host_ns, LARGEST_NUMBER);
-    sum->cpu.others_ns = MAX(sum->hosts_ns, sum->cpu.used_ns) - sum->cpu.used_ns;
+    add_others(sum, content);
     add_number(&sum->cpu.user_ns, json_object_get(cpu, "user_ns"));
     keep_largest(&sum->cpu.probe_ns, json_object_get(cpu, "probe_ns"));
     keep_largest(&sum->cpu.probe_p10_ns, json_object_get(cpu, "probe_p10_ns"));
@@ -172,7 +184,7 @@ bool logbook_is_cut_short(const json_t *description)
     for (size_t i = 0; i < json_array_size(missing); i++) {
         enum gap gap =
             gap_named(json_string_value(json_object_get(json_array_get(missing, i), "cause")) ?: "");
-        if (gap == GAP_DISK_FULL || gap == GAP_WRITING_FAILED)
+        if (gap == GAP_DISK_FULL || gap == GAP_WRITING_FAILED || gap == GAP_UNFINISHED)
             return true;
     }
     return false;

@@ -41,10 +41,11 @@ struct logbook {
     uint64_t gaps[GAP_COUNT];
     /* Of the whole job; 0 outside one. */
     uint64_t ranks;
-    uint64_t ranks_on_host;
+    bool is_rank;
     struct cpu_time cpu;
-    /* In a sum: the CPU time of all work on the hosts. */
+    /* In a sum: the CPU time of all work on the hosts, and on each. Its owner releases the second. */
     uint64_t hosts_ns;
+    json_t *by_host;
 };
 
 /* Makes a folder this run's own, by creating its logbook. That says "unfinished" until it is written again,

@@ -106,6 +106,7 @@ bool traces_find(struct traces *traces, const char *folder)
     if (ranks > 0 && ranks < search.logbook.ranks)
         search.logbook.gaps[GAP_RANK_ABSENT] = search.logbook.ranks - ranks;
     traces->recording = logbook_describe(&search.logbook);
+    json_decref(search.logbook.by_host);
     g_hash_table_destroy(search.seen);
     g_hash_table_destroy(search.by_identity);
     g_hash_table_destroy(search.ranks);

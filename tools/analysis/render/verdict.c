@@ -75,11 +75,9 @@ static enum verdict on_time(const struct judge *judge, struct pair rows, const c
     return grew(judge, rows, path, times, slack) ? VERDICT_REGRESSED : VERDICT_UNSURE;
 }
 
-/* Of a kernel's row, or of a whole report. */
-static double cost_of_launch(const json_t *row)
+static double cost_of_launch(const json_t *kernel)
 {
-    return document_number(row, "host.median_ns") + document_number(row, "device.median_ns") +
-           document_number(row, "calls.launch_ns") / fmax(document_number(row, "launches"), 1);
+    return document_number(kernel, "host.median_ns") + document_number(kernel, "device.median_ns");
 }
 
 /* The time of all launches, had each taken its kernel's median. */
@@ -93,13 +91,16 @@ static double usual_work(const json_t *report)
     return ns;
 }
 
-/* More launches are no regression if they are shorter, or others have gone. */
+/* More launches need not be a regression: they may be shorter, or others may have gone. */
 static enum verdict on_launches(const struct judge *judge, struct pair rows, const char *path)
 {
-    double each = cost_of_launch(rows.before);
-    double more_work = usual_work(judge->reports.after) - usual_work(judge->reports.before);
-    return grew(judge, rows, path, each, 0) && more_work > growth(rows, path) * each / 2 ? VERDICT_REGRESSED
-                                                                                         : VERDICT_FINE;
+    double work = usual_work(judge->reports.before);
+    double each = rows.before == judge->reports.before ? work / fmax(document_number(rows.before, path), 1)
+                                                       : cost_of_launch(rows.before);
+    if (!grew(judge, rows, path, each, 0))
+        return VERDICT_FINE;
+    bool adds_work = usual_work(judge->reports.after) - work > growth(rows, path) * each / 2;
+    return adds_work ? VERDICT_REGRESSED : VERDICT_UNSURE;
 }
 
 /* A kernel on a CPU that shares it evenly with other work takes longer each time, but no more CPU time. */
