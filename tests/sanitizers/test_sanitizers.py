@@ -33,10 +33,12 @@ LEFT_OUT = [
     "a_second_build_in_a_process_does_not_touch_the_disk", "a_limit_on_file_size_does_not_kill",
     "test_bystanders.py",
     # It needs a larger stack, and delivers signals in its own way.
-    "fit_on_a_small_stack", "exit_from_a_signal_handler",
+    "on_a_small_stack", "exit_from_a_signal_handler",
     # It cannot be loaded late, beside another compiler's, or with RTLD_DEEPBIND.
     "test_real_nodes.py", "python_ctypes", "(address_sanitizer and clang)", "deepbind",
-    "intel-gpu", "valgrind", "fakeroot",
+    "intel-gpu", "valgrind", "fakeroot", "share_its_buffer_budget",
+    # These run PoCL, which leaks.
+    "leave_no_trace",
 ]
 # PoCL 7.1 gives strcpy overlapping strings when it unpacks a binary.
 SUPPRESSIONS = "interceptor_via_lib:libpocl.so\n"
@@ -68,8 +70,9 @@ def reports():
 def test_clean_under(tmp_path, reports, folder, tests):
     build = BUILD / folder
     target = "test-programs" if EVERYTHING else "sanitize-quick-programs"
+    # Exact counts of call sites need the doors to jump to each other.
     failure = run("make", "-s", f"-j{os.cpu_count()}", f"BUILD={build}", f"SANITIZE={SANITIZERS[folder]}",
-                  "CFLAGS=-O1 -g -fno-omit-frame-pointer", target, MAKEFLAGS="")
+                  "CFLAGS=-O1 -g -fno-omit-frame-pointer -foptimize-sibling-calls", target, MAKEFLAGS="")
     assert not failure, failure
     log = f"log_path={reports}/report"
     address = f"{log}:verify_asan_link_order=0:detect_stack_use_after_return=1"

@@ -35,7 +35,8 @@ static const struct {
     {"NOPERM", SERVER_REFUSED,
      "the server denies this user a command; allow STRLEN and GET on clshim-*, and either SET and DEL or "
      "set CLSHIM_REMOTE_READONLY=on"},
-    {"ERR unknown", SERVER_REFUSED, "the server lacks a command; it needs STRLEN, GET, SET and DEL"},
+    {"ERR unknown", SERVER_REFUSED,
+     "the server answers with an error: it lacks a command; try it with redis-cli"},
     {"", SERVER_DOWN, "the server answers with an error; try it with redis-cli"},
 };
 

@@ -1,6 +1,7 @@
 #include "trace/provider/stack.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -85,12 +86,12 @@ static int match_object(struct dl_phdr_info *object, size_t size, void *data)
     return 0;
 }
 
-static const char *program_path = "";
+static char program_path[PATH_MAX];
 
 __attribute__((constructor)) static void find_program(void)
 {
-    const char *path = realpath("/proc/self/exe", NULL);
-    program_path = path ? path : "";
+    if (!realpath("/proc/self/exe", program_path))
+        *program_path = '\0';
 }
 
 static void write_object(FILE *out, const struct object *object)
