@@ -58,3 +58,13 @@ def test_the_page_stays_under_a_megabyte_and_says_what_it_left_out(machine):
     rows, notes = browse(machine, '[names().length, texts("#kernels .note")]')
     assert (machine.work / "page.html").stat().st_size < 1_000_000
     assert rows > 100 and notes[0].startswith(f"And {2000 - rows:,} more")
+
+
+def test_kernels_that_one_call_creates_follow_each_other_in_the_chart(machine):
+    def script(app):
+        app.batch(1)
+        app.now += 40 * MS
+        for number in range(40):
+            app.trace.add("kernel_create", app.now + number, pid=app.pid, tid=app.pid, kernel="k", host_ns=MS)
+    record(machine.work / "trace", script)
+    assert 0.99 < browse(machine, "Math.max(...report.activity.build)") < 1.01

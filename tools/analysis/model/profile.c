@@ -54,6 +54,8 @@ struct process_state {
     /* Whether it has launched, on any queue, since it last waited. */
     bool kernels_may_run;
     struct queue_state *latest_queue;
+    struct span_of_time creating;
+    int32_t creating_tid;
 };
 
 static void stretch(struct span_of_time *span, int64_t begin, int64_t end)
@@ -209,6 +211,19 @@ static void count_creation(struct profile *profile, const struct trace_kernel_cr
     tally_add(&kernel->creations, origin, (double)creation->host_ns, 0);
 }
 
+/* clCreateKernelsInProgram gives each kernel a share of its time, and all of them its return as their stamp.
+ * So a creation that overlaps its thread's last is put before that one. */
+static struct span_of_time place_creation(struct process_state *state, const struct event *event)
+{
+    struct span_of_time span = {event->begin, event->end};
+    if (event->tid == state->creating_tid && event->begin < state->creating.end)
+        span =
+            (struct span_of_time){state->creating.begin - (event->end - event->begin), state->creating.begin};
+    state->creating = (struct span_of_time){span.begin, event->end};
+    state->creating_tid = event->tid;
+    return span;
+}
+
 static void count_error(struct profile *profile, const struct trace_error *error, struct origin *origin)
 {
     char status[16];
@@ -228,6 +243,7 @@ static void on_call(void *context, const struct event *event, struct process *pr
     struct origin *origin = origins_play(profile->origins, &state->origins, event);
     double ns = (double)(event->end - event->begin);
     enum activity_kind activity = ACTIVITY_BUILD;
+    struct span_of_time span = {event->begin, event->end};
     bool is_work = event->kind != TRACE_EVENT_MEMORY && event->kind != TRACE_EVENT_ERROR &&
                    event->kind != TRACE_EVENT_STACK;
     stretch(is_work ? &state->active : &state->other_calls, event->begin, event->end);
@@ -256,6 +272,7 @@ static void on_call(void *context, const struct event *event, struct process *pr
     case TRACE_EVENT_KERNEL_CREATE:
         count_creation(profile, &event->kernel_create, origin);
         spending->create_ns += ns;
+        span = place_creation(state, event);
         break;
     case TRACE_EVENT_MEMORY:
         memory_add(&profile->memory, &state->memory_history, &event->memory, origin, spending->launches);
@@ -271,7 +288,7 @@ static void on_call(void *context, const struct event *event, struct process *pr
     default:
         return;
     }
-    activity_add(&profile->activity, activity, event->begin, event->end, ns);
+    activity_add(&profile->activity, activity, span.begin, span.end, ns);
 }
 
 static void on_range(void *context, struct process *process, const struct range *range)
