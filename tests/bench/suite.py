@@ -36,7 +36,8 @@ FORMAT_VERSION = 1
 RUNS = 7
 RUNS_ON = {"nvidia": 5}
 # A GPU's time is dear, so by default it gets only the sections that use it.
-SECTIONS_ON = {"nvidia": "build,first-run,container,calls.driver,tracing.driver,long-tracing.driver,pool,threads"}
+SECTIONS_ON = {"nvidia": "build,first-run,container,calls.driver,tracing.driver,long-tracing.driver,"
+                         "pool,threads"}
 SECTIONS_ON |= dict.fromkeys(builds.ONLY_COMPILE, "first-run")
 # The helpers that are shared with the tests assert.
 FAILURES = (Failure, OSError, AssertionError, subprocess.SubprocessError)
