@@ -42,7 +42,7 @@
         .bundled = "cl.cfg clbltfnshared.rtl cllibrary*",                                                    \
         .built_ins = {"clbltfn??.rtl", "clbltfn?9.rtl", "clbltfnz?.rtl"}, .binary_keeps_constants = true,    \
         .link_keeps_language = true, .keeps_device_list = true, .forgets_pointers = true,                    \
-        .stays_failed = true, .frees_arguments = true, .checks_arguments = true,                             \
+        .stays_failed = true, .frees_arguments = true, .checks_arguments = true, .names_directory = true,    \
     }
 
 /* Its binary is SPIR-V. What comes after that runs on a hit too, or is in a carried file that Mesa names by
@@ -173,6 +173,7 @@ static const struct quirks table[] = {
     {
         .platform = "",
         .quotes_end_words = true,
+        .names_directory = true,
         .stale_headers_before = UINT_MAX,
         .folder_variables = CLANG_PATHS,
         .folders = SYSTEM_HEADERS,

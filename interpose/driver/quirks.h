@@ -60,6 +60,8 @@ struct quirks {
     const char *source_folders;
     /* It starts a new word at each double quote in the options. */
     bool quotes_end_words;
+    /* It searches the working directory by its whole path, which __FILE__ and the log then show. */
+    bool names_directory;
 
     /* Words in the names of the linked libraries that make up its compiler. NULL: all but the C runtime. */
     const char *compiler_words;

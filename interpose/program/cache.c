@@ -10,6 +10,7 @@
 #include "recipe/binaries.h"
 #include "recipe/carried.h"
 #include "recipe/compose.h"
+#include "recipe/salt.h"
 #include "recipe/toolchain.h"
 #include "store/counters.h"
 #include "store/folder.h"
@@ -301,6 +302,8 @@ void cache_finish(struct request *request, cl_program built)
 {
     if (built && request->reason == REASON_PENDING && request->files_are_back)
         hit_if_files_were_used(request, memory_body(request->awaited));
+    if (built && request->reason == REASON_INPUTS_CHANGED)
+        salt_mark_disturbed(&request->recipe, &request->targets);
     bool stored = built && reason_row(request->reason)->outcome == OUTCOME_MISS && store(request, built);
     if (request->leased && !stored)
         remote_abandon(request->key.digest);

@@ -4,6 +4,9 @@
 #include "recipe/toolchain.h"
 #include "scan/watch.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 static void add_request(struct buffer *manifest, const struct recipe *recipe, struct span input_keys)
 {
     fields_add_number(manifest, MANIFEST_STEP, recipe->step);
@@ -71,6 +74,15 @@ static void free_lists(struct lists *lists)
         buffer_free(all[i]);
 }
 
+static void add_directory(struct key *key, bool may_omit)
+{
+    char *directory = getcwd(NULL, 0);
+    fields_add_text(&key->manifest, MANIFEST_DIRECTORY, directory);
+    key->manifest.failed |= !directory;
+    key->omissions.bits |= may_omit ? OMIT_DIRECTORY : 0;
+    free(directory);
+}
+
 /* Only a whole build has omissions. An object's random name is seen by the link, and a link's key must follow
  * from its recipe alone, without the logs of its inputs. */
 static enum reason scan(struct key *key, struct lists *lists, const struct recipe *recipe,
@@ -100,6 +112,10 @@ static enum reason scan(struct key *key, struct lists *lists, const struct recip
         return key->scan.reason;
     if (has_name && (key->scan.may_use_prefix || key->scan.debug))
         return REASON_UNIQUE_SOURCE;
+    if (key->scan.uses_directory && quirks->names_directory)
+        add_directory(key, is_build && !key->scan.sees_paths);
+    if (key->scan.same_folders)
+        fields_add_number(&key->manifest, MANIFEST_SAME_FOLDERS, key->scan.same_folders);
     if (has_name)
         omissions_add_name(&key->omissions, recipe->source);
     if (lists->movable.size)

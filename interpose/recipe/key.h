@@ -1,5 +1,5 @@
-/* A build's key: the digest of a manifest of everything that its result depends on, and of nothing that is
- * particular to a machine, a user or a working directory. */
+/* A build's key: the digest of a manifest of everything that its result depends on, and of nothing else that
+ * is particular to a machine, a user or a working directory. */
 #pragma once
 
 #include "recipe/omissions.h"

@@ -94,7 +94,8 @@ void omissions_add_folders(struct omissions *omissions, struct span options, str
 static bool is_replaced(const struct omissions *omissions, uint32_t tag)
 {
     bool has_paths = tag == MANIFEST_OPTIONS || tag == MANIFEST_FILE || tag == MANIFEST_LOOKUPS;
-    return omissions->bits & (tag == MANIFEST_SOURCE ? OMIT_NAME : has_paths ? OMIT_FOLDERS : 0);
+    return omissions->bits & ((tag == MANIFEST_SOURCE ? OMIT_NAME : 0) | (has_paths ? OMIT_FOLDERS : 0) |
+                              (tag == MANIFEST_DIRECTORY ? OMIT_DIRECTORY : 0));
 }
 
 void omissions_write_manifest(const struct omissions *omissions, struct buffer *out)
@@ -184,7 +185,10 @@ unsigned omissions_shown_by(const struct omissions *omissions, struct span body)
     bool folders = omissions->bits & OMIT_FOLDERS &&
                    !span_equal(options, fields_find(ours, MANIFEST_OPTIONS)) &&
                    answers_show_a_folder(body, options);
-    return (name ? OMIT_NAME : 0) | (folders ? OMIT_FOLDERS : 0);
+    struct span theirs = fields_find(body, RECORD_DIRECTORY);
+    bool directory = omissions->bits & OMIT_DIRECTORY && theirs.size &&
+                     !span_equal(theirs, fields_find(ours, MANIFEST_DIRECTORY)) && answers_show(body, theirs);
+    return (name ? OMIT_NAME : 0) | (folders ? OMIT_FOLDERS : 0) | (directory ? OMIT_DIRECTORY : 0);
 }
 
 /* Placeholders and folders have no blanks, so the two texts of options have the same words otherwise. */

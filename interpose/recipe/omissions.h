@@ -1,7 +1,8 @@
 /* What a build's key leaves out, although the application gave it, so that more builds share an entry:
- * the random name that PyOpenCL's own cache adds to a source, and where the -I folders are.
+ * the random name that PyOpenCL's own cache adds to a source, where the -I folders are, and the working
+ * directory on a driver that names it.
  *
- * The scan shows that neither can reach the code. They can still reach a build log, which is known only after
+ * The scan shows that none can reach the code. They can still reach a build log, which is known only after
  * a compile. So an entry is checked when it is found, and the key then takes back what the entry shows. */
 #pragma once
 
@@ -12,6 +13,7 @@
 enum omission {
     OMIT_NAME = 1,
     OMIT_FOLDERS = 2,
+    OMIT_DIRECTORY = 4,
 };
 
 /* Zero-initialised to none. */

@@ -60,6 +60,8 @@ enum manifest_tag {
     MANIFEST_FILE = 13,    /* a pair */
     MANIFEST_LOOKUPS = 14, /* see recipe/omissions.h */
     MANIFEST_PTX = 15,
+    MANIFEST_DIRECTORY = 16,
+    MANIFEST_SAME_FOLDERS = 17,
     MANIFEST_POSSIBLE_VARIABLE = 20, /* a pair */
 };
 

@@ -35,8 +35,8 @@ struct notes {
     /* There is a ##, or a # in a macro. */
     bool pastes;
     bool stringifies;
-    /* The code could learn the path of a header. */
-    bool sees_paths;
+    /* There is an #include_next or a __has_include_next. */
+    bool searches_on;
     /* See scan/words.c and scan/assembly.c. */
     unsigned begun_words;
     unsigned assembly_signs;

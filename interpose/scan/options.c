@@ -227,7 +227,7 @@ static void read_words(struct words *words)
 {
     for (struct span word; next_word(words, &word);) {
         struct rule rule = rule_for(word);
-        words->notes->sees_paths |= !ignores_paths(word);
+        words->notes->result.sees_paths |= !ignores_paths(word);
         words->notes->result.debug |= span_starts_with(word, "-g");
         if (rule.meaning == MEANS_UNKNOWN) {
             notes_refuse(words->notes, REASON_UNKNOWN_OPTION, word);

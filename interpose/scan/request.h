@@ -61,4 +61,10 @@ struct scan_result {
     bool may_use_prefix;
     /* The options ask for debug information. */
     bool debug;
+    /* The code could learn the path of a header. */
+    bool sees_paths;
+    /* A header was found in the working directory, by a name that starts there. */
+    bool uses_directory;
+    /* A digest of which search folders are one, if any are and a text could tell; otherwise 0. */
+    uint64_t same_folders;
 };

@@ -67,8 +67,8 @@ static void read_options(struct walk *walk)
     walk->options.quotes_end_words = input->quotes_end_words;
     for (size_t i = 0; i < input->option_count; i++)
         options_read(&walk->options, &walk->notes, input->options[i], i ? NULL : input->movable);
-    walk->notes.sees_paths |= !input->movable || !input->movable->size || input->movable->failed;
-    walk->search.keeps_lookups = !walk->notes.sees_paths;
+    walk->search.keeps_lookups =
+        !walk->notes.result.sees_paths && input->movable && input->movable->size && !input->movable->failed;
     search_add_folder(&walk->search, span_of_text("."));
     for (struct span list = buffer_span(&walk->options.folders); list.size && !is_stopped(walk);)
         search_add_folder(&walk->search, take_text(&list));
@@ -186,7 +186,9 @@ struct scan_result scan_includes(const struct scan_input *input)
         words_check_pasting(&walk.notes, input->prefix);
         assembly_check(&walk.notes);
     }
-    if (!walk.notes.sees_paths)
+    if (walk.notes.searches_on)
+        walk.notes.result.same_folders = search_same_folders(&walk.search);
+    if (!is_stopped(&walk) && walk.search.keeps_lookups && !walk.notes.result.sees_paths)
         walk.notes.result.lookups = digest_of(buffer_span(&walk.search.lookups));
     else if (input->movable)
         buffer_truncate(input->movable, 0);

@@ -83,6 +83,7 @@ static bool look_in(struct search *search, struct span folder, struct span name,
     struct unit *unit = tree_unit_at(&search->tree, buffer_span(&search->path), watch_absence);
     if (unit)
         search_enqueue(search, unit, use);
+    search->tree.notes->result.uses_directory |= unit && !folder.size && !span_starts_with(name, "/");
     if (unit && search->keeps_lookups) {
         uint32_t numbers[] = {(uint32_t)search->lookup_count, unit->number, unit->file_number};
         buffer_add(&search->lookups, numbers, sizeof numbers);
@@ -121,6 +122,24 @@ bool search_for(struct search *search, const struct unit *from, struct span name
     if (search->tree.input->source_folder.size && (!from->number || search->embedded))
         look_beside_source(search, name, use & USE_AS_SOURCE);
     return found;
+}
+
+uint64_t search_same_folders(struct search *search)
+{
+    const struct span *folders = (const struct span *)search->folders.data;
+    struct table first = {0};
+    uint64_t same = 0;
+    for (size_t i = 0; i < search->folders.size / sizeof *folders; i++) {
+        const struct identity *folder = tree_identify_folder(&search->tree, folders[i]);
+        uint64_t *number = folder ? table_add(&first, span_of(folder, sizeof *folder), sizeof *number) : NULL;
+        if (number && *number)
+            same = digest_short((uint64_t[]){same, *number, i}, sizeof(uint64_t[3]));
+        else if (number)
+            *number = i + 1;
+    }
+    search->failed |= first.failed;
+    table_free(&first);
+    return same;
 }
 
 bool search_failed(const struct search *search)

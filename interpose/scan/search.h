@@ -28,5 +28,8 @@ void search_add_embedded(struct search *search);
 void search_enqueue(struct search *search, struct unit *unit, unsigned use);
 /* Whether a name that stands in `from` was found. */
 bool search_for(struct search *search, const struct unit *from, struct span name, unsigned use);
+/* A digest of which search folders are the same one, or 0 if none are. A compiler keeps only the first of
+ * those, and so #include_next finds nothing in the others. */
+uint64_t search_same_folders(struct search *search);
 bool search_failed(const struct search *search);
 void search_free(struct search *search);

@@ -231,6 +231,7 @@ static void read_directive(struct reader *reader)
         reader->depth++;
     else if (is(reader, "endif") && reader->depth)
         reader->depth--;
+    reader->notes->searches_on |= is(reader, "include_next");
 
     if (defines || is(reader, "undef") || is(reader, "ifdef") || is(reader, "ifndef") ||
         is(reader, "elifdef") || is(reader, "elifndef"))

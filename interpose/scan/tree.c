@@ -10,11 +10,6 @@
 #define FILE_LIMIT 4096
 #define BYTE_LIMIT ((size_t)64 << 20)
 
-struct identity {
-    uint64_t device;
-    uint64_t inode;
-};
-
 struct spelling {
     bool examined;
     struct unit *unit; /* NULL if nothing is there */
@@ -71,8 +66,7 @@ static struct unit *add_file(struct tree *tree, struct span path, struct identit
     return unit;
 }
 
-/* NULL if it cannot be told. */
-static const struct identity *identify_folder(struct tree *tree, struct span path)
+const struct identity *tree_identify_folder(struct tree *tree, struct span path)
 {
     struct stat status;
     struct identity *known = table_add(&tree->folders, path, sizeof *known);
@@ -99,7 +93,7 @@ static struct unit *examine(struct tree *tree, struct span path)
     /* Merely opening a FIFO or a device can have an effect. */
     if (!S_ISREG(file.st_mode))
         notes_refuse(tree->notes, REASON_SPECIAL_HEADER, path);
-    else if (!(folder = identify_folder(tree, tree_folder_of(path))))
+    else if (!(folder = tree_identify_folder(tree, tree_folder_of(path))))
         notes_refuse(tree->notes, tree_failed(tree) ? REASON_NO_MEMORY : REASON_UNREADABLE_HEADER, path);
     else if (++tree->file_count > FILE_LIMIT)
         notes_refuse(tree->notes, REASON_TOO_MANY_HEADERS, path);

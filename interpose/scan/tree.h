@@ -4,6 +4,11 @@
 #include "scan/notes.h"
 #include "scan/table.h"
 
+struct identity {
+    uint64_t device;
+    uint64_t inode;
+};
+
 /* A text, and the path that its own includes start from. A symbolic link gives one file several folders, and
  * so several units. */
 struct unit {
@@ -36,6 +41,8 @@ struct tree {
 /* The regular file at a path, or NULL. A new path to one is reported to the input's `found`, and is added to
  * its `tried`; so is a path that leads to none, if `watch_absence` is set. */
 struct unit *tree_unit_at(struct tree *tree, struct span path, bool watch_absence);
+/* NULL if it cannot be told. */
+const struct identity *tree_identify_folder(struct tree *tree, struct span path);
 /* With its last slash; empty for the working directory. */
 struct span tree_folder_of(struct span path);
 bool tree_failed(const struct tree *tree);

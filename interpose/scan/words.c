@@ -47,12 +47,13 @@ bool words_note(struct notes *notes, const char *word)
     for (size_t i = 0; i < COUNT_OF(builtins); i++) {
         if (strncmp(builtins[i].name, word, size) != 0)
             continue;
+        notes->searches_on |= strcmp(word, "__has_include_next") == 0;
         if (builtins[i].name[size])
             notes->begun_words |= 1U << i;
         else if (builtins[i].effect == LOOKS_FOR_FILE)
             return true;
         else if (builtins[i].effect == GIVES_PATH)
-            notes->sees_paths = true;
+            notes->result.sees_paths = true;
         else
             notes_refuse(notes, REASON_TIME_MACRO, span_of_text(word));
     }
@@ -106,7 +107,7 @@ static bool any_text_contains(const struct notes *notes, const char *prefix)
 void words_check_pasting(struct notes *notes, const char *prefix)
 {
     unsigned wanted = notes->pastes ? notes->begun_words : 0;
-    for (size_t i = 0; wanted && notes->sees_paths && i < COUNT_OF(builtins); i++)
+    for (size_t i = 0; wanted && notes->result.sees_paths && i < COUNT_OF(builtins); i++)
         wanted &= ~((unsigned)(builtins[i].effect == GIVES_PATH) << i);
     if (!wanted && !prefix)
         return;
@@ -122,7 +123,7 @@ void words_check_pasting(struct notes *notes, const char *prefix)
         char detail[64];
         snprintf(detail, sizeof detail, "## could make %s", builtins[i].name);
         if (builtins[i].effect == GIVES_PATH)
-            notes->sees_paths = true;
+            notes->result.sees_paths = true;
         else
             notes_refuse(notes, builtins[i].effect == GIVES_TIME ? REASON_TIME_MACRO : REASON_MACRO_INCLUDE,
                          span_of_text(detail));

@@ -6,11 +6,14 @@ import subprocess
 import pytest
 
 import fake
-from header_builds import APP, KERNEL, outcome, result, write
+from drivers import BUILD
+from header_builds import APP, KERNEL, build, outcome, result, write
 from machine import SHIM, on
 
 SOURCE = '#include "v.h"\n' + KERNEL
 OPTIONS = "-Ifirst -Ilink"
+REWRITE = BUILD / "tests/librewrite.so"
+LARGE_HEADER = "#define VALUE 1\n//" + "x" * 20_000 + "\n"
 
 
 def build_amid(machine, command, source=SOURCE, **variables):
@@ -56,3 +59,30 @@ def test_the_drivers_cache_and_ours_are_in_the_working_directory(machine, driver
     work = write(machine.use(driver).work, "v.h", "#define VALUE 3\n")
     machine.env |= {"POCL_CACHE_DIR": work, "MESA_SHADER_CACHE_DIR": work, "TMPDIR": work}
     assert [result(machine, SOURCE, "-I.") for _ in range(2)] == [(3, "miss"), (3, "hit")]
+
+
+@on("pocl", "pocl7")
+def test_wrong_code_that_a_disturbed_build_left_in_pocls_cache_is_never_stored(machine, driver):
+    header = write(machine.use(driver).work, "v.h", LARGE_HEADER) / "v.h"
+    rewriting = {"LD_PRELOAD": f"{SHIM} {REWRITE}", "TEST_REWRITE": header}
+    assert result(machine, SOURCE, "-I.", **rewriting) == (2, "inputs-changed")
+    header.write_text(LARGE_HEADER)
+    wrong, options = machine.alone(APP, SOURCE, "-I.").stdout.split("\f")[:2]
+    assert wrong == "2"
+    for expected in ("miss", "hit"):
+        built = build(machine, SOURCE, "-I.")
+        assert (built.value, built.options, built.outcome) == (1, options, expected)
+    machine.empty_driver_caches()
+    assert [result(machine, SOURCE, "-I.", TEST_GROUP=size) for size in (1, 2)] == [(1, "hit")] * 2
+
+
+def test_the_worker_starts_anew_after_its_own_build_was_disturbed(machine):
+    header = write(machine.work, "v.h", LARGE_HEADER) / "v.h"
+    # The container's end leaves a job, and with PoCL's cache off no file is carried: the worker must compile.
+    machine.alone("unshare", "--map-root-user", "--pid", "--fork", "env", f"LD_PRELOAD={SHIM}",
+                  APP, SOURCE, "-I.", POCL_KERNEL_CACHE=0)
+    assert outcome(machine) == "miss"
+    machine.clshim("wait", LD_PRELOAD=REWRITE, TEST_REWRITE=header)
+    assert header.read_text().startswith("#define VALUE 2")
+    header.write_text(LARGE_HEADER)
+    assert result(machine, SOURCE, "-I.") == (1, "hit")

@@ -68,6 +68,34 @@ def test_code_that_sees_the_path(machine, value):
         assert result(machine, SOURCE, f"-I{folder}") == (len(f"{folder}/v.h") + 1, "miss")
 
 
+@on("pocl", "intel", "rusticl")
+@pytest.mark.parametrize("header", ["#define VALUE 1", "#define VALUE 1\n#warning here",
+                                    "constant int VALUE = sizeof __FILE__;"], ids=["plain", "log", "code"])
+def test_a_header_in_another_working_directory(machine, driver, header):
+    """Only Intel's runtime names the working directory by its whole path."""
+    options = "-I." if driver == "rusticl" else ""
+    apart = driver == "intel" and header != "#define VALUE 1"
+    folders = copies(machine.use(driver), header + "\n", "short", "much-longer")
+    for machine.work, expected in zip(folders * 2, ["miss", "miss" if apart else "hit", "hit", "hit"]):
+        built = build(machine, SOURCE, options)
+        value, _, _, log = machine.alone(APP, SOURCE, options).stdout.split("\f")[:4]
+        assert (built.value, built.outcome) == (int(value), expected)
+        assert driver != "intel" or built.log == log
+
+
+@pytest.mark.parametrize("options", ["-Ia -Ib", "-I{0}/a -I{0}/b"])
+def test_include_next_tells_one_folder_from_two(machine, options):
+    header = "#if __has_include_next(<sub/v.h>)\n#define VALUE 2\n#else\n#define VALUE 1\n#endif\n"
+    one, two = (write(machine.use("intel").root / name, "a/sub/v.h", header) for name in ("one", "two"))
+    (one / "b").symlink_to("a")
+    (two / "b").mkdir()
+    (two / "b/sub").symlink_to("../a/sub")
+    for machine.work, value in ((one, 1), (two, 2)):
+        results = [result(machine, "#include <sub/v.h>\n" + KERNEL, options.format(machine.work))
+                   for _ in range(2)]
+        assert results == [(value, "miss"), (value, "hit")]
+
+
 @pytest.mark.parametrize("options", ["-I{0} -g", "-I{0} -DPATH={0}"])
 def test_options_that_show_the_path(machine, options):
     for folder in copies(machine.use("intel"), "#define VALUE 1\n", "one", "two"):

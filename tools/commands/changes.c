@@ -99,6 +99,8 @@ json_t *changes_between(struct span before, struct span after)
         {MANIFEST_PTX, "PTX changed"},
         {MANIFEST_CONSTANTS, "specialisation constants changed"},
         {MANIFEST_INPUTS, "the programs to link changed"},
+        {MANIFEST_DIRECTORY, "the working directory changed, and the result can show it"},
+        {MANIFEST_SAME_FOLDERS, "other search folders are the same one"},
         {MANIFEST_SUBSET, "the choice of devices changed"},
         {MANIFEST_SUB_DEVICE, "the use of sub-devices changed"},
     };

@@ -4,6 +4,7 @@
 #include "driver/own_cache.h"
 #include "driver/variables.h"
 #include "recipe/binaries.h"
+#include "recipe/salt.h"
 #include "store/store.h"
 #include "tools/common/paths.h"
 #include "tools/worker/workshop.h"
@@ -11,6 +12,7 @@
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The application's folder, for the driver with late binaries; NULL if it has none. */
 static char *original;
@@ -59,6 +61,16 @@ static void add_objects(struct span manifest, const struct targets *targets, int
 void detour_add_objects(struct span manifest, const struct targets *targets)
 {
     add_objects(manifest, targets, 0);
+}
+
+void detour_add_marks(void)
+{
+    if (!original)
+        return;
+    g_autofree char *marks = g_build_filename(original, SALT_MARKS, NULL);
+    g_autofree char *link = g_build_filename(workshop_path(), SALT_MARKS, NULL);
+    if (access(marks, F_OK) == 0 && symlink(marks, link) != 0)
+        g_clear_pointer(&original, g_free);
 }
 
 static void copy_program(const char *path, const char *name, void *quirks)

@@ -10,5 +10,7 @@ bool detour_begin(void);
 /* Before a link's recipe is built: unpacks the objects that the application linked. The driver finds a link's
  * launched kernels by its objects' bytes, and those differ from one compile to the next. */
 void detour_add_objects(struct span manifest, const struct targets *targets);
+/* Before a recipe is built: brings in the marks of recipe/salt.h, so that no suspect file is copied later. */
+void detour_add_marks(void);
 /* After a recipe is built: copies in what the application's driver compiled for it, carried or not. */
 void detour_add_launched(const struct quirks *quirks);

@@ -98,6 +98,15 @@ static enum reason build_here(struct digest key, struct span job, const struct r
     return failure;
 }
 
+/* A build that was disturbed may have left wrong code, so each starts anew. */
+static void prepare_workshop(struct span job, struct span body, const struct targets *targets)
+{
+    workshop_empty();
+    carried_restore(body, targets->quirks);
+    detour_add_objects(fields_find(job, RECORD_MANIFEST), targets);
+    detour_add_marks();
+}
+
 /* The real headers come first: under other -I folders the driver does not find the launched kernels. */
 static enum reason take_binary(struct digest key, struct span job, struct span body, struct site *site)
 {
@@ -108,13 +117,12 @@ static enum reason take_binary(struct digest key, struct span job, struct span b
     enum reason failure = prepare_driver(job, site);
     if (failure || !choose_devices(job, site))
         return failure ? failure : REASON_NO_WORKER;
-    workshop_empty();
-    carried_restore(body, site->targets.quirks);
-    detour_add_objects(fields_find(job, RECORD_MANIFEST), &site->targets);
+    prepare_workshop(job, body, &site->targets);
     site_enter(fields_find(job, JOB_DIRECTORY));
     failure = build_here(key, job, &recipe, &site->targets);
     if (failure != REASON_INPUTS_GONE)
         return failure;
+    prepare_workshop(job, body, &site->targets);
     if (copies_lay_out(job, &recipe, &options))
         failure = build_here(key, job, &recipe, &site->targets);
     buffer_free(&options);

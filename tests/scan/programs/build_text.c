@@ -1,6 +1,6 @@
 /* build_text SOURCE OPTIONS: builds a source, and launches its kernel `k` with one buffer. Prints the first
  * int, the options, the source and the log as the program gives them back, each followed by a form feed. With
- * TEST_WANDER set, SIGCONT makes it change to that folder and back. */
+ * TEST_WANDER set, SIGCONT makes it change to that folder and back. TEST_GROUP is the work-group's size. */
 #include "tests/e2e/programs/app.h"
 
 #include <fcntl.h>
@@ -28,9 +28,9 @@ int main(int argc, char **argv)
     cl_kernel kernel = app_kernel(program, "k");
     cl_mem out = app_buffer(&app, sizeof(int));
     int value = 0;
-    size_t one = 1;
+    size_t group = getenv("TEST_GROUP") ? strtoul(getenv("TEST_GROUP"), NULL, 10) : 1;
     CHECK(clSetKernelArg(kernel, 0, sizeof out, &out));
-    CHECK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL));
+    CHECK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, &group, &group, 0, NULL, NULL));
     CHECK(clEnqueueReadBuffer(app.queue, out, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL));
     printf("%d\f", value);
     CHECK(clGetProgramBuildInfo(program, app.device, CL_PROGRAM_BUILD_OPTIONS, sizeof text, text, NULL));
