@@ -12,7 +12,6 @@ POSES = {
     "unknown": {},
     "pocl": {"platform_name": "Portable Computing Language"},
     "nvidia": {"platform_name": "NVIDIA CUDA", "driver_version": "580.65.06"},
-    "nvidia560": {"platform_name": "NVIDIA CUDA", "driver_version": "560.35.03"},
     "intel": {"platform_name": "Intel(R) OpenCL"},
     "intel-gpu": {"platform_name": "Intel(R) OpenCL Graphics"},
     "rusticl22": {"platform_name": "rusticl", "driver_version": "22.3.6"},

@@ -1,7 +1,5 @@
 #include "driver/quirks.h"
 
-#include <limits.h>
-
 #define HEAD_SIZE 128
 #define SYSTEM_HEADERS "/usr/local/include:/usr/include"
 #define CLANG_PATHS "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH"
@@ -22,7 +20,7 @@
         .opaque_file = "/tmp/IntelIGC/debugFlags/Options.txt", .folders = SYSTEM_HEADERS,                    \
         .companions = "libigc.so.1|libigc.so.2 libigdfcl.so.1|libigdfcl.so.2",                               \
         .binary_keeps_constants = true, .keeps_device_list = true, .stays_failed = true,                     \
-        .remembers_builds = true, .checks_arguments = true, .stale_headers_before = UINT_MAX,                \
+        .remembers_builds = true, .checks_arguments = true, .overlooks_headers = true,                       \
     }
 
 /* A cl.cfg in the working directory takes the place of the bundled one. */
@@ -54,7 +52,7 @@
                  "RUSTICL_MAX_WORK_GROUPS LP_NATIVE_VECTOR_WIDTH",                                           \
     .possible_variables = "RUSTICL_*", .opaque_file = "opencl-c-base.h", .folders = SYSTEM_HEADERS,          \
     .compiler_words = "clang LLVM SPIRV", .objects_keep_answers = true, .remembers_builds = true,            \
-    .link_keeps_language = true, .keeps_device_list = true, .stale_headers_before = UINT_MAX,                \
+    .link_keeps_language = true, .keeps_device_list = true, .overlooks_headers = true,                       \
     .checks_arguments = true, .callbacks_lock_before = 25
 
 /* The files that rusticl's front end writes go by the source and options, and not by the headers. */
@@ -128,7 +126,7 @@ static const struct quirks table[] = {
         .binary_is_ptx = true,
         .link_keeps_language = true,
         .keeps_device_list = true,
-        .stale_headers_before = 565,
+        .overlooks_headers = true,
         .compiles_with_kernels = true,
         .frees_arguments = true,
         .checks_arguments = true,
@@ -174,7 +172,7 @@ static const struct quirks table[] = {
         .platform = "",
         .quotes_end_words = true,
         .names_directory = true,
-        .stale_headers_before = UINT_MAX,
+        .overlooks_headers = true,
         .folder_variables = CLANG_PATHS,
         .folders = SYSTEM_HEADERS,
     },

@@ -98,8 +98,8 @@ struct quirks {
     bool binary_keeps_constants;
     /* The binary of a link is known to keep what its objects' -cl-std allows, such as uneven work-groups. */
     bool link_keeps_language;
-    /* Before this version of the driver, its own cache may answer with code from before a header's edit. */
-    unsigned stale_headers_before;
+    /* Its own cache may answer with code from before a header's edit. */
+    bool overlooks_headers;
 
     /* An argument that was once an SVM or USM pointer is known to take a buffer again. NVIDIA's does not. */
     bool forgets_pointers;

@@ -176,7 +176,7 @@ static cl_int give_to_driver(struct build *build, struct build_call call, cl_pro
     struct buffer salted = {0};
     if (will_be_trusted(request)) {
         key_watch(&request->key);
-        if (salt_add(&salted, &request->recipe, key_has_files(&request->key), &request->targets))
+        if (salt_add(&salted, &request->recipe, key_has_files(&request->key), request->targets.quirks))
             call.options = salted.data;
     }
     if (salted.failed)

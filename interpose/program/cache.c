@@ -303,7 +303,7 @@ void cache_finish(struct request *request, cl_program built)
     if (built && request->reason == REASON_PENDING && request->files_are_back)
         hit_if_files_were_used(request, memory_body(request->awaited));
     if (built && request->reason == REASON_INPUTS_CHANGED)
-        salt_mark_disturbed(&request->recipe, &request->targets);
+        salt_mark_disturbed(&request->recipe, request->targets.quirks);
     bool stored = built && reason_row(request->reason)->outcome == OUTCOME_MISS && store(request, built);
     if (request->leased && !stored)
         remote_abandon(request->key.digest);

@@ -65,7 +65,8 @@ cl_int reproduce_step(cl_program program, const struct recipe *recipe, bool has_
 {
     const cl_icd_dispatch *next = targets->next;
     struct buffer salted = {0};
-    char *options = salt_add(&salted, recipe, has_files, targets) ? salted.data : span_copy(recipe->options);
+    char *options =
+        salt_add(&salted, recipe, has_files, targets->quirks) ? salted.data : span_copy(recipe->options);
     if (salted.failed || (recipe->options.data && !options)) {
         buffer_free(&salted);
         free(options);

@@ -6,7 +6,6 @@
 #include "driver/own_cache.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,29 +22,27 @@ static bool name_mark(char path[PATH_MAX], const struct recipe *recipe, const st
            files_path(path, "%s/" SALT_MARKS "/%s", top, digest_text(build).text);
 }
 
-static bool cache_may_mislead(const struct recipe *recipe, const struct targets *targets)
+static bool cache_may_mislead(const struct recipe *recipe, const struct quirks *quirks)
 {
     FILES_PATH(path);
-    unsigned long version = strtoul(targets_describe(targets, 0)->driver_version, NULL, 10);
-    return version < targets->quirks->stale_headers_before ||
-           (name_mark(path, recipe, targets->quirks) && access(path, F_OK) == 0);
+    return quirks->overlooks_headers || (name_mark(path, recipe, quirks) && access(path, F_OK) == 0);
 }
 
-void salt_mark_disturbed(const struct recipe *recipe, const struct targets *targets)
+void salt_mark_disturbed(const struct recipe *recipe, const struct quirks *quirks)
 {
     FILES_PATH(path);
-    if (recipe->source.data && !cache_may_mislead(recipe, targets) &&
-        name_mark(path, recipe, targets->quirks) && files_make_parents(path, 0700))
+    if (recipe->source.data && !cache_may_mislead(recipe, quirks) && name_mark(path, recipe, quirks) &&
+        files_make_parents(path, 0700))
         mkdir(path, 0700);
 }
 
 bool salt_add(struct buffer *options, const struct recipe *recipe, bool has_files,
-              const struct targets *targets)
+              const struct quirks *quirks)
 {
     if (!recipe->source.data || settings.cache == CACHE_READONLY)
         return false;
     /* A header that is gone counts too: the driver's cache may remember it. */
-    if ((!has_files && !span_contains(recipe->source, "include")) || !cache_may_mislead(recipe, targets))
+    if ((!has_files && !span_contains(recipe->source, "include")) || !cache_may_mislead(recipe, quirks))
         return false;
     const uint64_t unique[] = {clock_wall(), (uint64_t)getpid(), ++given};
     /* In front, where no unfinished option of the application's can take it as its value. */

@@ -58,7 +58,7 @@ def with_own_cache(machine, pose):
     (machine.work / "a.h").write_text("int old;\n")
 
 
-@pytest.mark.parametrize("pose", ["rusticl22", "rusticl25", "unknown", "nvidia560"])
+@pytest.mark.parametrize("pose", ["rusticl22", "rusticl25", "unknown", "nvidia"])
 @pytest.mark.parametrize("scenario", ["build", "link"])
 def test_stale_code_from_the_drivers_own_cache_is_not_stored(machine, pose, scenario):
     with_own_cache(machine, pose)
@@ -116,7 +116,7 @@ def test_the_application_reads_back_its_own_options(machine, pose, options):
 
 
 @pytest.mark.parametrize("pose, prelude", [
-    ("nvidia", '#include "a.h"'), ("pocl", '#include "a.h"'), ("rusticl22", ""), ("unknown", "")])
+    ("nvidia", ""), ("pocl", '#include "a.h"'), ("rusticl22", ""), ("unknown", "")])
 def test_the_drivers_own_cache_still_serves_where_it_cannot_be_stale(machine, pose, prelude):
     with_own_cache(machine, pose)
     same_as_alone(machine, QUIRKS, "build", TEST_PRELUDE=prelude)

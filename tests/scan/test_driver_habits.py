@@ -1,7 +1,9 @@
 """Headers that only one driver finds, or that only a macro names, are in the key."""
+import os
+
 import pytest
 
-from header_builds import KERNEL, result, write
+from header_builds import APP, KERNEL, build, result, write
 from machine import on
 
 
@@ -37,3 +39,26 @@ def test_a_name_made_as_hashcat_makes_it(machine, driver):
     options = f'-D INCLUDE_PATH="{folder}" -D XM2S(x)=#x -D M2S(x)=XM2S(x)'
     assert_edits_are_seen(machine.use(driver), folder / "v.h", "#include M2S(INCLUDE_PATH/v.h)\n" + KERNEL,
                           options)
+
+
+@on("pocl", "intel", "rusticl", "nvidia")
+@pytest.mark.parametrize("options", ["", "-I."])
+def test_an_edit_that_keeps_the_size_and_the_time_with_the_drivers_cache_on(machine, driver, options):
+    """Container images and reproducible builds give every file the same time."""
+    machine.use(driver)
+    for value, outcome in ((1, "miss"), (2, "miss"), (1, "hit"), (2, "hit")):
+        os.utime(write(machine.work, "v.h", f"#define VALUE {value}\n") / "v.h", (1, 1))
+        built = build(machine, guarded("v.h"), options, CUDA_CACHE_DISABLE=None)
+        assert (built.value, built.outcome) == (value, outcome)
+        assert "CLSHIM" not in built.options + built.log
+
+
+@on("pocl", "intel", "rusticl", "nvidia")
+@pytest.mark.parametrize("options", ["", "-I."])
+def test_an_edit_between_two_builds_of_one_process_with_the_drivers_cache_on(machine, driver, options):
+    write(machine.use(driver).work, "v.h", "#define VALUE 1\n")
+    write(machine.work, "new.h", "#define VALUE 2\n")
+    machine.shimmed(APP, guarded("v.h"), options, TEST_REPLACEMENT="new.h", CUDA_CACHE_DISABLE=None)
+    assert machine.stats()["misses"] == 2
+    machine.empty_driver_caches()
+    assert result(machine, guarded("v.h"), options) == (2, "hit")
