@@ -72,7 +72,10 @@ def build(rig: Rig) -> list[Row]:
 
 def first_run(rig: Rig) -> list[Row]:
     """a whole process with every cache empty"""
-    command = workload(rig, KERNELS)
+    return first_run_of(rig, workload(rig, KERNELS), f"{KERNELS} kernels")
+
+
+def first_run_of(rig: Rig, command: Command, name: str) -> list[Row]:
     # Brings the compiler into the page cache.
     rig.alone(workload(rig, 1))
     samples = rig.interleave({
@@ -81,7 +84,7 @@ def first_run(rig: Rig) -> list[Row]:
     } | ({"peer": lambda: rig.with_peer(command, {**rig.cold_driver(), "HOME": rig.empty("cold-home")})}
          if rig.peer else {}), rounds=(rig.runs + 1) // 2, seconds=rig.runs)
     require_same_results(samples)
-    return [Row(f"first run, {KERNELS} kernels, whole process", samples.median("miss", "process_ms"), "ms",
+    return [Row(f"first run, {name}, whole process", samples.median("miss", "process_ms"), "ms",
                 {"alone": samples.median("alone", "process_ms")}, "cost", FIRST_RUN,
                 samples.optional("peer", "process_ms"), samples.paired_ratio("miss", "alone", "process_ms"),
                 samples.noise("miss", "alone", "process_ms"))]

@@ -2,7 +2,7 @@
 import json
 
 from apps.applications import APPLICATIONS
-from builds import require_same_results
+from builds import first_run_of, require_same_results
 from rig import Command, Failure, Figures, Rig, Variables, program
 from rows import Row, ratio_at_most
 
@@ -49,6 +49,12 @@ def kernels(rig: Rig) -> list[Row]:
     """whole runs in new containers, against the driver alone there and on a warm machine"""
     count, launched = KERNELS_ON.get(rig.driver, KERNELS)
     return measure(rig, program("build", count, "launch", launched), {}, (rig.runs + 1) // 2)
+
+
+def outside(rig: Rig) -> list[Row]:
+    """the first run of the same program outside a container"""
+    count, launched = KERNELS_ON.get(rig.driver, KERNELS)
+    return first_run_of(rig, program("build", count, "launch", launched), f"{launched} of {count} kernels")
 
 
 def application(name: str, rig: Rig) -> list[Row]:

@@ -53,6 +53,7 @@ SECTIONS = {
     "build": Section(builds.build),
     "first-run": Section(builds.first_run),
     "container": Section(containers.kernels),
+    "outside": Section(containers.outside),
     "calls.driver": Section(calls.idle),
     "calls.fake": Section(calls.idle, "fake"),
     "instructions": Section(instructions.counted, "pocl"),
