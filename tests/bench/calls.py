@@ -78,6 +78,12 @@ def long_tracing(rig: Rig) -> list[Row]:
     return [beside_the_control(in_sessions(rig, program("calls", "long"), "host"), "host tracing, later")]
 
 
+def one_line(rig: Rig) -> list[Row]:
+    """added per recorded launch among the first 25,000, if one line makes them all"""
+    samples = in_sessions(rig, program("calls", "one-line"), "host")
+    return [beside_the_control(samples, "host tracing, from one line")]
+
+
 def tracing(rig: Rig) -> list[Row]:
     """added per call while a session records, and empty launches in each tracing mode"""
     modes = ("host", "sampled", "device")

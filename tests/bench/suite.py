@@ -37,7 +37,7 @@ RUNS = 7
 RUNS_ON = {"nvidia": 5}
 # A GPU's time is dear, so by default it gets only the sections that use it.
 SECTIONS_ON = {"nvidia": "build,first-run,container,calls.driver,tracing.driver,long-tracing.driver,"
-                         "pool,threads"}
+                         "one-line.driver,pool,threads"}
 SECTIONS_ON |= dict.fromkeys(builds.ONLY_COMPILE, "first-run")
 # The helpers that are shared with the tests assert.
 FAILURES = (Failure, OSError, AssertionError, subprocess.SubprocessError)
@@ -61,6 +61,8 @@ SECTIONS = {
     "tracing.fake": Section(calls.tracing, "fake"),
     "long-tracing.driver": Section(calls.long_tracing),
     "long-tracing.fake": Section(calls.long_tracing, "fake"),
+    "one-line.driver": Section(calls.one_line),
+    "one-line.fake": Section(calls.one_line, "fake"),
     "pool": Section(calls.pool),
     "threads": Section(calls.threads),
     "service": Section(calls.service, "fake"),

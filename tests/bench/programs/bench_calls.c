@@ -2,7 +2,10 @@
  *
  * A driver's own time differs between two processes by more than a shim adds. So batches through the API
  * alternate with batches straight through the driver's dispatch table, which no loader, layer or preload
- * sees. The `over` figures are the median difference within such pairs. */
+ * sees. The `over` figures are the median difference within such pairs.
+ *
+ * Each way goes first in every other pair. So two lines launch through one function, which only stacks can
+ * tell apart: the dear case for call sites. With `one-line`, the API always goes first. */
 #include "bench.h"
 
 enum {
@@ -16,6 +19,7 @@ struct subject {
     struct app app;
     cl_kernel kernel;
     cl_mem buffer;
+    bool one_line;
 };
 
 /* Nanoseconds per call. */
@@ -50,7 +54,7 @@ static size_t compare(const struct subject *subject, const char *name, batch_fun
     struct samples whole = {0}, over = {0};
     for (uint64_t began = clock_now(); samples_wanted(&whole, began);) {
         double times[2];
-        size_t first = whole.count % 2;
+        size_t first = subject->one_line ? 0 : whole.count % 2;
         times[first] = batch(subject, ways[first]);
         times[!first] = batch(subject, ways[!first]);
         samples_add(&whole, times[0]);
@@ -81,10 +85,11 @@ int main(int argc, char **argv)
 {
     bool streams = argc == 2 && !strcmp(argv[1], "stream");
     bool is_long = argc == 2 && !strcmp(argv[1], "long");
-    if (argc > 1 && !streams && !is_long)
-        bench_usage("bench_calls [stream|long]");
+    bool one_line = argc == 2 && !strcmp(argv[1], "one-line");
+    if (argc > 1 && !streams && !is_long && !one_line)
+        bench_usage("bench_calls [stream|long|one-line]");
 
-    struct subject subject = {.app = app_open(0)};
+    struct subject subject = {.app = app_open(0), .one_line = one_line};
     cl_program program = bench_empty_program(&subject.app, 1);
     subject.kernel = app_kernel(program, "k0");
     subject.buffer = app_buffer(&subject.app, 64);
