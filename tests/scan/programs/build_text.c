@@ -23,7 +23,8 @@ static int launch(const struct app *app, cl_program program)
     cl_kernel kernel = app_kernel(program, "k");
     cl_mem out = app_buffer(app, sizeof(int));
     int value = 0;
-    size_t group = getenv("TEST_GROUP") ? strtoul(getenv("TEST_GROUP"), NULL, 10) : 1;
+    const char *asked = getenv("TEST_GROUP");
+    size_t group = asked ? strtoul(asked, NULL, 10) : 1;
     CHECK(clSetKernelArg(kernel, 0, sizeof out, &out));
     CHECK(clEnqueueNDRangeKernel(app->queue, kernel, 1, NULL, &group, &group, 0, NULL, NULL));
     CHECK(clEnqueueReadBuffer(app->queue, out, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL));
