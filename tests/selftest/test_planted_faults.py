@@ -84,7 +84,7 @@ def test_what_the_driver_alone_cannot_run_is_skipped(machine):
 
 def test_comparing_nothing_is_no_success(machine):
     done = self_test(plant(machine, "crashing-link"), "--scenario", "link", status=1)
-    assert "cannot run this even without the shim" in done.stdout
+    assert "This fails on the driver alone" in done.stdout
     assert "Nothing could be compared" in done.stdout
 
 

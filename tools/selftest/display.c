@@ -100,7 +100,7 @@ void display_scenario(const json_t *scenario)
     fprintf(out, "  %-*s %-9s %s\n", NAME_WIDTH, text_of(scenario, "name"), verdict,
             text_of(scenario, "checks"));
     if (strcmp(verdict, "skipped") == 0)
-        fputs(DETAIL "The driver cannot run this even without the shim.\n", out);
+        fputs(DETAIL "This fails on the driver alone, so there is nothing to compare.\n", out);
     if (strcmp(verdict, "unstable") == 0)
         fputs(DETAIL "The driver differs from itself, without the shim. All else is the same.\n", out);
     if (json_is_object(evidence))
