@@ -66,6 +66,12 @@ def field_value(text):
     return int(text, 0)
 
 
+def wait_for_metadata(folder):
+    def is_there():
+        return any(b'"clshim:launch"' in path.read_bytes() for path in folder.rglob("metadata"))
+    wait_until(is_there, "there is metadata")
+
+
 def read_events(folder, kind=None):
     """What babeltrace2 reads: objects with `event`, `time` (CLOCK_MONOTONIC) and the event's fields."""
     if not any(Path(folder).rglob("metadata")):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lttng_daemon import wait_until
+from lttng_daemon import wait_for_metadata, wait_until
 
 pytest_plugins = ["trace_user"]
 
@@ -104,12 +104,6 @@ def test_ranks_that_left_no_folder_are_counted(user):
     assert user.report("job/rank-0")["missing"] == []
 
 
-def wait_for_metadata(folder):
-    def is_there():
-        return any(b'"clshim:launch"' in path.read_bytes() for path in folder.rglob("metadata"))
-    wait_until(is_there, "there is metadata")
-
-
 def start_service(user, lttng, script=f"{APP} k 5000"):
     """Returns when some of its events, and their metadata, are on the disk."""
     service = user.start("clshim", "trace", "--buffer=32K", "--lossless", "-o", "t", "sh", "-c", script,
@@ -189,8 +183,10 @@ def a_stream_was_closed(user):
     return len(streams) < os.cpu_count()
 
 
-def test_a_disk_that_is_full_from_the_start_is_named_and_nothing_runs(user):
-    script = f"cat /dev/zero > disk/filler 2>&1; clshim trace -o disk/t {APP} k 1"
+@pytest.mark.parametrize("room", ["0", "16K", "252K"])
+def test_a_disk_that_is_full_from_the_start_is_named_and_nothing_runs(user, room):
+    fill = f"cat /dev/zero > disk/filler 2>&1; truncate -s -{room} disk/filler"
+    script = f"{fill}; clshim trace -o disk/t {APP} k 1"
     done = user.finish(user.start_as_root(on_a_small_disk(script)), status=1)
     assert "cannot write to disk/t: No space left" in done.stderr and done.stdout == ""
 

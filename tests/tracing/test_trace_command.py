@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from lttng_daemon import read_events, wait_until
+from lttng_daemon import read_events, wait_for_metadata, wait_until
 from trace_user import APP
 
 pytest_plugins = ["trace_user"]
@@ -236,8 +236,17 @@ def test_ranks_send_to_a_relay(user, lossless):
     assert user.report("relayed")["launches"] == 10
 
 
-def test_a_relay_with_a_full_disk_does_not_hang_a_lossless_run(user):
-    small_disk = 'mkdir relayed; mount -t tmpfs -o size=1m tmpfs relayed; exec "$@"'
+def test_a_relay_can_be_read_once_a_process_has_ended(user):
+    with relay(user) as option:
+        job = user.start("clshim", "trace", option, "sh", "-c", f"{APP} k 5; cat")
+        wait_for_metadata(user.home / "relayed")
+        user.finish(job)
+
+
+@pytest.mark.parametrize("size", ["76k", "1m"])
+def test_a_relay_with_a_full_disk_does_not_hang_a_lossless_run(user, size):
+    """The smaller disk fills at about the time when a timer would first send the metadata."""
+    small_disk = f'mkdir relayed; mount -t tmpfs -o size={size} tmpfs relayed; exec "$@"'
     with relay(user, "unshare", "--mount", "--map-current-user", "--keep-caps",
                "sh", "-ec", small_disk, "sh") as option:
         done = user.trace(option, "--lossless", "--buffer=64K", APP, "k", 30000)

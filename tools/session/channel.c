@@ -36,7 +36,10 @@ static uint64_t choose_buffer_size(const struct recording *recording)
 }
 
 /* No event can be read without the metadata. LTTng would write it last, when the disk may be full or the
- * daemon dead. After 2.15 it takes no settings for that channel. */
+ * daemon dead. After 2.15 it takes no settings for that channel.
+ *
+ * Its consumer daemon can deadlock with this timer if the metadata's destination fails, and the session
+ * daemon then answers nobody. So a relay, which may be lost at any time, gets no timer. */
 static bool write_metadata_early(const struct sessiond *daemon, const char *session)
 {
     return daemon->version > 215 ||
@@ -55,7 +58,7 @@ uint64_t channel_start(const struct sessiond *daemon, const char *session, const
     bool started = LTTNG("enable-channel", "-u", "-s", session, "--buffers-uid", sizing,
                          "--num-subbuf=" G_STRINGIFY(SUBBUFFERS),
                          recording->lossless ? "--blocking-timeout=" LONGEST_WAIT : "--discard", "clshim") &&
-                   write_metadata_early(daemon, session) &&
+                   (!recording->folder || write_metadata_early(daemon, session)) &&
                    LTTNG("enable-event", "-u", "-s", session, "-c", "clshim", "clshim:*") &&
                    LTTNG("untrack", "-u", "-s", session, "--vpid", "--all") && LTTNG("start", session);
     return started ? subbuffer * SUBBUFFERS * processors() : 0;

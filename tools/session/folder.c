@@ -3,11 +3,15 @@
 #include "base/files.h"
 #include "tools/analysis/read/logbook.h"
 #include "tools/common/cli.h"
+#include "tools/session/disk.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+/* Ample for the metadata, which must not fail to be written: see write_metadata_early. */
+#define LEAST_ROOM (256 << 10)
 
 /* Two runs that start in the same second get different names. */
 char *folder_make_default(void)
@@ -42,6 +46,14 @@ static void remove_logbook(const struct folder *folder)
     unlink(path);
 }
 
+static bool has_room(const char *folder)
+{
+    if (disk_room(folder) >= LEAST_ROOM)
+        return true;
+    errno = ENOSPC;
+    return false;
+}
+
 bool folder_claim(struct folder *folder, const char *output, struct rank rank)
 {
     bool in_job = rank.number >= 0;
@@ -51,7 +63,7 @@ bool folder_claim(struct folder *folder, const char *output, struct rank rank)
         return refuse(output);
     if (in_job)
         rank_forget_earlier_job(output);
-    if (g_mkdir_with_parents(own, 0777) != 0 || !realpath(own, absolute) ||
+    if (g_mkdir_with_parents(own, 0777) != 0 || !realpath(own, absolute) || !has_room(own) ||
         (folder->logbook = logbook_claim(own)) < 0) {
         if (errno == EEXIST)
             return refuse(own);
