@@ -75,8 +75,9 @@ def test_clean_under(tmp_path, reports, folder, tests):
                   "CFLAGS=-O1 -g -fno-omit-frame-pointer -foptimize-sibling-calls", target, MAKEFLAGS="")
     assert not failure, failure
     log = f"log_path={reports}/report"
-    # GCC 12's runtime misreads a thread-local block that starts 16 bytes into a page, and its leak check then crashes
-    # (google/sanitizers issue 1322). Without that interceptor it still finds the blocks, as the loader's allocations.
+    # GCC 12's runtime misreads a thread-local block that starts 16 bytes into a page, and its leak check
+    # then crashes (google/sanitizers issue 1322). Without that interceptor it still finds the blocks, as the
+    # loader's allocations.
     address = f"{log}:verify_asan_link_order=0:detect_stack_use_after_return=1:intercept_tls_get_addr=0"
     if tests is ON_REAL_DRIVERS:
         address += f":detect_leaks=0:suppressions={reports}/suppressions"
