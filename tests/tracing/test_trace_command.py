@@ -253,11 +253,15 @@ def test_a_relay_with_a_full_disk_does_not_hang_a_lossless_run(user, size):
     assert done.stdout.startswith("done") and "a disk was full, here or at the relay" in done.stderr
 
 
-def test_the_load_is_noted_and_diff_uses_it(user):
+def test_the_load_is_noted_and_reaches_diff(user):
+    """Verdicts depend on times, so analysis/test_diff.py checks them on scripted traces."""
     user.use_fake_driver()
     for folder, launches in ("a", 100000), ("b", 120000):
         user.trace("--no-report", "--lossless", "-o", folder, "./trace_calls", "k", launches)
-    cpu = user.report("a")["cpu"]
-    assert 0 < cpu["user_ns"] <= cpu["used_ns"] and cpu["probe_ns"] > 0
-    comparison = json.loads(user.run("clshim", "diff", "--json", "--min-time=0", "a", "b", status=1).stdout)
-    assert [row["regressed"] for row in comparison["totals"] if row["metric"] == "launches"] == [True]
+    first, second = (user.report(folder)["cpu"] for folder in "ab")
+    assert 0 < first["user_ns"] <= first["used_ns"] and first["probe_ns"] > 0
+    comparison = json.loads(user.run("clshim", "diff", "--json", "--min-time=600s", "a", "b").stdout)
+    totals = {row["metric"]: (row["before"], row["after"]) for row in comparison["totals"]}
+    assert totals["launches"] == (100000, 120000)
+    for key in "user_ns", "others_ns":
+        assert totals[f"cpu.{key}"] == (first[key], second[key])
