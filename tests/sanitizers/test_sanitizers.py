@@ -40,8 +40,12 @@ LEFT_OUT = [
     # These run PoCL, which leaks.
     "leave_no_trace",
 ]
-# PoCL 7.1 gives strcpy overlapping strings when it unpacks a binary.
-SUPPRESSIONS = "interceptor_via_lib:libpocl.so\n"
+SUPPRESSIONS = {
+    # PoCL 7.1 gives strcpy overlapping strings when it unpacks a binary.
+    "asan": "interceptor_via_lib:libpocl.so\n",
+    # glibc frees an ended thread's storage from another thread, under a lock that the sanitizer cannot see.
+    "tsan": "race:_dl_deallocate_tls\n",
+}
 # The leak check says this of a process that is killed during it, as some tests' are. It is not a finding.
 KILLED_IN_LEAK_CHECK = re.compile(r"^==\d+==Unable to get registers from thread \d+\.\n", re.M)
 
@@ -61,7 +65,6 @@ def run(*command, **variables):
 def reports():
     """Some tests run as another user, who must be able to write here."""
     folder = unprivileged_folder()
-    (folder / "suppressions").write_text(SUPPRESSIONS)
     yield folder
     shutil.rmtree(folder)
 
@@ -74,6 +77,7 @@ def test_clean_under(tmp_path, reports, folder, tests):
     failure = run("make", "-s", f"-j{os.cpu_count()}", f"BUILD={build}", f"SANITIZE={SANITIZERS[folder]}",
                   "CFLAGS=-O1 -g -fno-omit-frame-pointer -foptimize-sibling-calls", target, MAKEFLAGS="")
     assert not failure, failure
+    (reports / "suppressions").write_text(SUPPRESSIONS[folder])
     log = f"log_path={reports}/report"
     # GCC 12's runtime misreads a thread-local block that starts 16 bytes into a page, and its leak check
     # then crashes (google/sanitizers issue 1322). Without that interceptor it still finds the blocks, as the
@@ -86,7 +90,7 @@ def test_clean_under(tmp_path, reports, folder, tests):
                   *(f"tests/{name}" for name in tests), "-k", f"not ({' or '.join(LEFT_OUT)})",
                   CLSHIM_BUILD=str(build), CLSHIM_TEST_SEEDS="30" if EVERYTHING else "6",
                   ASAN_OPTIONS=address, UBSAN_OPTIONS=f"{log}:print_stacktrace=1",
-                  TSAN_OPTIONS=f"{log}:atexit_sleep_ms=0")
+                  TSAN_OPTIONS=f"{log}:atexit_sleep_ms=0:suppressions={reports}/suppressions")
     texts = [KILLED_IN_LEAK_CHECK.sub("", path.read_text(errors="replace"))
              for path in sorted(reports.glob("report.*"))]
     found = "".join([text for text in texts if text][:5])
