@@ -4,8 +4,9 @@ from drivers import DRIVERS
 # Folders, files and tests, by the start of their name. Of these, `make test` leaves out what is marked `slow`
 # or `needs`, and the cases for real drivers other than PoCL.
 QUICK = (
-    "unit/", "structure/", "faults/", "doors/",
-    "e2e/test_command.py", "e2e/test_cache_commands.py", "e2e/test_worker.py",
+    "unit/", "structure/", "program/", "store/", "doors/", "search/test_model.py",
+    "command/test_command.py", "command/test_cache_commands.py",
+    "worker/test_worker.py", "worker/test_machine_code.py", "worker/test_start_up.py",
     "api/test_builds.py::test_every_build_hits[rebuild",
     "api/test_links.py::test_every_step_hits[compile_and_link",
     "api/test_pool.py::test_recycled[unset_arguments", "api/test_queries.py::test_reference_counts",

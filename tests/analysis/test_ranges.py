@@ -8,7 +8,7 @@ from browser import HOSTILE, browse
 from drivers import DEPS, ROOT
 
 MARKED = """
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <unistd.h>

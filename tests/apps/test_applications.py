@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from apps.applications import APPLICATIONS
-from e2e.builds import in_container
+from common.builds import in_container
 from machine import on
 
 # PoCL then tells of each source that it compiles: a witness that does not depend on our counters.

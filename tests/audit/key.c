@@ -6,7 +6,7 @@
 
 #include "base/process.h"
 #include "driver/variables.h"
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 static struct quirks row;
 

@@ -8,5 +8,5 @@ sanitize:
 		$(PYTHON) -B -m pytest tests/sanitizers $(PYTEST_FLAGS)
 
 sanitize-quick-programs: all fake-driver $(BUILD)/tests/model \
-	$(patsubst tests/faults/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/faults/programs/*.c)) \
+	$(patsubst tests/program/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/program/programs/*.c)) \
 	$(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))

@@ -18,13 +18,15 @@ EVERYTHING = os.environ.get("CLSHIM_TEST_SANITIZE") == "all"
 JOBS = os.environ.get("CLSHIM_TEST_JOBS", "0")
 SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
 
-QUICK = ["unit", "faults/test_model.py", "faults/test_driver_faults.py",
-         "faults/test_contention.py::test_threads_that_miss_together_compile_once",
-         "faults/test_contention.py::test_threads_that_share_programs_and_pass_kernels_around",
-         "faults/test_store_faults.py::test_a_damaged_entry_is_a_miss_and_is_replaced"]
-ON_THE_FAKE_DRIVER = ["unit", "faults", "fleet", "scan/test_against_clang.py", "scan/test_macro_names.py"]
+QUICK = ["unit", "search/test_model.py", "program/test_driver_faults.py",
+         "program/test_contention.py::test_threads_that_miss_together_compile_once",
+         "program/test_contention.py::test_threads_that_share_programs_and_pass_kernels_around",
+         "store/test_store_faults.py::test_a_damaged_entry_is_a_miss_and_is_replaced"]
+ON_THE_FAKE_DRIVER = ["unit", "program", "store", "fleet", "search/test_model.py",
+                      "worker/test_machine_code.py", "worker/test_start_up.py",
+                      "scan/test_against_clang.py", "scan/test_macro_names.py"]
 # Real drivers leak, and are not instrumented, so the thread sanitizer cannot see how they synchronise.
-ON_REAL_DRIVERS = ["api", "doors", "e2e", "tracing", "analysis", "scan"]
+ON_REAL_DRIVERS = ["api", "doors", "command", "worker", "tracing", "analysis", "scan"]
 # Parts of test names.
 LEFT_OUT = [
     # A sanitizer has its own allocator, which holds freed memory back.

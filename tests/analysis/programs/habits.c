@@ -1,7 +1,7 @@
 /* Usage: habits FAULT [mended]
  * An application with one bad habit, or its twin that gets the same work done without it.
  * "own-times" instead prints the device time of each of its launches, from its own events. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include <time.h>
 

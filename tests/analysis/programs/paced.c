@@ -1,6 +1,6 @@
 /* paced LAUNCHES BATCH KERNEL_STEPS HOST_STEPS: does a set amount of work on the device and on the host for
  * each launch, and waits after each batch. Raising one of the numbers plants a regression. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 static const char source[] = "kernel void work(global uint *out, uint steps) {"
                              "    uint x = out[0];"

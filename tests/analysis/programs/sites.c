@@ -1,7 +1,7 @@
 /* Usage: sites [ROUNDS]
  * Two launch sites that take turns, a rare third, a leak and failing calls. Tests find each line by its mark.
  */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #define LEAKS 40
 #define LEAK_BYTES 1000

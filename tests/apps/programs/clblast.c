@@ -1,6 +1,6 @@
 /* Multiplies two matrices with CLBlast, many times, and prints a checksum of the product's bytes.
  * Usage: clblast [SIZE [REPEATS]] */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include <clblast_c.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Takes a driver through all that the cache replaces or relies on: a build, a compile and link, a load of the
  * binary, and a launch. With "launch" it only builds and launches, and with "context" it only opens one. */
-#include "tests/e2e/programs/app.h"
-#include "tests/e2e/programs/settle.h"
+#include "tests/common/programs/app.h"
+#include "tests/common/programs/settle.h"
 
 static const char *source = "kernel void k(global float *out) { out[0] = sin(out[1]); }";
 

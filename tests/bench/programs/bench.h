@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 enum {
     MAX_SAMPLES = 400,

@@ -1,6 +1,6 @@
 /* An ordinary OpenCL application that knows nothing of clshim: it builds a few kernels and runs them. It
  * prints how long it took until each had run once, and a checksum. `demo --device` prints the device. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include <time.h>
 

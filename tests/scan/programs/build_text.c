@@ -2,7 +2,7 @@
  * int, the options, the source and the log as the program gives them back, each followed by a form feed. With
  * TEST_WANDER set, SIGCONT makes it change to that folder and back. TEST_GROUP is the work-group's size.
  * With TEST_REPLACEMENT, it first builds and launches once more, and then moves that file to v.h. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* trace_calls NAME COUNT [fork|fork-to-build]: launches the kernel NAME and prints "done", and again for each
  * line of its input. With "fork" a child does so too. It reads no result, so that it runs on the fake driver.
  */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* Enqueues every kind of command, and prints for each the event that it should give. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include <errno.h>
 

@@ -1,5 +1,5 @@
 /* trace_extensions usm|command_buffer: enqueues through extension functions. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #define NO_EVENTS 0, NULL, NULL
 

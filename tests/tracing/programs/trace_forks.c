@@ -1,5 +1,5 @@
 /* Forks children that open a library, while another thread has a stack taken at each of its calls. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include <alloca.h>
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
  *
  * With the ending "serve" it does so again for each line of its input; with "crash" it aborts. The line goes
  * on with the milliseconds that the first OpenCL call and the launches took. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include "base/clock.h"
 

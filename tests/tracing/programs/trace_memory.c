@@ -1,5 +1,5 @@
 /* trace_memory SCENARIO: allocates in each way, or waits for a buffer's destructor. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include "base/clock.h"
 

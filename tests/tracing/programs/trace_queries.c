@@ -1,6 +1,6 @@
 /* Prints all that an application can learn of its queues and events. It must not change with device timing.
  */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 static struct app app;
 static cl_mem buffer;

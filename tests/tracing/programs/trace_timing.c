@@ -1,6 +1,6 @@
 /* trace_timing SCENARIO: launches in ways that test device timing. None releases its queue unless it says so.
  */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include "base/clock.h"
 

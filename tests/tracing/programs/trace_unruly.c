@@ -1,5 +1,5 @@
 /* trace_unruly SCENARIO: does to its process what daemons do, and what LTTng does not expect. */
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #include "base/clock.h"
 

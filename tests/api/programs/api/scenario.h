@@ -1,7 +1,7 @@
 /* What the scenarios share. They print no address, time or other value that differs between two runs. */
 #pragma once
 
-#include "tests/e2e/programs/app.h"
+#include "tests/common/programs/app.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define SHOW(expression) printf("%s = %ld\n", #expression, (long)(expression))

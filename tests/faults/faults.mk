@@ -1,7 +1,0 @@
-# The application of the model test, which has several files.
-
-$(BUILD)/tests/model: $(call objects,tests/faults/model/*.c)
-	@mkdir -p $(@D)
-	$(LINK) $^ -lOpenCL -o $@
-
-test-programs: $(BUILD)/tests/model
