@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -62,6 +63,14 @@ bool process_find_sibling(const char *folder, const char *name, char path[PATH_M
     FILES_PATH(guess);
     return (files_path(guess, "%.*s/%s", length, own, name) && resolve_file(guess, path)) ||
            (files_path(guess, "%.*s/../%s/%s", length, own, folder, name) && resolve_file(guess, path));
+}
+
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
+UNSANITIZED int process_clone(int (*function)(void *), void *stack_top, int flags, void *argument)
+{
+    int child = __clone(function, stack_top, flags, argument);
+    return child < 0 && errno == EINVAL ? __clone(function, stack_top, SIGCHLD, argument) : child;
 }
 
 uint64_t process_random(void)

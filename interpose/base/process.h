@@ -62,5 +62,9 @@ const char *process_own_path(void);
 /* Finds another of clshim's files, in the build folder or in the installed `folder` ("bin" or "lib"). */
 bool process_find_sibling(const char *folder, const char *name, char path[PATH_MAX]);
 
+/* clone(2), in a way that sanitizers do not mistake for a fork. Under qemu-user, which can only fork, the
+ * child gets a copy of the memory and raises SIGCHLD whatever the flags say. */
+int process_clone(int (*function)(void *), void *stack_top, int flags, void *argument);
+
 /* A number that no other process or host is likely to draw, for names. */
 uint64_t process_random(void);

@@ -34,15 +34,15 @@ static bool is_preloaded(void)
     return found;
 }
 
-void announce_layer(void)
+bool announce_layer(void)
 {
     static atomic_bool done;
     if (atomic_exchange(&done, true))
-        return;
+        return false;
     const char *own = process_own_path(), *others = environment_get(VARIABLE);
     /* Without the preload it was the loader that opened us, and it is reading the variable now. */
     if (!*own || strchr(own, ':') || settings_disabled() || !is_preloaded())
-        return;
+        return false;
     bool listed = is_listed(span_of_text(others), own);
     struct buffer assignment = {0};
     /* Every process comes here, and printf would cost it several page faults. */
@@ -54,6 +54,7 @@ void announce_layer(void)
     char **changed = lent ? environment_with((char *[]){lent, NULL}) : NULL;
     if (changed)
         environ = changed;
+    return true;
 }
 
 void announce_mend(void)

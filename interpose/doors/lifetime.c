@@ -1,12 +1,13 @@
 #include "doors/lifetime.h"
 
+#include "base/environment.h"
 #include "base/process.h"
+#include "base/sandbox.h"
 #include "base/settings.h"
 #include "doors/announce.h"
 #include "doors/ranges.h"
 #include "driver/variables.h"
 #include "jobs/remote.h"
-#include "jobs/spawn.h"
 #include "jobs/worker.h"
 #include "kernel/pool.h"
 #include "program/carrier.h"
@@ -27,7 +28,9 @@ EXPORTED UNSANITIZED const char *__asan_default_options(void)
 __attribute__((constructor)) static void on_load(void)
 {
     KEEP_ERRNO;
-    announce_layer();
+    /* A remote needs the worker, also under the filter of a service manager. Other processes read no file. */
+    if (announce_layer() && environment_get("CLSHIM_REMOTE"))
+        sandbox_note_inherited();
 }
 
 static void forget_parents_counts(void)
@@ -44,7 +47,7 @@ static void start(void)
     settings_load();
     counters_join_run();
     variables_note();
-    spawn_note_filters();
+    sandbox_note_first_call();
     trace_start();
     ranges_start();
     remote_prepare();

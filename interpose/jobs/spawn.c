@@ -2,9 +2,10 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
-#include "base/files.h"
 #include "base/process.h"
+#include "base/sandbox.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -14,15 +15,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define STACK_SIZE ((size_t)64 << 10)
-
-/* clone under its other name, which sanitizers do not mistake for a fork. */
-int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
 enum progress {
     STARTING,
@@ -38,19 +35,32 @@ struct plan {
     char *const *argv;
     char *const *environment;
     int fd;
-    long fd_limit;
     pid_t application;
     bool stay;
     bool exec_failed;
     int progress;
 };
 
-UNSANITIZED static void close_from(const struct plan *plan, long first)
+/* Without close_range only the open descriptors are closed, since the limit on them may be a billion. */
+UNSANITIZED static void close_from(long first)
 {
     if (syscall(SYS_close_range, first, ~0U, 0) == 0)
         return;
-    for (long fd = first; fd < plan->fd_limit; fd++)
-        syscall(SYS_close, fd);
+    /* This frees a number for the listing, even if all were taken. */
+    syscall(SYS_close, first);
+    long folder = syscall(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
+    _Alignas(struct dirent64) char listing[1024];
+    for (long size; (size = syscall(SYS_getdents64, folder, listing, sizeof listing)) > 0;) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(listing + at))->d_reclen) {
+            const char *digit = listing + at + offsetof(struct dirent64, d_name);
+            long fd = 0;
+            for (; *digit >= '0' && *digit <= '9'; digit++)
+                fd = fd * 10 + *digit - '0';
+            if (fd > first && fd != folder)
+                syscall(SYS_close, fd);
+        }
+    }
+    syscall(SYS_close, folder);
 }
 
 /* Signals stay blocked across the exec, so none of the application's handlers can run here. */
@@ -60,7 +70,7 @@ UNSANITIZED static int run_program(void *argument)
     syscall(SYS_setsid);
     syscall(SYS_dup3, plan->fd, SPAWN_FD, 0);
     syscall(SYS_fcntl, SPAWN_FD, F_SETFD, 0);
-    close_from(plan, SPAWN_FD + 1);
+    close_from(SPAWN_FD + 1);
     for (long fd = 0; fd < SPAWN_FD; fd++) {
         syscall(SYS_close, fd);
         syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
@@ -75,10 +85,10 @@ UNSANITIZED static int run_middle(void *argument)
 {
     struct plan *plan = argument;
     int program =
-        __clone(run_program, plan->program_stack + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
+        process_clone(run_program, plan->program_stack + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
     bool stay = plan->stay && program > 0;
     if (stay)
-        close_from(plan, 0);
+        close_from(0);
     struct pollfd application = {stay ? (int)syscall(SYS_pidfd_open, plan->application, 0) : -1, POLLIN, 0};
     /* If the application ignores SIGCHLD, the wait below would fail and write another thread's errno. */
     static const long default_action[4];
@@ -108,33 +118,12 @@ static bool is_under_valgrind(void)
     return preloads && strstr(preloads, "/vgpreload_core-");
 }
 
-/* Linux before 5.9 tells only whether there are any. */
-static long count_seccomp_filters(void)
-{
-    FILES_PATH(text);
-    int fd = text ? open("/proc/thread-self/status", O_RDONLY | O_CLOEXEC) : -1;
-    ssize_t size = fd >= 0 ? read(fd, text, PATH_MAX - 1) : -1;
-    if (fd >= 0)
-        close(fd);
-    if (size <= 0)
-        return 0;
-    text[size] = '\0';
-    const char *line = strstr(text, "\nSeccomp_filters:") ?: strstr(text, "\nSeccomp:");
-    return line ? strtol(strchr(line, ':') + 1, NULL, 10) : 0;
-}
-
-static long filters_at_start;
-
-void spawn_note_filters(void)
-{
-    filters_at_start = count_seccomp_filters();
-}
-
 bool spawn_detached(char *const argv[], char *const environment[], int fd)
 {
     errno = ENOTSUP;
-    if (is_under_valgrind() || count_seccomp_filters() > filters_at_start)
+    if (is_under_valgrind() || !sandbox_allows_extras())
         return false;
+    /* Shared, for qemu-user, where the children are forks. */
     struct plan *plan =
         mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (plan == MAP_FAILED)
@@ -142,19 +131,14 @@ bool spawn_detached(char *const argv[], char *const environment[], int fd)
     plan->argv = argv;
     plan->environment = environment;
     plan->fd = fd;
-    plan->fd_limit = sysconf(_SC_OPEN_MAX);
     plan->application = getpid();
     plan->stay = adopts_orphans();
 
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int middle =
-        __clone(run_middle, plan->middle_stack + STACK_SIZE, CLONE_VM | (plan->stay ? 0 : CLONE_VFORK), plan);
-    /* qemu-user can only fork. The plan is in shared memory for its sake, and there SIGCHLD cannot be helped.
-     */
-    if (middle < 0 && errno == EINVAL)
-        middle = __clone(run_middle, plan->middle_stack + STACK_SIZE, SIGCHLD, plan);
+    int middle = process_clone(run_middle, plan->middle_stack + STACK_SIZE,
+                               CLONE_VM | (plan->stay ? 0 : CLONE_VFORK), plan);
     bool gone = middle <= 0;
     while (!gone && __atomic_load_n(&plan->progress, __ATOMIC_ACQUIRE) == STARTING) {
         gone = waitpid(middle, NULL, __WALL | WNOHANG) != 0;

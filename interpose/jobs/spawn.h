@@ -9,6 +9,3 @@
 
 /* Runs argv[0] in a session of its own, with a copy of `fd` as SPAWN_FD. False if it did not start. */
 bool spawn_detached(char *const argv[], char *const environment[], int fd);
-/* At the first OpenCL call. Nothing is started once the application has added a seccomp filter to those that
- * it had then, which are usually a container's: a filter cannot be read, and may kill at a new process. */
-void spawn_note_filters(void);

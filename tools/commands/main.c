@@ -1,4 +1,5 @@
 #include "base/process.h"
+#include "base/sandbox.h"
 #include "base/settings.h"
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
@@ -44,6 +45,7 @@ static int run_command(const struct command *command, int argc, char **argv)
     argv[0] = program_invocation_name = program_invocation_short_name = name;
     argp_err_exit_status = EXIT_USAGE;
     process_start();
+    sandbox_note_inherited();
     commands_wrong_settings = settings_load();
     return command->run(argc, argv);
 }

@@ -1,0 +1,17 @@
+/* Keeps a seccomp filter from killing the application for a system call that only the shim makes.
+ *
+ * Calls on files, memory, clocks and threads are made freely, since a compiler needs them too. The others are
+ * the extras: sockets, inotify and new processes. tests/doors/test_system_calls.py lists both kinds. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether this thread may make the extra calls now. Ask just before making them, and only if they are needed:
+ * a filter may be added at any time, and under one the first answer costs a short-lived process. A call that
+ * is allowed may still fail. errno is kept. */
+bool sandbox_allows_extras(void);
+
+/* Before main, or at its start: the filters so far came from whoever started this program. */
+void sandbox_note_inherited(void);
+/* At the first OpenCL call: any further filter is the application's own. */
+void sandbox_note_first_call(void);
