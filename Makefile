@@ -6,7 +6,7 @@
 # make dist     the archive and the wheel, in build/dist; ARCH=aarch64 cross-builds them
 # demo, test, test-all, bench and dist first install the packages that they lack, and say which.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD := build
 CFLAGS ?= -O2 -g
 

@@ -171,6 +171,25 @@ static void show_expiry(const struct setting *setting, struct buffer *out)
         buffer_printf(out, "off");
 }
 
+static bool parse_jobs(const struct setting *setting, struct span text)
+{
+    struct span rest = text;
+    double number = take_number(&rest);
+    bool is_count = number >= 0 && number <= SETTINGS_JOBS_MAX && number == (int)number && !rest.size;
+    bool is_off = is_word(plain_switch(text), "off");
+    *(int *)setting->value = is_count ? (int)number : is_off ? 0 : SETTINGS_JOBS_AUTO;
+    return is_count || is_off || is_word(text, "auto") || is_word(plain_switch(text), "on");
+}
+
+static void show_jobs(const struct setting *setting, struct buffer *out)
+{
+    int jobs = *(int *)setting->value;
+    if (jobs > 0)
+        buffer_printf(out, "%d", jobs);
+    else
+        buffer_printf(out, "%s", jobs ? "auto" : "off");
+}
+
 static bool parse_text(const struct setting *setting, struct span text)
 {
     *(const char **)setting->value = span_copy(text);
@@ -324,6 +343,8 @@ static const struct setting_type size_type = {parse_size, show_size,
                                               .expected = "a size above 0, such as 500M or 1.5 GiB"};
 static const struct setting_type expiry_type = {
     parse_expiry, show_expiry, .expected = "off, or a time of up to 68 years, such as 12h or 30 days"};
+static const struct setting_type jobs_type = {parse_jobs, show_jobs,
+                                              .expected = "auto, off, or a whole number up to 1024"};
 static const struct setting_type names_type = {parse_text, show_text,
                                                .expected = "names, separated by commas or spaces"};
 static const struct setting_type path_type = {parse_path, show_text, "a path", .has_paths = true};
@@ -340,6 +361,8 @@ const struct setting settings_table[] = {
     {"CLSHIM_CACHE", &cache_type, &settings.cache, "on",
      "The program cache. readonly adds no entries; refresh compiles again and replaces the entries."},
     {"CLSHIM_POOL", &switch_type, &settings.pool, "on", "Recycles kernel objects."},
+    {"CLSHIM_BUFFERS", &switch_type, &settings.buffers, "on",
+     "Recycles buffers, where that is safe and pays."},
     {"CLSHIM_TRACE", &trace_type, &settings.trace, "auto",
      "LTTng events. auto is host if a session daemon runs at the first OpenCL call, else off. sampled and "
      "device add device times, for some commands or for all."},
@@ -351,6 +374,9 @@ const struct setting settings_table[] = {
      "Past this size the least recently used entries are removed."},
     {"CLSHIM_STORE", &store_type, &settings.store, "auto",
      "With sync, the application's exit waits for the worker to finish its entries."},
+    {"CLSHIM_JOBS", &jobs_type, &settings.jobs, "auto",
+     "The most processes that compile in the background. With off the shim starts no process, so the remote "
+     "is off too."},
     {"CLSHIM_KEY_ENV", &names_type, &settings.key_env, NULL,
      "More variables whose values belong in the key."},
     {"CLSHIM_SHARED_DIRS", &paths_type, &settings.shared_dirs, NULL,

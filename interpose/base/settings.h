@@ -23,16 +23,21 @@ enum store_mode {
     STORE_SYNC,
 };
 
+#define SETTINGS_JOBS_AUTO (-1)
+#define SETTINGS_JOBS_MAX 1024
+
 /* Text is NULL when unset. Paths are absolute, so that the application may change directory. */
 struct settings {
     int disable;
     int cache; /* enum cache_mode */
     int pool;
+    int buffers;
     int trace; /* enum trace_mode */
     int native;
     const char *cache_dir;
     uint64_t cache_max_size;
     int store; /* enum store_mode */
+    int jobs;  /* the most processes in the background, which may be 0; or SETTINGS_JOBS_AUTO */
     const char *key_env;
     const char *shared_dirs; /* separated by colons */
     const char *remote;      /* may hold a password: show it only through settings_show */

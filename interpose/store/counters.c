@@ -26,8 +26,9 @@ static struct counters_run *run;
 
 const char *counters_name(enum counter counter)
 {
-    static const char names[COUNTER_BYPASSES_FOR][20] = {
-        "hits", "misses", "bypasses", "errors", "compiled", "remote_hits", "saved_ns", "kernels_recycled"};
+    static const char names[COUNTER_BYPASSES_FOR][20] = {"hits",     "misses",           "bypasses",
+                                                         "errors",   "compiled",         "remote_hits",
+                                                         "saved_ns", "kernels_recycled", "buffers_recycled"};
     return names[counter];
 }
 

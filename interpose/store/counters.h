@@ -16,6 +16,7 @@ enum counter {
     COUNTER_REMOTE_HITS,
     COUNTER_SAVED_NS,
     COUNTER_KERNELS_RECYCLED,
+    COUNTER_BUFFERS_RECYCLED,
     /* Add an enum reason to this one, for the bypasses with that reason. */
     COUNTER_BYPASSES_FOR,
     COUNTER_COUNT = COUNTER_BYPASSES_FOR + REASON_COUNT,
