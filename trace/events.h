@@ -9,6 +9,12 @@
 #define TRACE_SAMPLE_FIRST 8
 #define TRACE_SAMPLE_RUN_BITS 8
 
+/* Counts spans of about a second. What a late session needs to know is said again in each. */
+static inline uint32_t trace_second(uint64_t now)
+{
+    return (uint32_t)(now >> 30);
+}
+
 enum trace_event {
     TRACE_EVENT_LAUNCH,
     TRACE_EVENT_DEVICE,
@@ -20,6 +26,12 @@ enum trace_event {
     TRACE_EVENT_ERROR,
     TRACE_EVENT_RANGE,
     TRACE_EVENT_STACK,
+    TRACE_EVENT_KERNEL,
+    TRACE_EVENT_DEPENDS,
+    TRACE_EVENT_MARKER,
+    TRACE_EVENT_USER_EVENT,
+    TRACE_EVENT_BLOCKING,
+    TRACE_EVENT_THREAD,
     TRACE_EVENT_COUNT,
 };
 
@@ -51,6 +63,8 @@ struct trace_launch {
     struct trace_arguments args;
     uint8_t first;
     int32_t status;
+    uint64_t program;
+    const void *event_handle;
     /* These are not recorded. They spare the provider three calls. */
     size_t kernel_size; /* with its NUL */
     uint64_t returned;
@@ -76,6 +90,7 @@ struct trace_transfer {
     uint64_t host_ns;
     int32_t status;
     const void *host;
+    const void *event_handle;
 };
 
 struct trace_wait {
@@ -92,12 +107,17 @@ struct trace_build {
     uint64_t request;
     uint64_t host_ns;
     uint64_t saved_ns;
+    uint64_t program;
+    uint64_t source;
+    const char *options;
 };
 
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 struct trace_kernel_create {
     const char *kernel;
     uint8_t recycled;
     uint64_t host_ns;
+    uint64_t program;
 };
 
 struct trace_memory {
@@ -108,6 +128,8 @@ struct trace_memory {
     uint64_t live_bytes;
     uint64_t number;
     uint64_t host_ns;
+    uint8_t recycled;
+    uint8_t copied;
 };
 
 struct trace_error {
@@ -138,9 +160,49 @@ struct trace_stack {
     uint64_t shim_ns;
 };
 
+struct trace_kernel {
+    uint64_t program;
+    const char *kernel;
+    const void *device;
+    uint64_t max_group;
+    uint64_t group_multiple;
+    uint64_t required_group;
+    uint64_t local_bytes;
+    uint64_t private_bytes;
+    uint64_t compute_units;
+    uint64_t device_type;
+};
+
+struct trace_depends {
+    uint64_t seq;
+    const void *event_handle;
+};
+
+struct trace_marker {
+    uint64_t seq;
+    const char *kind;
+    const void *queue;
+    const void *event_handle;
+};
+
+struct trace_user_event {
+    const void *event_handle;
+    int32_t status;
+};
+
+struct trace_blocking {
+    const char *kind;
+    const void *queue;
+    uint64_t seq;
+};
+
+struct trace_thread {
+    const char *name;
+};
+
 /* What the provider exports. The number in the name changes when a released structure does, so that
  * libraries of two releases do not take each other for their own. */
-#define TRACE_PROVIDER_SYMBOL "clshim_trace_provider_2"
+#define TRACE_PROVIDER_SYMBOL "clshim_trace_provider_3"
 
 struct trace_provider {
     /* Non-zero while a session wants the event. LTTng's own thread writes these. */
@@ -157,6 +219,11 @@ struct trace_provider {
     void (*memory)(const struct trace_memory *event);
     void (*error)(const struct trace_error *event);
     void (*range)(const struct trace_range *event);
+    void (*kernel)(const struct trace_kernel *event);
+    void (*depends)(const struct trace_depends *event);
+    void (*marker)(const struct trace_marker *event);
+    void (*user_event)(const struct trace_user_event *event);
+    void (*blocking)(const struct trace_blocking *event);
     /* Calls `close_fd` unless LTTng owns the descriptor, which gives EBADF. */
     int (*close_unless_owned)(int fd, int (*close_fd)(int));
 };

@@ -1,5 +1,6 @@
 #include "trace/front.h"
 
+#include "base/digest.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -8,13 +9,19 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
+
+#define LONGEST_OPTIONS 1024
 
 static const int never;
 /* A door reads these before the shim has started. */
 struct trace_provider trace = {.enabled = {[0 ... TRACE_EVENT_COUNT - 1] = &never}};
 THREAD_LOCAL struct trace_caller trace_caller;
 THREAD_LOCAL uint64_t trace_last_seq;
+/* A build overwrites what an earlier program at its address left. */
+struct handle_map trace_programs;
 static enum trace_mode mode = TRACE_OFF;
 static _Atomic(const struct trace_provider *) loaded;
 
@@ -144,6 +151,32 @@ uint64_t trace_draw_block(void)
 {
     static _Atomic uint64_t next_block;
     return atomic_fetch_add(&next_block, TRACE_SEQ_BLOCK);
+}
+
+/* Equal in every run. A link has no source, so its key serves, or else its place among such builds. */
+static uint64_t choose_number(const struct trace_build *event)
+{
+    static _Atomic uint64_t nameless;
+    uint64_t parts[] = {event->source, digest_short(event->options, strlen(event->options))};
+    if (!event->source)
+        parts[0] = *event->key ? digest_short(event->key, strlen(event->key)) : ++nameless;
+    return digest_short(parts, sizeof parts);
+}
+
+void trace_build(const void *handle, struct trace_build *event)
+{
+    if (!trace_loaded())
+        return;
+    event->program = choose_number(event);
+    if (handle)
+        handle_map_add(&trace_programs, handle, (void *)(uintptr_t)event->program);
+    if (!trace_wants(TRACE_EVENT_BUILD))
+        return;
+    char options[LONGEST_OPTIONS + 1];
+    snprintf(options, sizeof options, "%s", event->options);
+    struct trace_build shortened = *event;
+    shortened.options = options;
+    trace.build(&shortened);
 }
 
 void trace_failure(const char *call, int32_t status)

@@ -1,6 +1,7 @@
 /* The shim's side of tracing: loads the provider when it is wanted, and says what sessions listen to. */
 #pragma once
 
+#include "base/handle_map.h"
 #include "base/process.h"
 #include "base/settings.h"
 #include "trace/events.h"
@@ -62,6 +63,18 @@ static inline void trace_restore_caller(const struct trace_caller *before)
 #define TRACE_CALLER_IS(caller)                                                                              \
     __attribute__((cleanup(trace_restore_caller), unused)) const struct trace_caller kept_caller =           \
         trace_swap_caller(caller)
+
+/* The numbers that tell programs apart. They are kept while no session listens too, as one may start late. */
+extern struct handle_map trace_programs __attribute__((visibility("hidden")));
+
+/* Numbers a program after its build, and records the build. It fills in `program`. `handle` may be NULL. */
+void trace_build(const void *handle, struct trace_build *event);
+
+/* 0 if no build of it was seen. */
+static inline uint64_t trace_program(const void *handle)
+{
+    return (uintptr_t)handle_map_find(&trace_programs, handle);
+}
 
 void trace_failure(const char *call, int32_t status);
 

@@ -7,7 +7,7 @@ cl_int handle_clEnqueueReadBuffer(const cl_icd_dispatch *next, cl_command_queue 
                                   cl_bool blocking, size_t offset, size_t size, void *host, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "read", (struct extent){.bytes = size, .host = host}, blocking,
                                 status);
@@ -18,7 +18,7 @@ cl_int handle_clEnqueueWriteBuffer(const cl_icd_dispatch *next, cl_command_queue
                                    EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "write", (struct extent){.bytes = size, .host = host}, blocking,
                                 status);
@@ -28,7 +28,7 @@ cl_int handle_clEnqueueCopyBuffer(const cl_icd_dispatch *next, cl_command_queue 
                                   size_t from_offset, size_t to_offset, size_t size, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, size, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "copy", (struct extent){.bytes = size}, false, status);
 }
@@ -38,7 +38,7 @@ cl_int handle_clEnqueueFillBuffer(const cl_icd_dispatch *next, cl_command_queue 
                                   EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status =
         next->clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "fill", (struct extent){.bytes = size}, false, status);
@@ -50,7 +50,7 @@ cl_int handle_clEnqueueReadBufferRect(const cl_icd_dispatch *next, cl_command_qu
                                       size_t host_slice, void *host, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueReadBufferRect(queue, buffer, blocking, origin, host_origin, region, row,
                                                   slice, host_row, host_slice, host, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "read_rect", (struct extent){.region = region, .host = host},
@@ -63,7 +63,7 @@ cl_int handle_clEnqueueWriteBufferRect(const cl_icd_dispatch *next, cl_command_q
                                        size_t host_slice, const void *host, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueWriteBufferRect(queue, buffer, blocking, origin, host_origin, region, row,
                                                    slice, host_row, host_slice, host, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "write_rect", (struct extent){.region = region, .host = host},
@@ -76,7 +76,7 @@ cl_int handle_clEnqueueCopyBufferRect(const cl_icd_dispatch *next, cl_command_qu
                                       size_t to_slice, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueCopyBufferRect(queue, from, to, origin, to_origin, region, row, slice,
                                                   to_row, to_slice, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "copy_rect", (struct extent){.region = region}, false, status);
@@ -87,7 +87,7 @@ cl_int handle_clEnqueueReadImage(const cl_icd_dispatch *next, cl_command_queue q
                                  size_t slice, void *host, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int status =
         next->clEnqueueReadImage(queue, image, blocking, origin, region, row, slice, host, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "read_image",
@@ -100,7 +100,7 @@ cl_int handle_clEnqueueWriteImage(const cl_icd_dispatch *next, cl_command_queue 
                                   size_t slice, const void *host, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int status =
         next->clEnqueueWriteImage(queue, image, blocking, origin, region, row, slice, host, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "write_image",
@@ -113,7 +113,7 @@ cl_int handle_clEnqueueCopyImage(const cl_icd_dispatch *next, cl_command_queue q
                                  EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueCopyImage(queue, image, to, origin, to_origin, region, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "copy_image", (struct extent){.region = region, .image = image},
                                 false, status);
@@ -124,7 +124,7 @@ cl_int handle_clEnqueueFillImage(const cl_icd_dispatch *next, cl_command_queue q
                                  EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueFillImage(queue, image, colour, origin, region, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "fill_image", (struct extent){.region = region, .image = image},
                                 false, status);
@@ -135,7 +135,7 @@ cl_int handle_clEnqueueCopyImageToBuffer(const cl_icd_dispatch *next, cl_command
                                          size_t offset, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status =
         next->clEnqueueCopyImageToBuffer(queue, image, buffer, origin, region, offset, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "copy_image_to_buffer",
@@ -147,7 +147,7 @@ cl_int handle_clEnqueueCopyBufferToImage(const cl_icd_dispatch *next, cl_command
                                          const size_t *region, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status =
         next->clEnqueueCopyBufferToImage(queue, buffer, image, offset, origin, region, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "copy_buffer_to_image",
@@ -159,7 +159,7 @@ void *handle_clEnqueueMapBuffer(const cl_icd_dispatch *next, cl_command_queue qu
                                 EVENT_PARAMETERS, cl_int *status)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int result = CL_SUCCESS;
     void *mapped =
         next->clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, EVENT_ARGUMENTS, &result);
@@ -174,7 +174,7 @@ void *handle_clEnqueueMapImage(const cl_icd_dispatch *next, cl_command_queue que
                                cl_int *status)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int result = CL_SUCCESS;
     void *mapped = next->clEnqueueMapImage(queue, image, blocking, flags, origin, region, row, slice,
                                            EVENT_ARGUMENTS, &result);
@@ -188,7 +188,7 @@ cl_int handle_clEnqueueUnmapMemObject(const cl_icd_dispatch *next, cl_command_qu
                                       void *host, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueUnmapMemObject(queue, memory, host, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "unmap", (struct extent){0}, false, status);
 }
@@ -198,7 +198,7 @@ cl_int handle_clEnqueueMigrateMemObjects(const cl_icd_dispatch *next, cl_command
                                          EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueMigrateMemObjects(queue, count, memories, flags, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "migrate", (struct extent){.count = count, .memories = memories},
                                 false, status);
@@ -208,7 +208,7 @@ cl_int handle_clEnqueueSVMMemcpy(const cl_icd_dispatch *next, cl_command_queue q
                                  void *to, const void *from, size_t size, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueSVMMemcpy(queue, blocking, to, from, size, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "svm_copy", (struct extent){.bytes = size}, blocking, status);
 }
@@ -217,7 +217,7 @@ cl_int handle_clEnqueueSVMMemFill(const cl_icd_dispatch *next, cl_command_queue 
                                   const void *pattern, size_t pattern_size, size_t size, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueSVMMemFill(queue, to, pattern, pattern_size, size, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "svm_fill", (struct extent){.bytes = size}, false, status);
 }
@@ -226,7 +226,7 @@ cl_int handle_clEnqueueSVMMap(const cl_icd_dispatch *next, cl_command_queue queu
                               cl_map_flags flags, void *pointer, size_t size, EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueSVMMap(queue, blocking, flags, pointer, size, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "svm_map", (struct extent){.bytes = size}, blocking, status);
 }
@@ -235,7 +235,7 @@ cl_int handle_clEnqueueSVMUnmap(const cl_icd_dispatch *next, cl_command_queue qu
                                 EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueSVMUnmap(queue, pointer, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "svm_unmap", (struct extent){0}, false, status);
 }
@@ -245,7 +245,7 @@ cl_int handle_clEnqueueSVMMigrateMem(const cl_icd_dispatch *next, cl_command_que
                                      EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_transfer(&command, next, queue, event);
+    event = command_start_transfer(&command, next, queue, false, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueSVMMigrateMem(queue, count, pointers, sizes, flags, EVENT_ARGUMENTS);
     return command_end_transfer(&command, "svm_migrate", (struct extent){.count = count, .sizes = sizes},
                                 false, status);

@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "queue/kernel_limits.h"
+#include "queue/long_wait.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#define LONGEST_WAIT_LIST 64
 
 /* Our own time in a launch includes writing its event, so each event carries earlier measurements. They are
  * the process's, since a thread may launch only once. */
@@ -29,10 +32,31 @@ INLINE struct timer *choose_timer(const struct command *command)
     return is_sample(count) ? timer : NULL;
 }
 
+void command_record_waits(uint64_t seq, cl_uint count, const cl_event *events)
+{
+    KEEP_ERRNO;
+    for (cl_uint i = 0; events && i < count && i < LONGEST_WAIT_LIST && trace_wants(TRACE_EVENT_DEPENDS); i++)
+        trace.depends(&(struct trace_depends){seq, events[i]});
+}
+
+/* A call's own event is written when it returns, so this is all that tells of one that never does. Returns
+ * what long_wait_end takes. */
+static unsigned begin_blocking(const char *kind, cl_command_queue handle, uint64_t seq)
+{
+    KEEP_ERRNO;
+    if (trace_wants(TRACE_EVENT_BLOCKING))
+        trace.blocking(&(struct trace_blocking){kind, handle, seq});
+    return long_wait_begin();
+}
+
 INLINE cl_event *watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
-                       cl_event *event)
+                       bool blocking, EVENT_PARAMETERS)
 {
     command->entered = command->is_launch && is_sample(launches++) ? clock_now() : 0;
+    command->seq = trace_next_seq();
+    if (wait_count)
+        command_record_waits(command->seq, wait_count, waits);
+    command->wait = blocking ? begin_blocking("transfer", handle, command->seq) : 0;
     command->next = next;
     command->handle = handle;
     command->queue = queue_find(handle);
@@ -44,9 +68,16 @@ INLINE cl_event *watch(struct command *command, const cl_icd_dispatch *next, cl_
 }
 
 cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
-                        cl_event *event)
+                        bool blocking, EVENT_PARAMETERS)
 {
-    return watch(command, next, handle, event);
+    return watch(command, next, handle, blocking, EVENT_ARGUMENTS);
+}
+
+/* The one that the application got, which later wait lists may name. */
+INLINE cl_event event_of(const struct command *command, cl_int status)
+{
+    return command->event && command->event != &command->own_event && status == CL_SUCCESS ? *command->event
+                                                                                           : NULL;
 }
 
 INLINE cl_device_id device_of(const struct command *command, cl_int status)
@@ -57,11 +88,12 @@ INLINE cl_device_id device_of(const struct command *command, cl_int status)
     return device;
 }
 
-INLINE void time_on_device(const struct command *command, uint64_t seq, uint64_t returned, bool blocking)
+INLINE void time_on_device(const struct command *command, uint64_t returned, bool blocking)
 {
     cl_event event = *command->event;
     if (event && (event == command->own_event || command->next->clRetainEvent(event) == CL_SUCCESS))
-        timer_add(command->timer, (struct timed_command){event, seq, command->called, returned, blocking});
+        timer_add(command->timer,
+                  (struct timed_command){event, command->seq, command->called, returned, blocking});
 }
 
 static void collect_after_wait(struct queue *queue)
@@ -99,7 +131,9 @@ INLINE void record_launch(struct command *command, const char *name, const struc
     struct kernel *kernel = command->kernel;
     /* Field by field: an initialiser would first clear it all, with an instruction that is slow to start. */
     struct trace_launch event;
-    event.seq = trace_next_seq();
+    event.seq = command->seq;
+    event.program = kernel ? trace_program(kernel->program_handle) : 0;
+    event.event_handle = event_of(command, status);
     event.kernel = kernel ? kernel_name(kernel) : name;
     event.kernel_size = kernel ? kernel->family->name_size : strlen(name) + 1;
     event.returned = returned;
@@ -119,14 +153,16 @@ INLINE void record_launch(struct command *command, const char *name, const struc
     if (!event.shim_ns && command->entered)
         event.shim_ns = clock_now() - command->entered - event.host_ns;
     /* Before anything slow, since the event's stamp stands for the call's return. */
-    uint64_t stack_ns = trace.launch(&event);
+    uint64_t occasional_ns = trace.launch(&event);
+    if (status == CL_SUCCESS && kernel && limits_are_due(kernel, &event))
+        occasional_ns += limits_record(kernel, &event);
     if (status == CL_SUCCESS && kernel &&
         !kernel_launch_is_routine(kernel, shape->work_dim, shape->offset, shape->global, shape->local))
         kernel_launched(kernel, shape->work_dim, shape->offset, shape->global, shape->local);
     if (command->timer && status == CL_SUCCESS)
-        time_on_device(command, event.seq, returned, false);
+        time_on_device(command, returned, false);
     if (command->entered)
-        note_own_cost(clock_now() - command->entered - event.host_ns - stack_ns);
+        note_own_cost(clock_now() - command->entered - event.host_ns - occasional_ns);
 }
 
 void command_record_launch(struct command *command, const char *name, const struct launch_shape *shape,
@@ -147,7 +183,7 @@ INLINE void release_if_twin(const cl_icd_dispatch *next, cl_kernel launched, cl_
         next->clReleaseKernel(launched);
 }
 
-/* What `begin` and `end` do is written out here, so that a recorded launch is one function. */
+/* What `start` and `end` do is written out here, so that a recorded launch is one function. */
 cl_int command_launch(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel, cl_uint work_dim,
                       const size_t *offset, const size_t *global, const size_t *local, EVENT_PARAMETERS)
 {
@@ -156,7 +192,7 @@ cl_int command_launch(const cl_icd_dispatch *next, cl_command_queue queue, cl_ke
     cl_kernel launched = kernel_to_launch(record, kernel);
     bool watched = command_launches_are_watched();
     command.is_launch = true;
-    event = watched ? watch(&command, next, queue, event) : event;
+    event = watched ? watch(&command, next, queue, false, EVENT_ARGUMENTS) : event;
     cl_int status = record && !launched ? CL_INVALID_KERNEL_ARGS
                                         : next->clEnqueueNDRangeKernel(queue, launched, work_dim, offset,
                                                                        global, local, EVENT_ARGUMENTS);
@@ -174,7 +210,7 @@ cl_int command_task(const cl_icd_dispatch *next, cl_command_queue queue, cl_kern
     struct kernel *record = kernel_find(kernel);
     cl_kernel launched = kernel_to_launch(record, kernel);
     struct command command;
-    event = command_begin_launch(&command, next, queue, record, event);
+    event = command_start_launch(&command, next, queue, record, EVENT_ARGUMENTS);
     cl_int status =
         record && !launched ? CL_INVALID_KERNEL_ARGS : next->clEnqueueTask(queue, launched, EVENT_ARGUMENTS);
     release_if_twin(next, launched, kernel);
@@ -205,7 +241,7 @@ void command_record_transfer(struct command *command, const char *kind, const st
     uint64_t returned = clock_now();
     KEEP_ERRNO;
     struct trace_transfer event = {
-        .seq = trace_next_seq(),
+        .seq = command->seq,
         .kind = kind,
         .queue = command->handle,
         .device = device_of(command, status),
@@ -214,10 +250,12 @@ void command_record_transfer(struct command *command, const char *kind, const st
         .host_ns = returned - command->called,
         .status = status,
         .host = extent->host,
+        .event_handle = event_of(command, status),
     };
     trace.transfer(&event);
+    long_wait_end(command->wait);
     if (command->timer && status == CL_SUCCESS)
-        time_on_device(command, event.seq, returned, blocking);
+        time_on_device(command, returned, blocking);
     if (blocking)
         collect_after_wait(command->queue);
 }
@@ -240,10 +278,12 @@ static cl_int after_wait(cl_int status)
     return status;
 }
 
-static cl_int end_wait(const char *kind, cl_command_queue handle, uint64_t called, cl_int status)
+static cl_int end_wait(const char *kind, cl_command_queue handle, unsigned wait, uint64_t called,
+                       cl_int status)
 {
     KEEP_ERRNO;
     record_wait(kind, handle, called);
+    long_wait_end(wait);
     collect_after_wait(queue_find(handle));
     return after_wait(status);
 }
@@ -252,8 +292,9 @@ cl_int command_finish(const cl_icd_dispatch *next, cl_command_queue handle)
 {
     if (!waits_are_watched())
         return after_wait(next->clFinish(handle));
+    unsigned wait = begin_blocking("finish", handle, 0);
     uint64_t called = clock_now();
-    return end_wait("finish", handle, called, next->clFinish(handle));
+    return end_wait("finish", handle, wait, called, next->clFinish(handle));
 }
 
 cl_int command_flush(const cl_icd_dispatch *next, cl_command_queue handle)
@@ -272,6 +313,8 @@ cl_int command_wait_for_events(const cl_icd_dispatch *next, cl_uint count, const
         return after_wait(next->clWaitForEvents(count, events));
     /* Asked first, because a completion callback may release the event. */
     cl_command_queue handle = count && events ? queue_of_event(next, events[count - 1]) : NULL;
+    command_record_waits(0, count, events);
+    unsigned wait = begin_blocking("events", handle, 0);
     uint64_t called = clock_now();
-    return end_wait("events", handle, called, next->clWaitForEvents(count, events));
+    return end_wait("events", handle, wait, called, next->clWaitForEvents(count, events));
 }

@@ -1,4 +1,4 @@
-/* Records a launch, a transfer or a wait: `begin`, then the driver's call, then `end`.
+/* Records a launch, a transfer or a wait: `start`, then the driver's call, then `end`.
  *
  * While no session listens, the pair costs a few loads. errno stays as the driver left it. */
 #pragma once
@@ -19,6 +19,8 @@ struct command {
     cl_command_queue handle;
     struct queue *queue;
     struct timer *timer; /* NULL unless this command is timed */
+    uint64_t seq;
+    unsigned wait; /* for long_wait_end */
     cl_event *event;
     cl_event own_event;
     uint64_t entered; /* 0 unless our own time is being measured */
@@ -44,7 +46,9 @@ struct extent {
 };
 
 cl_event *command_watch(struct command *command, const cl_icd_dispatch *next, cl_command_queue handle,
-                        cl_event *event);
+                        bool blocking, EVENT_PARAMETERS);
+/* Records a wait list, before its call is made. */
+void command_record_waits(uint64_t seq, cl_uint count, const cl_event *events);
 void command_record_launch(struct command *command, const char *name, const struct launch_shape *shape,
                            cl_int status);
 void command_record_transfer(struct command *command, const char *kind, const struct extent *extent,
@@ -56,13 +60,13 @@ static inline bool command_launches_are_watched(void)
 }
 
 /* `kernel` may be NULL. Returns the event pointer to give to the driver. */
-static inline cl_event *command_begin_launch(struct command *command, const cl_icd_dispatch *next,
-                                             cl_command_queue handle, struct kernel *kernel, cl_event *event)
+static inline cl_event *command_start_launch(struct command *command, const cl_icd_dispatch *next,
+                                             cl_command_queue handle, struct kernel *kernel, EVENT_PARAMETERS)
 {
     command->kernel = kernel;
     command->is_launch = true;
     command->watched = command_launches_are_watched();
-    return command->watched ? command_watch(command, next, handle, event) : event;
+    return command->watched ? command_watch(command, next, handle, false, EVENT_ARGUMENTS) : event;
 }
 
 /* Also tells the kernel's record. `name` is for a launch without one. Returns `status`. */
@@ -77,13 +81,13 @@ static inline cl_int command_end_launch(struct command *command, const char *nam
 }
 
 /* Returns the event pointer to give to the driver. */
-static inline cl_event *command_begin_transfer(struct command *command, const cl_icd_dispatch *next,
-                                               cl_command_queue handle, cl_event *event)
+static inline cl_event *command_start_transfer(struct command *command, const cl_icd_dispatch *next,
+                                               cl_command_queue handle, bool blocking, EVENT_PARAMETERS)
 {
     command->kernel = NULL;
     command->is_launch = false;
     command->watched = trace_wants(TRACE_EVENT_TRANSFER) || trace_wants(TRACE_EVENT_DEVICE);
-    return command->watched ? command_watch(command, next, handle, event) : event;
+    return command->watched ? command_watch(command, next, handle, blocking, EVENT_ARGUMENTS) : event;
 }
 
 /* Returns `status`. */
@@ -96,6 +100,11 @@ static inline cl_int command_end_transfer(struct command *command, const char *k
         carrier_after_wait();
     return status;
 }
+
+#define command_begin_launch(command, next, handle, kernel, event)                                           \
+    command_start_launch(command, next, handle, kernel, 0, NULL, event)
+#define command_begin_transfer(command, next, handle, event)                                                 \
+    command_start_transfer(command, next, handle, false, 0, NULL, event)
 
 /* These stand for the OpenCL functions of the same names. */
 cl_int command_launch(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel, cl_uint work_dim,

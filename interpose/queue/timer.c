@@ -221,6 +221,14 @@ void timer_collect_own(void)
     }
 }
 
+void timer_collect_all(void)
+{
+    for (struct timer *timer = atomic_load(&newest); timer; timer = timer->older) {
+        if (count_of(timer))
+            timer_collect(timer);
+    }
+}
+
 static void give_up(struct timer *timer, bool closing)
 {
     lock_take(&timer->lock);

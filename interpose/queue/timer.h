@@ -36,6 +36,7 @@ void timer_collect(struct timer *timer);
 /* Collects from each queue that holds a command from this thread: a wait for one queue often ends
  * the work of others, and there is no collecting at exit. */
 void timer_collect_own(void);
+void timer_collect_all(void);
 /* Emits what has completed on every queue, and lets the rest go untimed. Some drivers' events keep their
  * command's buffers alive. */
 void timer_drop_all_events(void);

@@ -39,7 +39,8 @@ def test_forked_children_neither_hang_nor_emit(machine, lttng):
         parent = machine.shimmed(program("trace_unruly"), "forks", **lttng.variables("device")).stdout
     events = session.events()
     assert {event.pid for event in events} == {int(parent)}
-    assert [event.event for event in events if event.event != "stack"][-3:] == ["launch", "wait", "device"]
+    assert [event.event for event in events if event.event in ("launch", "wait", "device")][-3:] == [
+        "launch", "wait", "device"]
 
 
 def test_a_session_ends_while_a_forked_child_lives_on(machine, lttng):

@@ -10,6 +10,7 @@
 #include "trace/provider/script.h"
 #include "trace/provider/stack.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@
 static int32_t pid;
 static struct trace_caller (*ask_for_caller)(void);
 static THREAD_LOCAL int32_t cached_tid;
+static THREAD_LOCAL uint32_t named_second;
 static __thread sigset_t mask_before_fork;
 /* Taking a stack holds a lock of the dynamic linker's, which a forked child would never get. */
 static pthread_rwlock_t no_fork = PTHREAD_RWLOCK_INITIALIZER;
@@ -40,16 +42,18 @@ static uint32_t origin_of(const void *subject)
     return stacks_are_wanted() ? sampling_origin(ask_for_caller(), subject) : 0;
 }
 
-static inline uint32_t origin_of_launch(const struct trace_launch *event)
-{
-    return stacks_are_wanted() ? sampling_origin(event->caller, event->kernel) : 0;
-}
-
 /* Calls that differ much in size or time get origins of their own, so that a site is not charged with a share
  * of another's. */
 static const void *by_magnitude(const char *kind, uint64_t amount)
 {
     return (const void *)((uintptr_t)kind + ((uintptr_t)__builtin_clzll(amount | 1) / 2 << 48));
+}
+
+/* The name's address tells a kernel from its namesakes in other programs. */
+static inline uint32_t origin_of_launch(const struct trace_launch *event)
+{
+    uint64_t items = event->global[0] * (event->global[1] ?: 1) * (event->global[2] ?: 1);
+    return stacks_are_wanted() ? sampling_origin(event->caller, by_magnitude(event->kernel, items)) : 0;
 }
 
 __attribute__((noinline)) static uint64_t emit_stack(uint32_t origin, uint32_t weight)
@@ -69,11 +73,32 @@ __attribute__((noinline)) static uint64_t emit_stack(uint32_t origin, uint32_t w
     return clock_now() - started;
 }
 
-/* After the call's own event, whose stamp stands for the call's return. */
-static uint64_t sample(uint32_t origin, uint64_t now)
+/* From a file, since a sandbox may forbid prctl. */
+__attribute__((noinline)) static uint64_t emit_thread(uint64_t now)
 {
-    uint32_t weight = origin ? sampling_draw(origin, now) : 0;
-    return weight ? emit_stack(origin, weight) : 0;
+    KEEP_ERRNO;
+    NO_CANCELLATION;
+    named_second = trace_second(now);
+    int fd = tracepoint_enabled(clshim, thread) ? open("/proc/thread-self/comm", O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return 0;
+    uint64_t started = clock_now();
+    char name[32];
+    ssize_t size = read(fd, name, sizeof name);
+    close(fd);
+    name[size > 0 ? size - 1 : 0] = '\0';
+    tracepoint(clshim, thread, &(struct trace_thread){name}, pid, tid(), 0);
+    return clock_now() - started;
+}
+
+/* After the call's own event, whose stamp stands for the call's return. Returns the time that it took. */
+static inline uint64_t sample(uint32_t origin, uint64_t now)
+{
+    if (!origin)
+        return 0;
+    uint32_t weight = sampling_draw(origin, now);
+    uint64_t took = weight ? emit_stack(origin, weight) : 0;
+    return named_second == trace_second(now) ? took : took + emit_thread(now);
 }
 
 #define EMITTER(name, origin_expression)                                                                     \
@@ -86,12 +111,18 @@ static uint64_t sample(uint32_t origin, uint64_t now)
 
 EMITTER(device, 0)
 EMITTER(range, 0)
+EMITTER(kernel, 0)
+EMITTER(depends, 0)
+EMITTER(marker, 0)
 EMITTER(transfer, origin_of(by_magnitude(event->kind, event->bytes)))
 EMITTER(wait, origin_of(event->kind))
 EMITTER(build, origin_of(by_magnitude(event->step, event->host_ns)))
 EMITTER(kernel_create, origin_of(NULL))
 EMITTER(memory, event->released ? 0 : origin_of(by_magnitude(event->kind, event->bytes)))
 EMITTER(error, origin_of(event->call))
+EMITTER(user_event, origin_of(NULL))
+/* The wait that follows has the same kind, and must get another origin. */
+EMITTER(blocking, origin_of(event->kind + 1))
 
 #if LTTNG_UST_IS_2_12
 static uint64_t emit_launch(const struct trace_launch *event)
@@ -206,12 +237,11 @@ static void start(int32_t recorded_pid, struct trace_caller (*caller)(void))
     script_start();
 }
 
-#define FIRST_STATES                                                                                         \
-    STATE_OF(launch), STATE_OF(device), STATE_OF(transfer), STATE_OF(wait), STATE_OF(build),                 \
-        STATE_OF(kernel_create)
-
 EXPORTED const struct trace_provider provider __asm__(TRACE_PROVIDER_SYMBOL) = {
-    .enabled = {FIRST_STATES, STATE_OF(memory), STATE_OF(error), STATE_OF(range), STATE_OF(stack)},
+    .enabled = {STATE_OF(launch), STATE_OF(device), STATE_OF(transfer), STATE_OF(wait), STATE_OF(build),
+                STATE_OF(kernel_create), STATE_OF(memory), STATE_OF(error), STATE_OF(range), STATE_OF(stack),
+                STATE_OF(kernel), STATE_OF(depends), STATE_OF(marker), STATE_OF(user_event),
+                STATE_OF(blocking), STATE_OF(thread)},
     .start = start,
     .launch = emit_launch,
     .device = emit_device,
@@ -222,25 +252,10 @@ EXPORTED const struct trace_provider provider __asm__(TRACE_PROVIDER_SYMBOL) = {
     .memory = emit_memory,
     .error = emit_error,
     .range = emit_range,
+    .kernel = emit_kernel,
+    .depends = emit_depends,
+    .marker = emit_marker,
+    .user_event = emit_user_event,
+    .blocking = emit_blocking,
     .close_unless_owned = lttng_ust_safe_close_fd,
 };
-
-/* The first release's shim looks for `first_provider`. Its launches and transfers are shorter. */
-static void emit_first_launch(const void *shorter)
-{
-    struct trace_launch event = {0};
-    memcpy(&event, shorter, offsetof(struct trace_launch, kernel_size));
-    event.kernel_size = strlen(event.kernel) + 1;
-    emit_launch(&event);
-}
-
-static void emit_first_transfer(const void *shorter)
-{
-    struct trace_transfer event = {0};
-    memcpy(&event, shorter, offsetof(struct trace_transfer, host));
-    emit_transfer(&event);
-}
-
-EXPORTED const void *const first_provider[] __asm__("clshim_trace_provider_1") = {
-    FIRST_STATES, emit_first_launch, emit_device,        emit_first_transfer,
-    emit_wait,    emit_build,        emit_kernel_create, lttng_ust_safe_close_fd};

@@ -15,8 +15,6 @@
 #define MOST_CREDIT_IF_VARIED 4
 #define TIMES_MORE_IF_ALIKE 4
 #define MOST_CREDIT (MOST_CREDIT_IF_VARIED * TIMES_MORE_IF_ALIKE)
-/* 2 to this power nanoseconds are about a second. */
-#define SECOND_BITS 30
 #define MOST_HALVINGS 12
 
 /* Written only when a stack is taken, so threads that share an origin do not share a busy cache line. A lost
@@ -55,7 +53,7 @@ uint32_t sampling_draw(uint32_t origin, uint64_t now)
     const struct slot *slot = slot_of(origin);
     uint32_t mask = slot->mask;
     /* One a second, for a session that starts late. */
-    if (slot->second < now >> SECOND_BITS)
+    if (slot->second < trace_second(now))
         return 1;
     chance = chance * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return chance >> 48 & mask ? 0 : mask + 1;
@@ -88,7 +86,7 @@ void sampling_note(uint32_t origin, const struct trace_stack *stack)
         slot->credit += (uint16_t)credit;
     slot->mask = (uint16_t)((1U << slot->credit / CREDIT_TO_HALVE) - 1);
     uint64_t now = clock_now();
-    slot->second = (uint32_t)(now >> SECOND_BITS);
+    slot->second = trace_second(now);
     /* Or all threads and processes would draw the same numbers. */
     chance += now;
 }

@@ -45,7 +45,9 @@
     INTEGER(uint64_t, args_ns, e->args.ns) \
     INTEGER(uint8_t, first, e->first) \
     INTEGER(int32_t, status, e->status) \
-    HEX(uint32_t, origin, origin)
+    HEX(uint32_t, origin, origin) \
+    HEX(uint64_t, program, e->program) \
+    HEX(uint64_t, event_handle, (uintptr_t)e->event_handle)
 
 EVENT(launch, LAUNCH_FIELDS(ctf_integer, ctf_integer_hex, ctf_string, ctf_array))
 
@@ -67,6 +69,7 @@ EVENT(transfer,
     ctf_integer(uint64_t, host_ns, e->host_ns)
     ctf_integer(int32_t, status, e->status)
     ctf_integer_hex(uint64_t, host, (uintptr_t)e->host)
+    ctf_integer_hex(uint64_t, event_handle, (uintptr_t)e->event_handle)
     ORIGIN)
 
 EVENT(wait,
@@ -83,12 +86,16 @@ EVENT(build,
     ctf_integer_hex(uint64_t, request, e->request)
     ctf_integer(uint64_t, host_ns, e->host_ns)
     ctf_integer(uint64_t, saved_ns, e->saved_ns)
+    ctf_integer_hex(uint64_t, program, e->program)
+    ctf_integer_hex(uint64_t, source, e->source)
+    ctf_string(options, e->options)
     ORIGIN)
 
 EVENT(kernel_create,
     ctf_string(kernel, e->kernel)
     ctf_integer(uint8_t, recycled, e->recycled)
     ctf_integer(uint64_t, host_ns, e->host_ns)
+    ctf_integer_hex(uint64_t, program, e->program)
     ORIGIN)
 
 EVENT(memory,
@@ -99,6 +106,8 @@ EVENT(memory,
     ctf_integer(uint64_t, live_bytes, e->live_bytes)
     ctf_integer(uint64_t, number, e->number)
     ctf_integer(uint64_t, host_ns, e->host_ns)
+    ctf_integer(uint8_t, recycled, e->recycled)
+    ctf_integer(uint8_t, copied, e->copied)
     ORIGIN)
 
 EVENT(error,
@@ -126,6 +135,42 @@ EVENT(stack,
     ctf_string(frames, e->frames)
     ctf_string(script, e->script)
     ctf_integer(uint64_t, shim_ns, e->shim_ns))
+
+EVENT(kernel,
+    ctf_integer_hex(uint64_t, program, e->program)
+    ctf_string(kernel, e->kernel)
+    ctf_integer_hex(uint64_t, device, (uintptr_t)e->device)
+    ctf_integer(uint64_t, max_group, e->max_group)
+    ctf_integer(uint64_t, group_multiple, e->group_multiple)
+    ctf_integer(uint64_t, required_group, e->required_group)
+    ctf_integer(uint64_t, local_bytes, e->local_bytes)
+    ctf_integer(uint64_t, private_bytes, e->private_bytes)
+    ctf_integer(uint64_t, compute_units, e->compute_units)
+    ctf_integer_hex(uint64_t, device_type, e->device_type))
+
+EVENT(depends,
+    ctf_integer(uint64_t, seq, e->seq)
+    ctf_integer_hex(uint64_t, event_handle, (uintptr_t)e->event_handle))
+
+EVENT(marker,
+    ctf_integer(uint64_t, seq, e->seq)
+    ctf_string(kind, e->kind)
+    ctf_integer_hex(uint64_t, queue, (uintptr_t)e->queue)
+    ctf_integer_hex(uint64_t, event_handle, (uintptr_t)e->event_handle))
+
+EVENT(user_event,
+    ctf_integer_hex(uint64_t, event_handle, (uintptr_t)e->event_handle)
+    ctf_integer(int32_t, status, e->status)
+    ORIGIN)
+
+EVENT(blocking,
+    ctf_string(kind, e->kind)
+    ctf_integer_hex(uint64_t, queue, (uintptr_t)e->queue)
+    ctf_integer(uint64_t, seq, e->seq)
+    ORIGIN)
+
+EVENT(thread,
+    ctf_string(name, e->name))
 /* clang-format on */
 
 #endif
