@@ -112,7 +112,7 @@ static struct trace_caller present_caller(void)
     return trace_caller;
 }
 
-void trace_start(void)
+static void load(void)
 {
     if (settings.disable || settings.trace == TRACE_OFF)
         return;
@@ -135,6 +135,18 @@ void trace_start(void)
     atomic_store(&loaded, provider);
     pthread_atfork(NULL, NULL, after_fork);
     log_note("trace: provider loaded");
+}
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+void trace_start(void)
+{
+    pthread_once(&once, load);
+}
+
+void trace_start_late(void)
+{
+    pthread_once(&once, load);
 }
 
 enum trace_mode trace_mode(void)

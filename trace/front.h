@@ -18,6 +18,8 @@ extern THREAD_LOCAL struct trace_caller trace_caller __attribute__((visibility("
 
 /* Call once, at the first OpenCL call. */
 void trace_start(void);
+/* Call before each context is made. */
+void trace_start_late(void);
 /* TRACE_OFF unless the provider is loaded; never TRACE_AUTO. */
 enum trace_mode trace_mode(void);
 /* The loaded provider, or NULL. Safe at any time, from any thread. */
