@@ -4,7 +4,7 @@ from drivers import DRIVERS
 # Folders, files and tests, by the start of their name. Of these, `make test` leaves out what is marked `slow`
 # or `needs`, and the cases for real drivers other than PoCL.
 QUICK = (
-    "unit/", "structure/", "program/", "store/", "doors/", "search/test_model.py",
+    "unit/", "structure/", "program/", "store/", "pools/", "doors/", "search/test_model.py",
     "command/test_command.py", "command/test_cache_commands.py",
     "worker/test_worker.py", "worker/test_machine_code.py", "worker/test_start_up.py",
     "api/test_builds.py::test_every_build_hits[rebuild",

@@ -14,7 +14,8 @@ OUTPUT = "the kernel's output"
     ("wrong-binary frozen-numbers", "recycling", "cold", f"second use: {OUTPUT}", "checksum",
      "CLSHIM_DISABLE=on")])
 def test_a_fault_is_caught(machine, fault, scenario, run, step, found, setting):
-    caught = result(plant(machine, fault), scenario, status=1)
+    # Used kernels are recycled only on a known driver.
+    caught = result(plant(machine, fault, **fake.POSES["intel-gpu"]), scenario, status=1)
     assert (caught["verdict"], caught["setting"], caught["recurs"]) == ("differs", setting, True)
     evidence = caught["evidence"]
     assert (evidence["run"], evidence["step"]) == (run, step)
