@@ -21,9 +21,12 @@ POSES = {
 
 
 def driver(library=LIBRARY, **knobs):
-    """The variables that select the fake driver, for Machine.use: driver(kernel_create_us=13000)."""
-    return {"OCL_ICD_VENDORS": str(library)} | {f"FAKE_{name.upper()}": str(value)
-                                                for name, value in knobs.items()}
+    """The variables that select the fake driver, for Machine.use: driver(kernel_create_us=13000).
+
+    Its knobs and the tests' own variables are left out of the key.
+    """
+    return {"OCL_ICD_VENDORS": str(library), "CLSHIM_KEY_ENV": "-*"} | {
+        f"FAKE_{name.upper()}": str(value) for name, value in knobs.items()}
 
 
 def use(machine, **knobs):

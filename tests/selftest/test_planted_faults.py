@@ -43,12 +43,12 @@ def test_a_wrong_binary_shows_in_many_scenarios_and_the_advice_works(machine):
         "results", "options", "header", "rebuild", "callback", "recycling"}
     assert (found["status"], device["settings"]) == ("problem", ["CLSHIM_CACHE=off"])
     cured = report(machine, CLSHIM_CACHE="off")
-    assert (cured["status"], cured["kept_settings"]) == ("ok", ["CLSHIM_CACHE=off"])
+    assert (cured["status"], cured["kept_settings"]) == ("ok", ["CLSHIM_CACHE=off", "CLSHIM_KEY_ENV=-*"])
 
 
 def test_the_words_for_a_crash(machine):
     text = self_test(plant(machine, "crashing-query"), "--scenario", "results", status=1).stdout
-    assert text.splitlines()[1:] == [
+    assert text.splitlines()[2:] == [
         "  results    differs   a launch's results, bit for bit",
         "      at:      clBuildProgram",
         "      alone:   success",
