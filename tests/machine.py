@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import threading
 from pathlib import Path
@@ -100,9 +101,14 @@ class Machine:
     def wait(self, **variables):
         """Has the workers finish, so that the cache is complete. Give it the variables of the run."""
         with workers_at_normal_priority(self.home):
-            done = self.alone(self.command, "wait", status=None, **(variables | NO_SHIM))
-        # Some tests have a cache folder that cannot be used, which is status 1.
-        assert done.returncode in (0, 1), done.stderr
+            self.alone(self.command, "wait", **(variables | NO_SHIM))
+
+    def end_workers(self):
+        """Kills this machine's workers, for a test that has no use for what they would store."""
+        while running := list(processes_with(f"HOME={self.home}")):
+            for process in running:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(process.name), signal.SIGKILL)
 
     def waited(self, *command, status=0, timeout=300, input=None, **variables):
         """Runs a command that brings in the shim by itself, and then waits for the workers."""
