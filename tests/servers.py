@@ -51,14 +51,18 @@ class Server:
             time.sleep(0.005)
         return False
 
+    def start(self):
+        """Also after stop(), on the same port."""
+        with self.output.open("w") as output:
+            self.process = subprocess.Popen([str(word) for word in self.command()], cwd=self.folder,
+                                            stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        return self.listens()
+
     def __enter__(self):
         # Another test may take the port between our finding it and the server's binding it.
         for _ in range(5):
             self.port = free_port()
-            with self.output.open("w") as output:
-                self.process = subprocess.Popen([str(word) for word in self.command()], cwd=self.folder,
-                                                stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-            if self.listens():
+            if self.start():
                 return self
             self.stop()
         raise RuntimeError(f"the server did not start:\n{self.output.read_text()}")
@@ -116,7 +120,11 @@ pid pid;
 error_log stderr;
 events {{ worker_connections 512; }}
 http {{
-    access_log access;
+    log_format short '$msec $request_method $status $uri';
+    access_log access short;
+    map $request_method $written {{ PUT $uri; }}
+    limit_req_zone $written zone=writes:1m rate=1r/s;
+    limit_req_status 429;
     client_body_temp_path temporary;
     proxy_temp_path temporary;
     fastcgi_temp_path temporary;
@@ -135,6 +143,8 @@ http {{
 }}
 """
 TLS = "ssl; ssl_certificate certificate.pem; ssl_certificate_key key.pem"
+# A rule: one write a second for each object, as on Cloudflare's R2.
+ONE_WRITE_A_SECOND = "limit_req zone=writes;"
 
 
 class Nginx(Server):
@@ -156,6 +166,11 @@ class Nginx(Server):
 
     def is_ready(self):
         return (self.folder / "pid").exists()
+
+    def requests(self):
+        """Each as its time, method, status and path."""
+        return [(float(moment), method, int(status), path) for moment, method, status, path
+                in map(str.split, (self.folder / "access").read_text().splitlines())]
 
     def url(self, credentials="", path="/clshim"):
         return f"{self.scheme}://{credentials}{HOST}:{self.port}{path}"

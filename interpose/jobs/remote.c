@@ -2,8 +2,9 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "jobs/outbox.h"
 #include "jobs/worker.h"
-#include "store/entry.h"
+#include "store/store.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -69,6 +70,7 @@ bool remote_fetch(struct digest key, bool lease, struct buffer *entry)
         close(fd);
     if (verdict == REMOTE_FOUND && entry_check(buffer_span(entry), &key) == REASON_NONE) {
         log_note("remote: fetched %s, %zu bytes", digest_text(key).text, entry->size);
+        outbox_note_sent(key);
         return true;
     }
     if (verdict == REMOTE_ABSENT || verdict == REMOTE_DOWN)
@@ -83,23 +85,28 @@ bool remote_fetch(struct digest key, bool lease, struct buffer *entry)
 
 bool remote_takes_uploads(void)
 {
-    return remote_is_on() && !settings.remote_readonly;
-}
-
-static void tell(enum worker_request request, struct digest key)
-{
-    if (remote_takes_uploads())
-        worker_tell(&(struct worker_message){.request = request, .key = key});
+    return settings.remote && settings.remote_key_file && !settings.remote_readonly;
 }
 
 void remote_publish(struct digest key)
 {
-    if (remote_takes_uploads())
-        worker_stay_in_container();
-    tell(WORKER_UPLOAD, key);
+    if (!remote_takes_uploads())
+        return;
+    worker_stay_in_container();
+    if (!worker_tell(&(struct worker_message){.request = WORKER_UPLOAD, .key = key}))
+        outbox_add(key);
 }
 
 void remote_abandon(struct digest key)
 {
-    tell(WORKER_ABANDON, key);
+    if (remote_takes_uploads() && !failed)
+        worker_tell(&(struct worker_message){.request = WORKER_ABANDON, .key = key});
+}
+
+void remote_note_hit(struct digest key)
+{
+    if (!outbox_is_on() || outbox_was_sent(key) || !store_has(key))
+        return;
+    outbox_add(key);
+    worker_stay_in_container();
 }

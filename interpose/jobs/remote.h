@@ -17,6 +17,7 @@
 
 /* Whether a server and a key file are set, and the server has not failed this process. */
 bool remote_is_on(void);
+/* Also true after a failure, since uploads are retried. */
 bool remote_takes_uploads(void);
 /* At the first OpenCL call. Starts the worker, so that it loads its libraries while the driver does. */
 void remote_prepare(void);
@@ -26,6 +27,8 @@ bool remote_fetch(struct digest key, bool lease, struct buffer *entry);
 /* Has the worker upload our own entry for the key, and give up the lease. */
 void remote_publish(struct digest key);
 void remote_abandon(struct digest key);
+/* After a hit in a folder. If the entry is our own and the server is not known to have it, it is uploaded. */
+void remote_note_hit(struct digest key);
 
 /* Logs each line as a note of the remote. */
 void remote_log(struct span lines);

@@ -1,9 +1,13 @@
 """Nodes on the fake driver that share a server, and servers that misbehave."""
 import contextlib
+import ctypes
 import hashlib
+import os
 import socketserver
+import struct
 import subprocess
 import threading
+from ctypes.util import find_library
 from types import SimpleNamespace
 
 import fake
@@ -15,7 +19,7 @@ STEPS = program("fault_steps")
 
 
 def sign(key_file, purpose, message):
-    """The tag of docs/format.md, made without our code."""
+    """The tag of docs/remote.md, made without our code."""
     key = hashlib.blake2b(key_file.read_bytes().strip(), digest_size=32).digest()
     return hashlib.blake2b(purpose.encode() + b"\0" + message, key=key, digest_size=32).digest()
 
@@ -26,6 +30,19 @@ def zstd_frame(content):
     return b"\x28\xb5\x2f\xfd\x00\x38" + b"".join(
         (len(block) << 3 | (number == len(blocks))).to_bytes(3, "little") + block
         for number, block in enumerate(blocks, 1))
+
+
+def envelope(key_file, entry, version=2, size=None):
+    """A remote entry as docs/remote.md describes it, made without our code."""
+    header = b"clshim\0R" + struct.pack("<II", version, size or len(entry)) + entry[16:32]
+    frame, nonce = zstd_frame(entry), os.urandom(24)
+    if version == 1:
+        return header + frame + sign(key_file, "entry", header + frame)
+    sealed = ctypes.create_string_buffer(len(frame) + 16)
+    ctypes.CDLL(find_library("sodium")).crypto_aead_xchacha20poly1305_ietf_encrypt(
+        sealed, None, frame, ctypes.c_ulonglong(len(frame)), header, ctypes.c_ulonglong(len(header)), None,
+        nonce, sign(key_file, "encryption", b""))
+    return header + nonce + sealed.raw
 
 
 def flip(data, at):
@@ -72,12 +89,15 @@ class Fleet:
     def wait(self):
         """For the workers of applications that were started with start()."""
         for node in self.nodes:
-            node.wait()
+            node.wait(CLSHIM_REMOTE=None)
 
     def run(self, node, *programs):
-        """Builds and runs numbered programs, and insists on what the driver alone gives."""
+        """Builds and runs numbered programs, and insists on what the driver alone gives.
+
+        Only the node's worker uploads: `clshim wait` gets no remote."""
         expected = node.alone(STEPS, *programs, FAKE_REPORT=None).stdout
-        done = node.shimmed(STEPS, *programs)
+        done = node.shimmed(STEPS, *programs, wait=False)
+        node.wait(CLSHIM_REMOTE=None)
         assert (done.stdout, done.stderr) == (expected, "")
         counts = fake.counts(node)
         return SimpleNamespace(compiles=counts["compiles"], loads=counts["binary_loads"],

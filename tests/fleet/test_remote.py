@@ -1,10 +1,9 @@
 """Sharing entries through real servers: keys, credentials and entries that must be refused."""
 import random
-import struct
 
 import pytest
 
-from fleet import STEPS, flip, sign, zstd_frame
+from fleet import STEPS, envelope, flip, sign
 from servers import Nginx, Redis, make_key_file
 
 PASSWORD = "hunter2@:/ %x"
@@ -57,11 +56,29 @@ def test_a_read_only_node_fetches_and_writes_nothing(fleet, server):
     assert server.names() == before
 
 
-def resealed(fleet, envelope, entry, size=None, version=1):
-    """An envelope from someone who has the key."""
-    header = envelope[:8] + struct.pack("<II", version, size or len(entry)) + envelope[16:32]
-    covered = header + zstd_frame(entry)
-    return covered + sign(fleet.key_file, "entry", covered)
+def test_the_server_cannot_read_an_entry(fleet, server):
+    """Were it only compressed, the frame's magic number would show."""
+    first = fleet.node(server.url())
+    fleet.run(first, 1)
+    entry, value = first.entries()[0].read_bytes(), server.get(*server.names())
+    assert b"\x28\xb5\x2f\xfd" not in value
+    assert not any(entry[at:at + 8] in value[32:] for at in range(len(entry) - 8))
+    fleet.fresh(server.url(), 1, CLSHIM_CACHE="refresh")
+    assert server.get(*server.names())[32:56] != value[32:56], "each upload has its own nonce"
+
+
+def test_an_entry_of_version_1_is_fetched_and_never_written(fleet, server):
+    source = fleet.node()
+    fleet.run(source, 1)
+    path, = source.entries()
+    name = f"clshim-1-1-{sign(fleet.key_file, 'fingerprint', b'')[:4].hex()}-{path.name}"
+    good = envelope(fleet.key_file, path.read_bytes(), version=1)
+    server.put(name, good)
+    assert fleet.fresh(server.url(), 1).compiles == 0 and server.names() == [name]
+    server.put(name, flip(good, 50))
+    run = fleet.fresh(server.url(), 1)
+    assert run.compiles == 1 and "fails authentication" in run.log
+    assert server.names() == [name, name.replace("clshim-1", "clshim-2")]
 
 
 def test_a_bad_entry_never_reaches_the_driver_and_is_replaced(fleet, server):
@@ -71,21 +88,22 @@ def test_a_bad_entry_never_reaches_the_driver_and_is_replaced(fleet, server):
     fleet.fresh(server.url(), 2)
     good, other = server.get(name), server.get(*set(server.names()) - {name})
 
-    server.put(name, resealed(fleet, good, entry))
+    server.put(name, envelope(fleet.key_file, entry))
     assert fleet.fresh(server.url(), 1).compiles == 0, "the documented format is the real one"
 
     for value, reason in [
-        *((flip(good, at), "fails authentication") for at in (8, 12, 16, 40, len(good) // 2, -1)),
+        *((flip(good, at), "fails authentication") for at in (12, 16, 40, len(good) // 2, -1)),
         (good[:-1], "fails authentication"),
         (good + b"\0", "fails authentication"),
+        (good[:8] + b"\1" + good[9:], "fails authentication"),
         (good[:20], "not an entry"),
         (entry, "not an entry"),
         (other, "belongs to another key"),
         (good[:32] + other[32:], "fails authentication"),
-        (resealed(fleet, good, entry, version=2), "another format version"),
-        (resealed(fleet, good, entry, size=2**32 - 1), "too large"),
-        (resealed(fleet, good, entry, size=10), "content is damaged"),
-        (resealed(fleet, good, flip(entry, -1)), "content is damaged"),
+        (envelope(fleet.key_file, entry, version=3), "another format version"),
+        (envelope(fleet.key_file, entry, size=2**32 - 1), "too large"),
+        (envelope(fleet.key_file, entry, size=10), "content is damaged"),
+        (envelope(fleet.key_file, flip(entry, -1)), "content is damaged"),
         (None, "too large"),
     ]:
         if value:

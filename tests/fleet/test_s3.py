@@ -1,4 +1,5 @@
 """s3:// on a real server that checks signatures. tests/unit/bucket.c has Amazon's own addresses, as text."""
+import base64
 import hashlib
 import http.client
 
@@ -32,9 +33,12 @@ def test_requests_are_signed_as_amazon_demands(fleet):
     with impostor("s3", record) as server:
         run = fleet.fresh("s3://bucket/a b+=é~", 1, AWS_SESSION_TOKEN="to+ken/=", AWS_REGION="eu-west-3",
                           **server.variables)
-    assert "remote: uploaded" in run.log and [request[0] for request in requests] == ["GET", "PUT"]
+    assert "remote: uploaded" in run.log and [request[0] for request in requests] == ["GET", "GET", "PUT"]
     for method, path, headers, body in requests:
-        signed = {name: value for name, value in headers.items() if name.startswith(("host", "x-amz-"))}
+        signed = {name: value for name, value in headers.items()
+                  if name.startswith(("host", "x-amz-", "content-md5"))}
+        if method == "PUT":
+            assert base64.b64decode(signed["content-md5"]) == hashlib.md5(body).digest(), "for Object Lock"
         assert path.startswith("/bucket/a%20b%2B%3D%C3%A9~/clshim-")
         assert signed["x-amz-content-sha256"] == hashlib.sha256(body).hexdigest()
         assert signed["x-amz-security-token"] == "to+ken/="
@@ -92,7 +96,7 @@ def test_a_wrong_clock(fleet, bucket, offset):
 def test_a_node_that_may_only_read_still_fetches(fleet, bucket):
     fleet.fresh(bucket.url(), 3)
     run = fleet.fresh(bucket.url(), 1, 2, 3, **credentials("reader"))
-    assert run.compiles == 2 and run.log.count("no uploads") == 1
+    assert run.compiles == 2 and run.log.count("uploads are put off") == 1
     assert fleet.doctor(bucket.url(), **credentials("reader"), CLSHIM_REMOTE_READONLY=1)[0] == 0
 
 

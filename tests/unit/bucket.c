@@ -33,6 +33,8 @@ static void addresses(void **state)
          {"AWS_DEFAULT_REGION=eu-west-1", "AWS_REGION=US-GOV-WEST-1"},
          "https://b.s3.us-gov-west-1.amazonaws.com/x/"},
         {"s3://b/", {"AWS_REGION=cn-north-1"}, "https://b.s3.cn-north-1.amazonaws.com.cn/"},
+        {"s3://b", {"AWS_REGION=EUSC-de-east-1"}, "https://b.s3.eusc-de-east-1.amazonaws.eu/"},
+        {"s3://b", {"AWS_REGION=us-isob-east-1"}, "https://b.s3.us-isob-east-1.sc2s.sgov.gov/"},
         {"s3://a.b/x", {0}, "https://s3.us-east-1.amazonaws.com/a.b/x/"},
         {"s3://Old_Name", {0}, "https://s3.us-east-1.amazonaws.com/Old_Name/"},
         {"s3://b/a b+%2F!*~_.-", {0}, "https://b.s3.us-east-1.amazonaws.com/a%20b%2B%252F%21%2A~_.-/"},

@@ -39,7 +39,7 @@ static const char *read_region(struct bucket *bucket)
 {
     g_autofree char *region = variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION");
     /* Another store's region is any name, in any case. */
-    bool is_amazons = !region || is_like("(?i)^[a-z]{2}(-[a-z]+)+-[0-9]+$", region);
+    bool is_amazons = !region || is_like("(?i)^[a-z]{2,4}(-[a-z]+)+-[0-9]+$", region);
     bucket->region = is_amazons ? g_ascii_strdown(region ?: DEFAULT_REGION, -1) : g_strdup(region);
     return is_like("^[A-Za-z0-9_.-]{1,63}$", bucket->region)
                ? NULL
@@ -49,7 +49,14 @@ static const char *read_region(struct bucket *bucket)
 /* A name with a dot would not match Amazon's certificate as a host, so it goes in the path. */
 static void add_amazons_address(GString *url, const char *name, const char *region)
 {
-    const char *domain = g_str_has_prefix(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
+    static const struct {
+        const char *prefix, *domain;
+    } partitions[] = {{"cn-", "amazonaws.com.cn"},    {"eusc-", "amazonaws.eu"},
+                      {"us-iso-", "c2s.ic.gov"},      {"us-isob-", "sc2s.sgov.gov"},
+                      {"us-isof-", "csp.hci.ic.gov"}, {"eu-isoe-", "cloud.adc-e.uk"}};
+    const char *domain = "amazonaws.com";
+    for (size_t i = 0; i < COUNT_OF(partitions); i++)
+        domain = g_str_has_prefix(region, partitions[i].prefix) ? partitions[i].domain : domain;
     if (is_like("^[a-z0-9-]{1,63}$", name))
         g_string_append_printf(url, "https://%s.s3.%s.%s/", name, region, domain);
     else

@@ -1,6 +1,7 @@
 #include "tools/remote/check.h"
 
 #include "base/settings.h"
+#include "jobs/outbox.h"
 #include "store/entry.h"
 #include "tools/remote/envelope.h"
 #include "tools/remote/server.h"
@@ -15,12 +16,17 @@ static void add_address(const struct server *server, struct buffer *message)
         buffer_printf(message, " at %s", server->route);
 }
 
+static bool is_failure(enum server_result result)
+{
+    return result == SERVER_REFUSED || result == SERVER_THROTTLED || result == SERVER_DOWN;
+}
+
 static bool can_read(struct server *server, const char *name)
 {
     struct buffer value = {0};
     enum server_result result = server->protocol->get(server, name, ENVELOPE_MAX_SIZE, &value);
     buffer_free(&value);
-    return result != SERVER_DOWN && result != SERVER_REFUSED;
+    return !is_failure(result);
 }
 
 static bool keeps_a_probe(struct server *server, const struct secret *secret, const char *name)
@@ -35,8 +41,10 @@ static bool keeps_a_probe(struct server *server, const struct secret *secret, co
     bool taken = result == SERVER_DONE;
     if (taken)
         result = server->protocol->get(server, name, ENVELOPE_MAX_SIZE, &returned);
-    bool kept = result == SERVER_DONE && span_equal(buffer_span(&sent), buffer_span(&returned));
-    if (taken && !kept && result != SERVER_DOWN && result != SERVER_REFUSED)
+    /* It may be another node's probe by now, with another nonce. */
+    buffer_free(&entry);
+    bool kept = result == SERVER_DONE && !envelope_open(secret, probe_key, buffer_span(&returned), &entry);
+    if (taken && !kept && !is_failure(result))
         server_fail(server, result,
                     "the server takes an upload but does not give it back; check that it stores files and "
                     "lets this user read them");
@@ -46,7 +54,7 @@ static bool keeps_a_probe(struct server *server, const struct secret *secret, co
     return kept;
 }
 
-/* Adds what may be wrong with a server that works. */
+/* Adds warnings about a server that works. */
 static void add_doubts(struct server *server, const char *name, struct buffer *doubts)
 {
     /* A 403, which is a missing object on some servers and a lack of rights on others. */
@@ -61,7 +69,7 @@ static void add_doubts(struct server *server, const char *name, struct buffer *d
 static bool check_server(const struct secret *secret, struct buffer *message, struct buffer *doubts)
 {
     struct server server;
-    struct envelope_name name = envelope_name(secret, probe_key);
+    struct envelope_name name = envelope_name(secret, probe_key, ENVELOPE_ENCRYPTED);
     /* Before the time limit runs: libraries can be slow to load from a cluster's file system. */
     server_prepare();
     bool works = server_open(&server, -1, PACE_TIMEOUT) == SERVER_DONE && can_read(&server, name.text) &&
@@ -74,6 +82,9 @@ static bool check_server(const struct secret *secret, struct buffer *message, st
     } else {
         buffer_printf(message, ": %s", server.problem);
     }
+    if (outbox_count())
+        buffer_printf(works ? doubts : message,
+                      ". Entries that wait for upload: %zu; `clshim wait` sends them", outbox_count());
     server_close(&server);
     return works;
 }

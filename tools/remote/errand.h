@@ -1,5 +1,5 @@
-/* One child's dealings with the server about one key. What it learns of the server holds for its siblings
- * too. */
+/* The requests that one child of the worker makes for one key. A failure that it meets holds for the other
+ * children too. */
 #pragma once
 
 #include "tools/remote/lease.h"
@@ -13,15 +13,14 @@ struct errand {
     struct buffer notes; /* lines for the log */
 };
 
-/* False if the remote is off. End the errand either way. */
+/* False without a remote or a usable secret. End the errand either way. */
 bool errand_begin(struct errand *errand, struct digest key);
-/* `client` and `allowance` are as in pace.h. */
-bool errand_connect(struct errand *errand, int client, uint64_t allowance);
 /* Logs the notes that are left. */
 void errand_end(struct errand *errand);
 
-/* No child asks the server again. The first to say so notes the problem. */
-void errand_turn_off(struct errand *errand, const char *problem);
+/* No child fetches again, and unless the server only throttles, uploads are left to the retries. The first
+ * child to say so notes the problem. */
+void errand_turn_off(struct errand *errand, enum server_result result, const char *problem);
 bool errand_may_write(void);
-/* Draws the consequences of a write's result. */
+/* After a failed write, uploads are left to the retries. Fetching goes on. */
 void errand_note_write(struct errand *errand, enum server_result result);

@@ -11,7 +11,7 @@
 
 /* What a distant but healthy server takes. Delay beyond it is charged to the process's one timeout. */
 #define FAIR_DELAY (300 * MILLISECOND)
-/* If two holders in a row brought no entry, the build fails or its result does not fit. Do not queue up. */
+/* If two holders in a row uploaded nothing, the build fails or its result is too large. Wait for no third. */
 #define MAX_HOLDERS 2
 #define MAX_WASTED_BYTES (2 * ENVELOPE_MAX_SIZE)
 #define KEEPER_STEP (5 * MILLISECOND)
@@ -20,7 +20,7 @@ struct fetch {
     struct errand errand;
     struct buffer entry;
     size_t useful_bytes; /* of the last download */
-    bool lingers;        /* it is counted in shared->lingering */
+    bool lingers;        /* it may hold or wait for a lease, and is counted in shared->lingering */
     bool holds_lease;
 };
 
@@ -30,7 +30,7 @@ static uint64_t allowance(void)
     return FAIR_DELAY + (lost < PACE_TIMEOUT - FAIR_DELAY ? PACE_TIMEOUT - FAIR_DELAY - lost : 0);
 }
 
-/* Ends an exchange that the application waited for, and starts the next. */
+/* Adds the delay of the last exchange to the time that the server has cost, and starts the next. */
 static void charge(struct fetch *fetch)
 {
     struct errand *errand = &fetch->errand;
@@ -41,20 +41,19 @@ static void charge(struct fetch *fetch)
 }
 
 /* A bad entry counts as absent, so that the build that follows replaces it. */
-static char download(struct fetch *fetch)
+static char download(struct fetch *fetch, const char *name)
 {
     struct errand *errand = &fetch->errand;
     struct server *server = &errand->server;
     struct buffer envelope = {0};
-    enum server_result result =
-        server->protocol->get(server, errand->name.text, ENVELOPE_MAX_SIZE, &envelope);
+    enum server_result result = server->protocol->get(server, name, ENVELOPE_MAX_SIZE, &envelope);
     const char *flaw = result == SERVER_UNUSABLE ? server->problem : NULL;
     if (result == SERVER_DONE)
         flaw = envelope_open(&errand->secret, errand->key, buffer_span(&envelope), &fetch->entry);
     fetch->useful_bytes = fetch->entry.size ? envelope.size : 0;
-    /* Rubbish that comes quickly takes little time, but must not be fetched again for every program. */
+    /* A fast server that sends bad entries never reaches the time limit, so limit their bytes too. */
     if (flaw && atomic_fetch_add(&shared->wasted, envelope.size) + envelope.size > MAX_WASTED_BYTES)
-        errand_turn_off(errand, "the server keeps sending bad entries");
+        errand_turn_off(errand, SERVER_DOWN, "the server keeps sending bad entries");
     buffer_free(&envelope);
     if (flaw)
         buffer_printf(&errand->notes, "refused the entry for %s: %s\n", digest_text(errand->key).text, flaw);
@@ -62,7 +61,7 @@ static char download(struct fetch *fetch)
         return REMOTE_ABSENT;
     if (result == SERVER_DONE)
         return REMOTE_FOUND;
-    errand_turn_off(errand, server->problem);
+    errand_turn_off(errand, result, server->problem);
     return REMOTE_DOWN;
 }
 
@@ -72,6 +71,8 @@ static bool take_lease(struct fetch *fetch)
     if (!errand_may_write() || !shared_add_lease(errand->key))
         return false;
     enum server_result result = lease_take(&errand->lease);
+    if (result == SERVER_DOWN)
+        errand_turn_off(errand, result, errand->server.problem);
     errand_note_write(errand, result);
     fetch->holds_lease = result == SERVER_DONE;
     if (!fetch->holds_lease)
@@ -87,7 +88,7 @@ static bool await_holder(struct fetch *fetch, uint64_t deadline)
     charge(fetch);
     enum lease_wait outcome = lease_await(&errand->lease, deadline, allowance());
     if (outcome == LEASE_SERVER_DOWN)
-        errand_turn_off(errand, errand->server.problem);
+        errand_turn_off(errand, SERVER_DOWN, errand->server.problem);
     if (outcome == LEASE_UNRELIABLE && !atomic_exchange(&shared->waiting_off, true))
         buffer_printf(&errand->notes,
                       "the lease on %s is stale, forged or held too long; this process waits for no more\n",
@@ -102,10 +103,10 @@ static char take_lease_or_await_entry(struct fetch *fetch)
     for (int holders = 0; verdict == REMOTE_ABSENT && holders < MAX_HOLDERS; holders++) {
         /* Look again even with the lease: its last holder may have finished since we looked. */
         if (take_lease(fetch))
-            return download(fetch);
+            return download(fetch, fetch->errand.name.text);
         if (!await_holder(fetch, deadline))
             break;
-        verdict = download(fetch);
+        verdict = download(fetch, fetch->errand.name.text);
     }
     return verdict;
 }
@@ -120,7 +121,7 @@ static bool send_all(int client, struct span rest)
     return true;
 }
 
-/* When it stops, the lease stays until it expires: the upload may be on its way. */
+/* Renews the lease while the application builds. It does not release it: the upload does that. */
 static void keep_lease(struct errand *errand)
 {
     uint64_t started = clock_now(), renewed = started;
@@ -146,22 +147,34 @@ static void renew_entry(struct errand *errand)
     pace_start(&server->pace, PACE_TIMEOUT);
     enum server_result result = server->protocol->renew(server, errand->name.text);
     if (result == SERVER_DOWN)
-        errand_turn_off(errand, server->problem);
+        errand_turn_off(errand, result, server->problem);
     else if (result == SERVER_REFUSED && !atomic_exchange(&shared->renewals_off, true))
         buffer_printf(&errand->notes, "%s\n", server->problem);
 }
 
-static char find(struct fetch *fetch, bool lease)
+static char find(struct fetch *fetch, int client, bool lease)
 {
-    char verdict = download(fetch);
-    fetch->lingers = verdict == REMOTE_ABSENT && lease && fetch->errand.server.protocol->put_expiring;
+    struct errand *errand = &fetch->errand;
+    if (server_open(&errand->server, client, allowance()) != SERVER_DONE) {
+        errand_turn_off(errand, SERVER_DOWN, errand->server.problem);
+        return REMOTE_DOWN;
+    }
+    char verdict = download(fetch, errand->name.text);
+    if (verdict == REMOTE_ABSENT && !shared->off) {
+        charge(fetch);
+        errand->name = envelope_name(&errand->secret, errand->key, ENVELOPE_PLAIN);
+        verdict = download(fetch, errand->name.text);
+        if (verdict != REMOTE_FOUND)
+            errand->name = envelope_name(&errand->secret, errand->key, ENVELOPE_ENCRYPTED);
+    }
+    fetch->lingers = verdict == REMOTE_ABSENT && lease && errand->server.protocol->put_expiring;
     if (fetch->lingers && ++shared->lingering <= FETCH_MAX_LINGERING)
         verdict = take_lease_or_await_entry(fetch);
     charge(fetch);
     return verdict;
 }
 
-/* Without an entry the application gets the notes, and logs them itself. Returns whether it heard. */
+/* Without an entry the application gets the notes, and logs them itself. False if it has gone. */
 static bool tell(struct fetch *fetch, int client, char verdict)
 {
     struct buffer *notes = &fetch->errand.notes;
@@ -181,10 +194,9 @@ void fetch_serve(int client, struct digest key, bool lease)
 {
     struct fetch fetch = {0};
     struct errand *errand = &fetch.errand;
-    bool connected = errand_begin(errand, key) && errand_connect(errand, client, allowance());
     char verdict = REMOTE_DOWN;
-    if (connected)
-        verdict = find(&fetch, lease);
+    if (errand_begin(errand, key) && !shared->off)
+        verdict = find(&fetch, client, lease);
     bool heard = tell(&fetch, client, verdict);
     if (fetch.holds_lease && verdict == REMOTE_ABSENT && heard)
         keep_lease(errand);

@@ -23,7 +23,8 @@ struct name {
 static struct name name_of(const struct lease *lease)
 {
     struct name name;
-    snprintf(name.text, sizeof name.text, "%s-lease", envelope_name(lease->secret, lease->key).text);
+    snprintf(name.text, sizeof name.text, "%s-lease",
+             envelope_name(lease->secret, lease->key, ENVELOPE_ENCRYPTED).text);
     return name;
 }
 

@@ -74,7 +74,7 @@ static CURLcode advance(CURL *curl, struct pace *pace, int fd)
     /* The end of a name lookup wakes a descriptor that our forked siblings share, and may drain. */
     curl_off_t looked_up = 0;
     libcurl.easy_getinfo(curl, CURLINFO_NAMELOOKUP_TIME_T, &looked_up);
-    /* Even an `fd` of -1 is of use: with no descriptor at all, libcurl would not wait. */
+    /* Pass `fd` even if it is -1: with no descriptor at all, libcurl would not wait. */
     libcurl.multi_wait(engine, &(struct curl_waitfd){fd, CURL_WAIT_POLLIN, 0}, 1,
                        looked_up ? PACE_STEP_MS : 1, NULL);
     return CURLE_AGAIN;
@@ -94,9 +94,10 @@ static int listen_anywhere(struct sockaddr_un *address)
     return fd;
 }
 
-/* Most of a first handshake goes into starting the TLS library and reading certificates. So begin one now,
- * with a socket of our own that takes the greeting and says nothing. No byte reaches the network. */
-static void rehearse(struct authorities authorities)
+/* libcurl reads the trusted certificates at its first handshake, and each fetch is a forked child. So begin a
+ * handshake before forking, with a local socket that hangs up. With a distribution's bundle of certificates,
+ * a remote hit otherwise takes more than three times as long. */
+static void preload_certificates(struct authorities authorities)
 {
     struct sockaddr_un address;
     int listener = listen_anywhere(&address), peer = -1;
@@ -122,7 +123,7 @@ static void rehearse(struct authorities authorities)
 void libcurl_prepare(const struct server *server, bool tls)
 {
     if (load() && tls)
-        rehearse(trust_find(server->protocol->authority_variable).choices[0]);
+        preload_certificates(trust_find(server->protocol->authority_variable).choices[0]);
 }
 
 enum server_result libcurl_open(struct server *server)
@@ -155,7 +156,7 @@ static const char *flaw_in_dates(CURL *curl)
     return verdict == CERTIFICATE_EXPIRED ? "has expired; renew it, or check this machine's clock" : NULL;
 }
 
-/* Nothing has been sent to a server that was not believed, so the request can be made again. */
+/* Nothing has been sent to a server whose certificate was refused, so the request can be made again. */
 CURLcode libcurl_perform(struct server *server)
 {
     struct trust trust = trust_find(server->protocol->authority_variable);

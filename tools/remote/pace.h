@@ -1,4 +1,4 @@
-/* How long a server may take. Bytes that move earn it more time, but only a fair rate keeps it ahead. */
+/* The time limit on one exchange with a server. Each byte that moves extends it by a microsecond. */
 #pragma once
 
 #include "base/clock.h"

@@ -31,6 +31,7 @@ static const struct {
     {"WRONGTYPE", SERVER_UNUSABLE, "it is not a string"},
     {"OOM", SERVER_REFUSED, "the server is full; raise its maxmemory, or set maxmemory-policy allkeys-lru"},
     {"MISCONF", SERVER_REFUSED, "the server cannot save to its disk and takes no writes; see its log"},
+    {"NOREPLICAS", SERVER_REFUSED, "the server takes no writes until enough of its replicas are up"},
     {"READONLY", SERVER_REFUSED, "the server is a read-only replica; set CLSHIM_REMOTE_READONLY=on"},
     {"NOPERM", SERVER_REFUSED,
      "the server denies this user a command; allow STRLEN and GET on clshim-*, and either SET and DEL or "

@@ -12,26 +12,43 @@
 #endif
 
 #define WRONG_REGION "the bucket is in another region; name it in AWS_REGION"
+#define WRONG_KEYS "wrong credentials: "
 
+/* The first row that fits is taken. */
 static const struct {
     const char *code;
-    const char *problem;
+    const char *in_message;
+    enum server_result result;
+    const char *advice;
 } errors[] = {
-    {"InvalidAccessKeyId",
-     "wrong credentials: the server does not know AWS_ACCESS_KEY_ID; temporary keys also "
-     "need AWS_SESSION_TOKEN"},
-    {"SignatureDoesNotMatch",
-     "wrong credentials: AWS_SECRET_ACCESS_KEY does not belong to AWS_ACCESS_KEY_ID"},
-    {"InvalidToken", "wrong credentials: the server refuses AWS_SESSION_TOKEN"},
-    {"ExpiredToken", "the credentials have expired; get new keys and a new AWS_SESSION_TOKEN"},
-    {"NoSuchBucket", "there is no such bucket; create it, or check its name in CLSHIM_REMOTE"},
-    {"InvalidBucketName", "the server does not allow that name for a bucket; check CLSHIM_REMOTE"},
-    {"RequestTimeTooSkewed", "this machine's clock is too far from the server's; set it"},
-    {"PermanentRedirect", WRONG_REGION},
-    {"TemporaryRedirect", WRONG_REGION},
-    {"AuthorizationHeaderMalformed", WRONG_REGION},
-    {"IllegalLocationConstraintException", WRONG_REGION},
-    {"SlowDown", "the server throttles requests; start fewer nodes at once"},
+    {"InvalidAccessKeyId", "", SERVER_DOWN,
+     WRONG_KEYS "the server does not know AWS_ACCESS_KEY_ID; temporary keys also need AWS_SESSION_TOKEN"},
+    {"SignatureDoesNotMatch", "", SERVER_DOWN,
+     WRONG_KEYS "AWS_SECRET_ACCESS_KEY does not belong to AWS_ACCESS_KEY_ID"},
+    {"InvalidToken", "", SERVER_DOWN, WRONG_KEYS "the server refuses AWS_SESSION_TOKEN"},
+    {"Unauthorized", "", SERVER_DOWN, WRONG_KEYS "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"},
+    {"ExpiredToken", "", SERVER_DOWN,
+     "the credentials have expired; get new keys and a new AWS_SESSION_TOKEN"},
+    {"NoSuchBucket", "", SERVER_DOWN,
+     "there is no such bucket; create it, or check its name in CLSHIM_REMOTE"},
+    {"InvalidBucketName", "", SERVER_DOWN,
+     "the server does not allow that name for a bucket; check CLSHIM_REMOTE"},
+    {"RequestTimeTooSkewed", "", SERVER_DOWN, "this machine's clock is too far from the server's; set it"},
+    {"PermanentRedirect", "", SERVER_DOWN, WRONG_REGION},
+    {"TemporaryRedirect", "", SERVER_DOWN, WRONG_REGION},
+    {"AuthorizationHeaderMalformed", "", SERVER_DOWN, WRONG_REGION},
+    {"IllegalLocationConstraintException", "", SERVER_DOWN, WRONG_REGION},
+    {"AccessDenied", "kms:", SERVER_REFUSED,
+     "these credentials may not use the bucket's KMS key; allow kms:GenerateDataKey and kms:Decrypt"},
+    {"EntityTooLarge", "", SERVER_UNUSABLE, "the entry is larger than the server allows"},
+    {"KMS.ThrottlingException", "", SERVER_THROTTLED, "KMS throttles requests; turn on the S3 Bucket Key"},
+    {"OperationAborted", "", SERVER_THROTTLED, "another node is writing the same object"},
+};
+
+/* From the XML page of a failed request. Either may be NULL. */
+struct error {
+    char *code;
+    char *message;
 };
 
 /* A process has one remote, so this is made once and never freed. */
@@ -45,32 +62,75 @@ static bool locate(const struct server *server)
     return !bucket.problem;
 }
 
-static bool has_code(const struct web_exchange *exchange, const char *code)
+/* The server's words go to logs and terminals, and it may echo what it was sent. */
+static char *make_safe(const char *text, size_t size)
 {
-    g_autofree char *element = g_strconcat("<Code>", code, "</Code>", NULL);
-    return strstr(exchange->page, element);
+    const char *secrets[] = {bucket.session_token, bucket.secret_key, bucket.key_id};
+    char *safe = g_strndup(text, size);
+    for (size_t i = 0; i < COUNT_OF(secrets); i++) {
+        if (!secrets[i])
+            continue;
+        g_auto(GStrv) pieces = g_strsplit(safe, secrets[i], -1);
+        g_free(safe);
+        safe = g_strjoinv("***", pieces);
+    }
+    for (char *at = safe; *at; at++)
+        *at = g_ascii_isprint(*at) ? *at : ' ';
+    return g_strstrip(safe);
 }
 
-static enum server_result interpret_error(struct server *server, const struct web_exchange *exchange)
+static void take_text(GMarkupParseContext *context, const char *text, gsize size, void *data,
+                      GError **failure)
+{
+    struct error *error = data;
+    const char *element = g_markup_parse_context_get_element(context);
+    if (!error->code && g_strcmp0(element, "Code") == 0)
+        error->code = make_safe(text, size);
+    if (!error->message && g_strcmp0(element, "Message") == 0)
+        error->message = make_safe(text, size);
+}
+
+static enum server_result advise(struct server *server, const struct web_exchange *exchange, const char *code,
+                                 const char *message)
 {
     bool is_put = exchange->upload.data;
     for (size_t i = 0; i < COUNT_OF(errors); i++) {
-        if (has_code(exchange, errors[i].code))
-            return server_fail(server, SERVER_DOWN, "%s", errors[i].problem);
+        if (strcmp(code, errors[i].code) == 0 && strstr(message, errors[i].in_message))
+            return server_fail(server, errors[i].result, "%s", errors[i].advice);
     }
-    if (has_code(exchange, "AccessDenied") && is_put)
+    if (strcmp(code, "AccessDenied") == 0 && is_put)
         return server_fail(server, SERVER_REFUSED,
                            "these credentials may not write there; allow s3:PutObject, or set "
                            "CLSHIM_REMOTE_READONLY=on");
     /* This is also how a missing object looks to those who may not list the bucket. */
-    if (has_code(exchange, "AccessDenied"))
+    if (strcmp(code, "AccessDenied") == 0)
         return server_fail(server, SERVER_ABSENT, "these credentials may not read there; allow s3:GetObject");
-    if (has_code(exchange, "NoSuchKey"))
-        return SERVER_ABSENT;
+    enum server_result failure = is_put ? SERVER_REFUSED : SERVER_DOWN;
+    /* Advice that goes by the status alone is meant for web servers. */
+    if (*code && !web_is_throttling(exchange->status))
+        return server_fail(server, failure, "the server answers %s with status %ld", is_put ? "PUT" : "GET",
+                           exchange->status);
     if (exchange->status == 404 && !is_put)
         return server_fail(server, SERVER_ABSENT,
                            "the server does not answer as S3 does; check AWS_ENDPOINT_URL");
-    return web_fail(server, exchange, is_put ? SERVER_REFUSED : SERVER_DOWN);
+    return web_fail(server, exchange, failure);
+}
+
+static enum server_result interpret_error(struct server *server, const struct web_exchange *exchange)
+{
+    static const GMarkupParser parser = {.text = take_text};
+    struct error error = {0};
+    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, &error, NULL);
+    g_markup_parse_context_parse(context, exchange->page, -1, NULL);
+    g_autofree char *code = error.code, *message = error.message;
+    if (g_strcmp0(code, "NoSuchKey") == 0 && !exchange->upload.data)
+        return SERVER_ABSENT;
+    enum server_result result = advise(server, exchange, code ?: "", message ?: "");
+    size_t length = strlen(server->problem);
+    if (code)
+        g_snprintf(server->problem + length, sizeof server->problem - length, " (%.64s: %.500s)", code,
+                   message ?: "no message");
+    return result;
 }
 
 /* libcurl 7.88 does not add the content's hash, which S3 requires. It also signs a header that is named only
@@ -84,8 +144,9 @@ static enum server_result perform(struct server *server, const char *name, struc
     g_autofree char *token_header =
         bucket.session_token ? g_strconcat("x-amz-security-token: ", bucket.session_token, NULL) : NULL;
     exchange.url = url;
-    exchange.headers[0] = hash_header;
-    exchange.headers[1] = token_header;
+    size_t count = exchange.headers[0] ? 1 : 0;
+    exchange.headers[count] = hash_header;
+    exchange.headers[count + 1] = token_header;
     enum server_result result = web_perform(server, &exchange);
     return result == SERVER_DONE && exchange.status != 200 ? interpret_error(server, &exchange) : result;
 }
@@ -95,9 +156,16 @@ static enum server_result s3_get(struct server *server, const char *name, size_t
     return perform(server, name, (struct web_exchange){.download = value, .limit = limit});
 }
 
+/* A bucket with Object Lock refuses an upload without Content-MD5. */
 static enum server_result s3_put(struct server *server, const char *name, struct span value)
 {
-    return perform(server, name, (struct web_exchange){.upload = value});
+    guint8 md5[16];
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
+    g_checksum_update(checksum, (const guchar *)value.data, (gssize)value.size);
+    g_checksum_get_digest(checksum, md5, &(gsize){sizeof md5});
+    g_autofree char *text = g_base64_encode(md5, sizeof md5);
+    g_autofree char *header = g_strconcat("Content-MD5: ", text, NULL);
+    return perform(server, name, (struct web_exchange){.headers = {header}, .upload = value});
 }
 
 static void s3_prepare(const struct server *server)

@@ -1,5 +1,5 @@
 /* The server that CLSHIM_REMOTE names, as a store of named values. Nothing that it says is trusted: answers
- * are bounded in size and time, and none of its words reach a message, since they may echo a password. */
+ * are bounded in size and time, and its words reach a message only with the credentials taken out. */
 #pragma once
 
 #include "base/bytes.h"
@@ -9,16 +9,17 @@
 
 enum server_result {
     SERVER_DONE,
-    SERVER_ABSENT,   /* no such value; for a write, its condition did not hold */
-    SERVER_UNUSABLE, /* the value is too large, or of another type */
-    SERVER_REFUSED,  /* the server is well, but full or closed to our writes */
+    SERVER_ABSENT,    /* no such value; for a write, its condition did not hold */
+    SERVER_UNUSABLE,  /* the value is too large, or of another type */
+    SERVER_REFUSED,   /* the server works, but is full or closed to our writes */
+    SERVER_THROTTLED, /* it asks for fewer requests */
     SERVER_DOWN,
 };
 
 struct server;
 
 struct server_protocol {
-    /* What one process can do for all its children. */
+    /* Loads what is slow to load, before the worker forks. */
     void (*prepare)(const struct server *server);
     enum server_result (*connect)(struct server *server);
     enum server_result (*get)(struct server *server, const char *name, size_t limit, struct buffer *value);
@@ -65,7 +66,7 @@ struct server {
     int socket;                  /* likewise */
     void *connection;
     struct pace pace;
-    char problem[256]; /* the cause of the last failure, and the fix */
+    char problem[768]; /* the cause of the last failure, and the fix */
 };
 
 /* Spares the children that this process forks from here on the slow part of server_open. */

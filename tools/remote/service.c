@@ -16,5 +16,5 @@ void service_finish(void)
 
 bool service_takes_uploads(void)
 {
-    return !shared->off && !shared->uploads_off;
+    return !shared->uploads_off;
 }

@@ -7,5 +7,5 @@
 void service_start(void);
 /* When the application is exiting or gone: its leases are renewed no longer. */
 void service_finish(void);
-/* Whether no child has found the server down, or closed to writes. */
+/* False once a child has found the server down, or closed to writes. */
 bool service_takes_uploads(void);

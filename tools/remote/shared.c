@@ -16,7 +16,7 @@ void shared_start(void)
     if (memory != MAP_FAILED)
         shared = memory;
     else
-        shared->off = true;
+        shared->off = shared->uploads_off = true;
     shared->holder = process_random() | 1;
 }
 

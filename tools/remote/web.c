@@ -94,14 +94,14 @@ enum server_result web_perform(struct server *server, struct web_exchange *excha
     return code == CURLE_OK || cut_short || refused ? SERVER_DONE : libcurl_fail(server, code);
 }
 
-static bool is_throttling(long status)
+bool web_is_throttling(long status)
 {
     return status == 429 || status == 503;
 }
 
 static const char *fix_for(long status)
 {
-    if (is_throttling(status))
+    if (web_is_throttling(status))
         return "it is overloaded, or throttles requests";
     switch (status) {
     case 301 ... 308:
@@ -127,8 +127,8 @@ static const char *fix_for(long status)
 enum server_result web_fail(struct server *server, const struct web_exchange *exchange,
                             enum server_result result)
 {
-    if (is_throttling(exchange->status))
-        result = SERVER_DOWN;
+    if (web_is_throttling(exchange->status))
+        result = SERVER_THROTTLED;
     else if (exchange->status == 413 && exchange->upload.data)
         result = SERVER_UNUSABLE;
     return server_fail(server, result, "the server answers %s with status %ld; %s%s",

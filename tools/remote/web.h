@@ -11,10 +11,11 @@ struct web_exchange {
     size_t limit;            /* for that body */
 
     long status;
-    char page[1024]; /* how any other body begins */
+    char page[2048]; /* how any other body begins */
 };
 
 bool web_is_secure(const char *url);
+bool web_is_throttling(long status);
 enum server_result web_open(struct server *server);
 /* SERVER_DONE means that there is a status, good or bad. */
 enum server_result web_perform(struct server *server, struct web_exchange *exchange);
