@@ -30,6 +30,13 @@ static void note_traced(struct kernel *kernel, cl_uint index, size_t size, const
     note(kernel, index, size, value);
 }
 
+/* A driver that we do not know may keep part of what it refused. */
+static void note_refusal(struct kernel *kernel)
+{
+    if (!kernel->quirks->checks_arguments)
+        kernel->never_parks = true;
+}
+
 /* Falls at once and rises slowly: a sample is far more often too high, from a cold cache or a preemption. */
 static void learn_cost(struct kernel *kernel, int64_t sample)
 {
@@ -53,6 +60,8 @@ __attribute__((noinline)) static cl_int set_traced(const cl_icd_dispatch *next, 
     }
     if (status == CL_SUCCESS)
         note_traced(kernel, index, size, value);
+    else
+        note_refusal(kernel);
     return status;
 }
 
@@ -67,6 +76,8 @@ cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
     cl_int status = next->clSetKernelArg(handle, index, size, value);
     if (status == CL_SUCCESS)
         note(kernel, index, size, value);
+    else
+        note_refusal(kernel);
     return status;
 }
 
@@ -76,17 +87,26 @@ void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer
     if (!kernel || index >= kernel->argument_count)
         return;
     if (!kernel->quirks->forgets_pointers)
-        kernel->unique = true;
+        kernel->never_parks = true;
     if (trace_wants(TRACE_EVENT_LAUNCH))
         note_traced(kernel, index, sizeof pointer, &pointer);
     else
         note(kernel, index, sizeof pointer, &pointer);
 }
 
-bool arguments_are_complete(const struct kernel *kernel)
+bool arguments_have_stale(const struct kernel *kernel)
 {
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
-        if (kernel->arguments[i].use != kernel->use)
+        if (kernel->arguments[i].use != kernel->use && kernel->arguments[i].use)
+            return true;
+    }
+    return false;
+}
+
+bool arguments_are_untouched(const struct kernel *kernel)
+{
+    for (cl_uint i = 0; i < kernel->argument_count; i++) {
+        if (kernel->arguments[i].use)
             return false;
     }
     return true;
@@ -121,8 +141,7 @@ bool arguments_clear_buffers(struct kernel *kernel, bool only_stale)
         if (argument->size != sizeof none || record_is_null(argument) ||
             (only_stale && argument->use == kernel->use))
             continue;
-        if (kernel->quirks->shares_arguments ||
-            kernel->next->clSetKernelArg(kernel->handle, i, sizeof none, &none) != CL_SUCCESS)
+        if (kernel->next->clSetKernelArg(kernel->handle, i, sizeof none, &none) != CL_SUCCESS)
             return false;
         argument->size = 0;
     }

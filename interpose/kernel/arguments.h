@@ -17,8 +17,10 @@ cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
 /* After the driver took a pointer for an argument: SVM, USM or a device address. */
 void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer);
 
-/* Whether every argument was set in this use. */
-bool arguments_are_complete(const struct kernel *kernel);
+/* Whether an argument was set in an earlier use, and not in this one. */
+bool arguments_have_stale(const struct kernel *kernel);
+/* Whether no argument was ever set. */
+bool arguments_are_untouched(const struct kernel *kernel);
 /* Whether the local memory of an earlier use still counts in the driver's answers. */
 bool arguments_have_stale_local(const struct kernel *kernel);
 bool arguments_have_local(const struct kernel *kernel);

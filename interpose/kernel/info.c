@@ -41,7 +41,7 @@ cl_int info_kernel(const cl_icd_dispatch *next, cl_kernel handle, cl_kernel_info
     if (name == CL_KERNEL_PROGRAM)
         memcpy(value, &kernel->program_handle, sizeof kernel->program_handle);
     /* The driver may also count launches of the last use that are still in flight. */
-    if (name == CL_KERNEL_REFERENCE_COUNT && kernel->unlaunched && !kernel->unique)
+    if (name == CL_KERNEL_REFERENCE_COUNT && kernel->unlaunched && !kernel->never_parks)
         memcpy(value, &(cl_uint){(cl_uint)kernel->references}, sizeof(cl_uint));
     return status;
 }

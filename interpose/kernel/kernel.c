@@ -138,8 +138,9 @@ static bool add_records(const cl_icd_dispatch *next, cl_kernel *handles, cl_uint
     for (cl_uint i = 0; i < count; i++) {
         struct buffer name = {0};
         bool named = answers_ask_kernel_name(next, handles[i], &name);
-        const struct kernel *kernel =
-            named ? record_add(next, handles[i], program, standin, name.data) : NULL;
+        struct kernel *kernel = named ? record_add(next, handles[i], program, standin, name.data) : NULL;
+        if (kernel)
+            kernel->never_parks = true;
         as_recorded &= !kernel || !differs_from_entry(kernel);
         buffer_free(&name);
     }
@@ -162,10 +163,8 @@ cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program source, cl_uint
     cl_uint created = status == CL_SUCCESS && program && handles && *count <= capacity ? *count : 0;
     if (created && !add_records(next, handles, created, program, standin) && standin &&
         reject(program, standin)) {
-        for (cl_uint i = 0; i < created; i++) {
-            kernel_never_park(handles[i]);
+        for (cl_uint i = 0; i < created; i++)
             kernel_release(next, handles[i]);
-        }
         status = kernel_create_all(next, source, capacity, handles, count_out);
         created = 0;
     }
@@ -193,7 +192,7 @@ cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *st
         return copy;
     clone->use = kernel->use;
     clone->unlaunched = kernel->unlaunched;
-    clone->unique = kernel->unique;
+    clone->never_parks = true;
     memcpy(clone->arguments, kernel->arguments, clone->argument_count * sizeof *clone->arguments);
     if (trace_wants(TRACE_EVENT_KERNEL_CREATE))
         trace_creation(kernel_name(clone), false, clock_now() - started);
@@ -211,12 +210,21 @@ cl_int kernel_retain(const cl_icd_dispatch *next, cl_kernel handle)
     return status;
 }
 
+/* Hiding a kernel's last use relies on how its driver treats arguments. Where that is not known, only a
+ * kernel that is still as new will do: an FPGA's runtime crashes on a null buffer, and ties a kernel to the
+ * memory bank of its first one. */
+static bool make_reusable(struct kernel *kernel)
+{
+    if (!kernel->quirks->checks_arguments)
+        return !kernel->last_shape && arguments_are_untouched(kernel);
+    return kernel->quirks->frees_arguments || arguments_clear_buffers(kernel, false);
+}
+
 static bool park(struct kernel *kernel)
 {
-    return recycling() && !atomic_load_explicit(&kernel->unique, memory_order_relaxed) &&
-           kernel->use < UINT32_MAX &&
-           (kernel->quirks->frees_arguments || arguments_clear_buffers(kernel, false)) &&
-           lane_park(pool_own_lane(), kernel);
+    return recycling() && !atomic_load_explicit(&kernel->never_parks, memory_order_relaxed) &&
+           kernel->use < UINT32_MAX && kernel->generation == program_generation(kernel->program) &&
+           make_reusable(kernel) && lane_park(pool_own_lane(), kernel);
 }
 
 cl_int kernel_release(const cl_icd_dispatch *next, cl_kernel handle)
@@ -238,7 +246,7 @@ void kernel_never_park(cl_kernel handle)
 {
     struct kernel *kernel = kernel_find(handle);
     if (kernel)
-        kernel->unique = true;
+        kernel->never_parks = true;
 }
 
 void kernel_drain(const struct program *program)
@@ -251,12 +259,12 @@ void kernel_drain(const struct program *program)
 
 bool kernel_has_its_arguments(const struct kernel *kernel)
 {
-    return arguments_are_complete(kernel) || stopped;
+    return !arguments_have_stale(kernel) || stopped;
 }
 
 cl_kernel kernel_unready_twin(struct kernel *kernel)
 {
-    return kernel->quirks->checks_arguments ? record_twin(kernel, true) : NULL;
+    return record_twin(kernel, true);
 }
 
 void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,

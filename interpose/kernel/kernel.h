@@ -28,15 +28,15 @@ cl_int kernel_release(const cl_icd_dispatch *next, cl_kernel handle);
 
 bool kernel_has_its_arguments(const struct kernel *kernel);
 
-/* Whether a launch may go to the driver. False for a recycled kernel with an argument that is unset in this
- * use: the driver would run it with the last use's. */
+/* Whether a launch may go to the driver. False for a recycled kernel with an argument that only an earlier
+ * use has set: the driver would run it with that value. */
 static inline bool kernel_is_ready(const struct kernel *kernel)
 {
     return !kernel->unlaunched || kernel_has_its_arguments(kernel);
 }
 
 /* For a kernel that is not ready: a new one of its kind, to make the call with and then release through
- * `next`, so that the driver itself chooses the error. NULL if the answer is CL_INVALID_KERNEL_ARGS. */
+ * `next`, so that the driver itself chooses the error. If NULL, answer CL_INVALID_KERNEL_ARGS. */
 cl_kernel kernel_unready_twin(struct kernel *kernel);
 
 /* True once for each kernel name and build of its program, unless kernel_launched came before. */

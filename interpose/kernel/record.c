@@ -4,17 +4,20 @@
 
 struct handle_map kernel_records;
 
-/* Our holds go first: the driver may free the program with its last kernel, and reuse the address. */
+/* The records go first: the driver may free the program with its last kernel, and reuse the address. A
+ * stand-in's hold on the program goes last, as the driver's own would. */
 cl_int record_destroy(struct kernel *kernel)
 {
     const cl_icd_dispatch *next = kernel->next;
     cl_kernel handle = kernel->handle;
+    struct standin *standin = kernel->standin;
     handle_map_remove(&kernel_records, handle);
     program_remove_kernel(kernel->program);
-    standin_remove_kernel(kernel->standin);
     free(kernel->argument_answers);
     free(kernel);
-    return next->clReleaseKernel(handle);
+    cl_int status = next->clReleaseKernel(handle);
+    standin_remove_kernel(standin);
+    return status;
 }
 
 struct kernel *record_add(const cl_icd_dispatch *next, cl_kernel handle, struct program *program,

@@ -24,7 +24,9 @@ struct kernel {
      * set it, so counting up here marks them all as unset. */
     uint32_t use;
     atomic_bool unlaunched; /* recycled, and not launched since */
-    atomic_bool unique;     /* has state that cannot be taken back, so it is never parked */
+    /* It has state that cannot be taken back, or clCreateKernel did not make it. Only that function takes
+     * from the pool, so the kernels of other functions would pile up there. */
+    atomic_bool never_parks;
     cl_uint argument_count;
 
     struct program_family *family;

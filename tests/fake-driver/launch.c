@@ -90,7 +90,7 @@ cl_int kernel_check(cl_kernel kernel, cl_context context, cl_device_id device)
 {
     if (!object_is(kernel, KIND_KERNEL))
         return CL_INVALID_KERNEL;
-    /* The specification gives errors no order. This one is first, as the shim assumes of unknown drivers. */
+    /* The specification gives errors no order. This one is first. */
     for (cl_uint i = 0; i < kernel->function->parameter_count; i++)
         if (!kernel->arguments[i].is_set)
             return CL_INVALID_KERNEL_ARGS;

@@ -21,7 +21,7 @@ def test_threads_that_miss_together_compile_once(machine):
 
 @pytest.mark.parametrize("knobs", [{}, {"pin_buffers": 1}, {"in_flight": 1}], ids=str)
 def test_threads_that_share_programs_and_pass_kernels_around(machine, knobs):
-    fake.use(machine, **knobs)
+    fake.pose(machine, "intel-gpu", **knobs)
     for _ in ("cold", "warm"):
         same_as_alone(machine, program("fault_threads"), "churn")
         stats = machine.stats()

@@ -131,8 +131,10 @@ def test_a_header_edited_during_the_compile_is_not_stored_under_its_old_text(mac
     ("build-with-callback", {}),
     ("build-with-callback", {"async": 1, "compile_us": 20_000}),
 ], ids=str)
-def test_objects_die_on_time(machine, scenario, knobs):
-    fake.use(machine, **knobs)
+@pytest.mark.parametrize("known", [False, True], ids=["unknown", "known"])
+def test_objects_die_on_time(machine, scenario, knobs, known):
+    pose = "intel-gpu" if "pin_buffers" in knobs else "intel"
+    fake.pose(machine, pose if known else "unknown", **knobs)
     command = program("fault_lifetimes"), scenario
     assert expect(machine, *command).endswith("context died\nclosed\n")
     assert same_as_alone(machine, *command, timeout=60)["compiles"] > 0
@@ -140,6 +142,6 @@ def test_objects_die_on_time(machine, scenario, knobs):
 
 
 def test_kernels_are_recycled_even_if_they_pin_buffers(machine):
-    fake.use(machine, pin_buffers=1)
+    fake.pose(machine, "rusticl25", pin_buffers=1)
     same_as_alone(machine, program("fault_lifetimes"), "buffer-after-kernel")
     assert machine.stats()["kernels_recycled"] >= 2

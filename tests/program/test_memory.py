@@ -18,7 +18,7 @@ def growth(machine, what, count):
     ("kernels", 1_000_000, "kernels_recycled"), ("programs", 10_000, "hits"), ("contexts", 10_000, "hits")])
 @pytest.mark.slow
 def test_memory_is_flat(machine, what, count, counter):
-    fake.use(machine)
+    fake.pose(machine, "intel-gpu")
     for _ in ("cold", "warm"):
         heap, resident = growth(machine, what, count)
         assert heap < 64 << 10 and resident < 1 << 20

@@ -88,7 +88,7 @@ def test_kernel_names_are_never_asked_for(machine, pose, scenario):
         assert "clCreateProgramWithBinary" in worker
 
 
-@pytest.mark.parametrize("pose, sets", [("amd", False), ("rusticl22", True)])
-def test_arguments_are_cleared_only_where_kernels_do_not_share_them(machine, pose, sets):
+@pytest.mark.parametrize("pose, sets", [("unknown", False), ("amd", False), ("rusticl22", True)])
+def test_arguments_are_cleared_only_where_that_is_known_to_be_safe(machine, pose, sets):
     miss, worker, hit = added(fake.pose(machine, pose), "plain")
     assert ("clSetKernelArg" in miss | worker | hit) == sets

@@ -45,7 +45,7 @@ def test_an_unknown_extension_function_gets_programs_that_are_built(machine):
 
 @pytest.mark.parametrize("function", ["clGetKernelSuggestedLocalWorkSize", "clEnqueueNDCountKernelINTEL"])
 def test_newer_functions_see_a_recycled_kernel_as_new(machine, function):
-    lines = expect(fake.use(machine), QUIRKS, "kernel-extension", function).splitlines()
+    lines = expect(fake.pose(machine, "intel"), QUIRKS, "kernel-extension", function).splitlines()
     assert [line.split()[:3] for line in lines] == [["-52", "-52", "0"]] * 3
     two_runs(machine, "kernel-extension", function)
     assert machine.stats()["kernels_recycled"] == 4
@@ -104,7 +104,7 @@ def test_a_hit_keeps_its_code_when_a_header_changes_before_it_is_compiled_after_
 
 
 def test_a_kernel_from_before_a_rebuild_is_not_recycled(machine):
-    same_as_alone(fake.use(machine, ignore_kernels=1), QUIRKS, "rebuild-with-kernel")
+    same_as_alone(fake.pose(machine, "intel", ignore_kernels=1), QUIRKS, "rebuild-with-kernel")
     assert machine.stats()["kernels_recycled"] == 0
 
 

@@ -21,7 +21,7 @@ WORLDS = {
     "different-devices": {"FAKE_DEVICES": "aba"},
     "sub-devices": {"TEST_SUB_DEVICES": 1},
     "lenient": {"FAKE_LENIENT": 1, "FAKE_DEVICES": "ab"},
-    "pinned-buffers": {"FAKE_PIN_BUFFERS": 1},
+    "pinned-buffers": {"FAKE_PLATFORM_NAME": "Intel(R) OpenCL Graphics", "FAKE_PIN_BUFFERS": 1},
     "hidden-references": {"FAKE_HIDE_REFERENCES": 1},
     "asynchronous-builds": {"FAKE_ASYNC": 1, "FAKE_DEVICES": "ab"},
     "opencl-1.1": {"FAKE_VERSION": 110, "FAKE_DEVICES": "ab"},
