@@ -1,7 +1,8 @@
 #include "driver/quirks.h"
 
 #define HEAD_SIZE 128
-#define SYSTEM_HEADERS "/usr/local/include:/usr/include"
+/* A Clang that does not know where its own headers are looks in "include" under the working directory. */
+#define SYSTEM_HEADERS "include:/usr/local/include:/usr/include"
 #define CLANG_PATHS "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH"
 
 /* Newer drivers also take each of their variables with NEO_ or NEO_OCL_ before it. Their own cache overlooks
@@ -41,19 +42,29 @@
         .built_ins = {"clbltfn??.rtl", "clbltfn?9.rtl", "clbltfnz?.rtl"}, .binary_keeps_constants = true,    \
         .link_keeps_language = true, .keeps_device_list = true, .forgets_pointers = true,                    \
         .stays_failed = true, .frees_arguments = true, .checks_arguments = true, .names_directory = true,    \
+        .recycles_buffers_from = 1 << 20,                                                                    \
     }
+
+#define MESA_CLANG                                                                                           \
+    .clang_folders = "@/clang @/../lib/clang @/../llvm-#/lib/clang @/../../../clang /usr/lib/clang",         \
+    .implied_headers = "opencl-c-base.h opencl-c.h"
+/* The settings of Mesa's GPU back ends change what kernels answer, and the code in Mesa's cache. */
+#define MESA_BACK_ENDS                                                                                       \
+    "AMD_DEBUG AMD_FORCE_* ACO_* R600_* RADEON_* RADV_* INTEL_* ANV_* NIR_* ZINK_* NV50_* NOUVEAU_* NAK_* "  \
+    "NVK_* PAN_MESA_* BIFROST_* MIDGARD_* ASAHI_* AGX_* FD_MESA_* IR3_* V3D_*"
+#define MESA_REPLACEMENTS "RADEON_REPLACE_SHADERS INTEL_SHADER_ASM_READ_PATH IR3_SHADER_OVERRIDE_PATH"
 
 /* Its binary is SPIR-V. What comes after that runs on a hit too, or is in a carried file that Mesa names by
  * the back end's settings. That name leaves out llvmpipe's vector width. */
 #define RUSTICL                                                                                              \
-    .platform = "rusticl", .quotes_end_words = true,                                                         \
+    .platform = "rusticl", .quotes_end_words = true, MESA_CLANG, .opaque_variables = MESA_REPLACEMENTS,      \
     .effect_variables = "RUSTICL_DEBUG CLC_DEBUG MESA_SPIRV_DUMP_PATH",                                      \
     .variables = "RUSTICL_ENABLE RUSTICL_FEATURES RUSTICL_CL_VERSION RUSTICL_DEVICE_TYPE "                   \
                  "RUSTICL_MAX_WORK_GROUPS LP_NATIVE_VECTOR_WIDTH",                                           \
-    .possible_variables = "RUSTICL_*", .opaque_file = "opencl-c-base.h", .folders = SYSTEM_HEADERS,          \
-    .compiler_words = "clang LLVM SPIRV", .objects_keep_answers = true, .remembers_builds = true,            \
-    .link_keeps_language = true, .keeps_device_list = true, .overlooks_headers = true,                       \
-    .checks_arguments = true, .callbacks_lock_before = 25
+    .possible_variables = "RUSTICL_* " MESA_BACK_ENDS, .opaque_file = "opencl-c-base.h",                     \
+    .folders = SYSTEM_HEADERS, .compiler_words = "clang LLVM SPIRV", .objects_keep_answers = true,           \
+    .remembers_builds = true, .link_keeps_language = true, .keeps_device_list = true,                        \
+    .overlooks_headers = true, .checks_arguments = true, .callbacks_lock_before = 25
 
 /* The files that rusticl's front end writes go by the source and options, and not by the headers. */
 #define MESA_CACHE(home)                                                                                     \
@@ -78,6 +89,7 @@ static const struct quirks table[] = {
                               "POCL_MAX_COMPUTE_UNITS POCL_AFFINITY POCL_MEMORY_LIMIT",
         .possible_variables = "POCL_*",
         .option_variables = "POCL_EXTRA_BUILD_FLAGS",
+        .folders = "include",
         .source_folders = "POCL_CACHE_DIR XDG_CACHE_HOME/pocl/* HOME/.cache/pocl/* /tmp/pocl/*",
         .compiler_words = "clang LLVM",
         .bundle_folders = "../share/pocl ../../share/pocl share/pocl",
@@ -124,6 +136,7 @@ static const struct quirks table[] = {
                       .off_values = "1tTyY",
                       .checks_files = true},
         .binary_is_ptx = true,
+        .recycles_buffers_from = 1 << 20,
         .link_keeps_language = true,
         .keeps_device_list = true,
         .overlooks_headers = true,
@@ -134,14 +147,18 @@ static const struct quirks table[] = {
     INTEL_GPU("Intel(R) OpenCL Graphics"),
     INTEL_GPU("Intel(R) OpenCL HD Graphics"),
     INTEL_CPU("Intel(R) OpenCL"),
-    INTEL_CPU("Intel(R) CPU Runtime"),
+    INTEL_CPU("Intel(R) CPU Runtime*"),
     {RUSTICL, .before = 23, .keeps_kernel_answers = true, .own_cache = MESA_CACHE("~")},
     {RUSTICL, .own_cache = MESA_CACHE("HOME")},
     {
         .platform = "Clover",
         .effect_variables = "CLOVER_DEBUG*",
         .variables = "CLOVER_EXTRA_*_OPTIONS CLOVER_*_VERSION_OVERRIDE CLOVER_DEVICE_TYPE",
-        .possible_variables = "CLOVER_*",
+        .opaque_variables = MESA_REPLACEMENTS,
+        .possible_variables = "CLOVER_* " MESA_BACK_ENDS,
+        MESA_CLANG,
+        .bundle_folders = "clc ../clc ../share/clc ../../share/clc",
+        .bundled = "*.bc",
         .option_variables = "CLOVER_EXTRA_BUILD_OPTIONS CLOVER_EXTRA_COMPILE_OPTIONS",
         .folders = SYSTEM_HEADERS,
         .compiler_words = "clang LLVM SPIRV",
@@ -164,12 +181,26 @@ static const struct quirks table[] = {
                             "AMD_OCL_LINK_OPTIONS_APPEND AMD_COMGR_DRIVER_OPTIONS_APPEND",
         .folder_variables = CLANG_PATHS,
         .folders = SYSTEM_HEADERS,
+        .clang_folders = "./lib/clang LLVM_PATH/lib/clang @/../llvm/lib/clang @/llvm/lib/clang",
         .companions = "libamd_comgr.so.2|libamd_comgr.so.3|libamd_comgr.so.1",
         .shares_arguments = true,
     },
-    /* It may be any of the others under a new name, so all of their variables count for it too. */
+    /* It may be any of the others under a new name, so all of their variables count for it too. So does
+     * every other variable, but for those that only describe a session or a job, or find and log things. */
     {
         .platform = "",
+        .harmless_variables =
+            "CLSHIM_* OCL_ICD_* OPENCL_LAYER* OPENCL_VENDOR_PATH LD_* LTTNG_* NVTX_* AWS_* SSL_CERT_* "
+            "*_proxy "
+            "*_PROXY *CACHE_DIR *CACHE_PATH cl_cache_dir *_VISIBLE_DEVICES *SAN_OPTIONS _ HOME PWD OLDPWD "
+            "TMP "
+            "TMPDIR TEMP PATH USER LOGNAME HOSTNAME MAIL SHELL SHLVL PS? LS_COLORS LINES COLUMNS LANG "
+            "LANGUAGE "
+            "LC_* TERM* COLORTERM TMUX* STY WINDOW* KONSOLE_* GNOME_* KDE_* KITTY_* VTE_* VSCODE_* DISPLAY "
+            "WAYLAND_DISPLAY XAUTHORITY XDG_* DBUS_* DESKTOP_* GIO_LAUNCHED_* SESSION_MANAGER SSH_* SUDO_* "
+            "GPG_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_* MANAGERPID MAKE* MFLAGS PYTEST_* JPY_* SLURM* "
+            "SRUN_* "
+            "PBS_* LSB_* OMPI_* PMI* HYDRA_* KUBERNETES_* CI_* GITHUB_* RUNNER_*",
         .quotes_end_words = true,
         .names_directory = true,
         .overlooks_headers = true,
@@ -183,7 +214,7 @@ _Static_assert(COUNT_OF(table) <= 16, "variables.c has a bit for each row");
 const struct quirks *quirks_for_version(const char *platform, unsigned version)
 {
     const struct quirks *row = table;
-    while (!span_starts_with(span_of_text(platform), row->platform) ||
+    while ((*row->platform && !quirks_match(span_of_text(row->platform), span_of_text(platform))) ||
            (row->before && (!version || version >= row->before)))
         row++;
     return row;

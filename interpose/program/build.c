@@ -309,7 +309,8 @@ static void end(struct build *build, cl_program handle, cl_int status)
     cache_finish(request, status == CL_SUCCESS ? handle : NULL);
     if (status == CL_SUCCESS)
         request_keep_object(request);
-    outcome_announce(request, status == CL_SUCCESS ? reason_row(request->reason)->outcome : OUTCOME_ERROR);
+    outcome_announce(request, handle,
+                     status == CL_SUCCESS ? reason_row(request->reason)->outcome : OUTCOME_ERROR);
 
     if (!turn->program)
         return;

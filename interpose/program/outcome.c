@@ -30,7 +30,7 @@ static void add_to_journal(const struct request *request, const struct trace_bui
     buffer_free(&note);
 }
 
-void outcome_announce(const struct request *request, enum outcome outcome)
+void outcome_announce(const struct request *request, cl_program handle, enum outcome outcome)
 {
     struct digest_text key = request->has_key ? digest_text(request->key.digest) : (struct digest_text){""};
     uint64_t took = clock_now() - request->started;
@@ -40,6 +40,8 @@ void outcome_announce(const struct request *request, enum outcome outcome)
         .reason = reason_row(request->reason)->name,
         .key = key.text,
         .request = request->number,
+        .source = request->source_number,
+        .options = request->options.data ?: "",
         .host_ns = took,
         .saved_ns = request->recorded_ns > took ? request->recorded_ns - took : 0,
     };
@@ -57,6 +59,5 @@ void outcome_announce(const struct request *request, enum outcome outcome)
                                  span_of_text(program_invocation_short_name), request->not_stored);
         counters_flush();
     }
-    if (trace_wants(TRACE_EVENT_BUILD))
-        trace.build(&event);
+    trace_build(handle, &event);
 }

@@ -3,4 +3,4 @@
 
 #include "program/request.h"
 
-void outcome_announce(const struct request *request, enum outcome outcome);
+void outcome_announce(const struct request *request, cl_program handle, enum outcome outcome);

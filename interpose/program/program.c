@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/handle_map.h"
 #include "program/carrier.h"
+#include "trace/front.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -74,6 +75,8 @@ void program_add_binaries(const cl_icd_dispatch *next, cl_program handle, cl_con
         is_ptx = span_equal(first, span_of(binaries[i], lengths[i]));
     if (is_ptx && (program->ptx = span_copy(first)))
         set_text(program, ORIGIN_PTX, &first, 1);
+    else if (trace_loaded() && first.data)
+        set_text(program, ORIGIN_OTHER, &first, 1);
 }
 
 void program_put_text(const struct program *program, struct span text, struct recipe *recipe)

@@ -143,6 +143,8 @@ void request_prepare(struct request *request, const cl_icd_dispatch *next, const
         struct digest asked = digest_pair(program->text, digest_of(buffer_span(&request->options)));
         request->number = digest_short(&asked, sizeof asked);
     }
+    if (program && !digest_equal(program->text, (struct digest){{0}}))
+        request->source_number = digest_short(&program->text, sizeof program->text);
     request->reason = find_key(request, turn, call);
     request->has_key = !request->reason;
     /* Making a library generates no code, and its key is all that the link after it needs. */

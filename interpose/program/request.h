@@ -9,8 +9,9 @@
 struct request {
     const cl_icd_dispatch *next;
     uint64_t started;
-    uint64_t number;     /* equal for equal sources and options, so that a trace can tell repeats */
-    bool needs_compiler; /* false for a program that the application made from a finished binary */
+    uint64_t number;        /* equal for equal sources and options, so that a trace can tell repeats */
+    uint64_t source_number; /* the same for the source or binary alone; 0 without one */
+    bool needs_compiler;    /* false for a program that the application made from a finished binary */
     struct recipe recipe;
     struct targets targets;
     unsigned depth;        /* of the links inside links */

@@ -126,7 +126,7 @@ def test_explain_names_what_changed(machine):
     assert last_causes(machine) == ["header inc/a.h changed"]
     build(machine, 2, **same)
     assert last_causes(machine) == ['options changed from "-DVALUE=1 -Iinc" to "-DVALUE=2 -Iinc"']
-    build(machine, 2, **same, CLSHIM_KEY_ENV="MODE", MODE="fast")
+    build(machine, 2, **same, CLSHIM_KEY_ENV="MODE -*", MODE="fast")
     assert last_causes(machine) == ["variable MODE is new"]
     build(machine, 2, **(same | {"source": same["source"] + "\n"}))
     assert last_causes(machine) == ["source changed"]

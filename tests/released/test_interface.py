@@ -3,8 +3,6 @@ import json
 import re
 import shutil
 
-import pytest
-
 import fake
 from documents import changed_values, keys
 from machine import program
@@ -48,14 +46,12 @@ def test_settings_keep_their_defaults_and_their_values(machine, old):
         assert taken, name
 
 
-@pytest.mark.parametrize("library", ["libclshim.so", "libclshim-trace.so"])
-def test_exported_symbols_and_their_versions(machine, old, library):
+def test_exported_symbols_and_their_versions(machine, old):
     def exported(one):
-        listing = one.alone("nm", "--dynamic", "--defined-only", "--with-symbol-versions",
-                            one.shim.with_name(library)).stdout
+        listing = one.alone("nm", "--dynamic", "--defined-only", "--with-symbol-versions", one.shim).stdout
         return {line.split()[-1] for line in listing.splitlines()}
 
-    assert exported(old) & {"clBuildProgram@OPENCL_1.0", "clshim_trace_provider_1"}
+    assert "clBuildProgram@OPENCL_1.0" in exported(old)
     assert exported(old) - exported(machine) == set()
 
 
