@@ -24,7 +24,7 @@ LINK = $(CC) $(CODE_FLAGS) $(LDFLAGS) -Wl,--as-needed -Wl,--gc-sections -Wl,-z,r
 LINK_LIBRARY = $(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(@F)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1))))
-CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store scan jobs recipe) trace/front.c trace/daemon.c)
+CORE_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.c,base driver store scan jobs recipe backends) trace/front.c trace/daemon.c)
 SHIM_OBJECTS := $(call objects,$(patsubst %,interpose/%/*.[cS],program kernel memory queue doors))
 PROVIDER_OBJECTS := $(call objects,trace/provider/*.c)
 TOOL_OBJECTS := $(filter-out $(call objects,$(LEFT_OUT)),$(call objects,tools/*/*.c tools/analysis/*/*.c $(STAND_INS)))

@@ -1,7 +1,7 @@
 /* The handlers for contexts. */
+#include "backends/nvidia.h"
 #include "doors/handlers.h"
 #include "program/queries.h"
-#include "program/start_up.h"
 
 cl_context handle_clCreateContext(const cl_icd_dispatch *next, const cl_context_properties *properties,
                                   cl_uint count, const cl_device_id *devices, driver_complaint notify,

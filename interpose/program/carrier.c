@@ -5,9 +5,9 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "driver/own_cache.h"
-#include "program/storing.h"
 #include "recipe/carried.h"
 #include "recipe/record.h"
+#include "recipe/storing.h"
 #include "store/memory.h"
 #include "store/store.h"
 

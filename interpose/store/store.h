@@ -1,6 +1,6 @@
 /* Entries on disk, by key. Callers make sure that the folder is not unsafe (folder_check).
  *
- * An application writes only through program/storing.h; the worker and the subcommands write directly.
+ * An application writes only through recipe/storing.h; the worker and the subcommands write directly.
  * Whoever changes an entry that exists holds carried_claim meanwhile. */
 #pragma once
 

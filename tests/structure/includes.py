@@ -14,6 +14,7 @@ ROWS = [
     ["interpose/doors"],
     ["interpose/queue", "interpose/memory", "interpose/kernel"],
     ["interpose/program"],
+    ["interpose/backends"],
     ["interpose/recipe"],
     ["interpose/scan"],
     ["interpose/jobs"],

@@ -3,7 +3,7 @@
 #include "tools/commands/commands.h"
 #include "tools/common/catalog.h"
 #include "tools/common/cli.h"
-#include "tools/worker/workshop.h"
+#include "tools/worker/scratch.h"
 
 #include <stdlib.h>
 

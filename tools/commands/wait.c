@@ -7,8 +7,8 @@
 #include "tools/common/quantity.h"
 #include "tools/remote/service.h"
 #include "tools/worker/batch.h"
+#include "tools/worker/scratch.h"
 #include "tools/worker/slot.h"
-#include "tools/worker/workshop.h"
 
 #include <errno.h>
 #include <glib.h>

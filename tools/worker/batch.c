@@ -9,7 +9,7 @@
 #include "tools/remote/service.h"
 #include "tools/remote/upload.h"
 #include "tools/worker/jobs.h"
-#include "tools/worker/workshop.h"
+#include "tools/worker/scratch.h"
 
 #include <errno.h>
 #include <poll.h>

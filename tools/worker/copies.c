@@ -2,7 +2,7 @@
 
 #include "recipe/omissions.h"
 #include "tools/common/paths.h"
-#include "tools/worker/workshop.h"
+#include "tools/worker/scratch.h"
 
 #include <glib.h>
 #include <string.h>

@@ -9,10 +9,10 @@
 #include "store/store.h"
 #include "store/usage.h"
 #include "tools/remote/upload.h"
+#include "tools/worker/cache_redirect.h"
 #include "tools/worker/copies.h"
-#include "tools/worker/detour.h"
 #include "tools/worker/native.h"
-#include "tools/worker/workshop.h"
+#include "tools/worker/scratch.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recipe/key.h"
-#include "tools/worker/site.h"
+#include "tools/worker/build_context.h"
 
 /* Does the job, and uploads the entry. Returns why the entry did not get its binary, if it was to get one. */
 enum reason jobs_run(struct digest key, struct span job, struct site *site);

@@ -1,4 +1,4 @@
-#include "tools/worker/detour.h"
+#include "tools/worker/cache_redirect.h"
 
 #include "base/files.h"
 #include "driver/own_cache.h"
@@ -7,7 +7,7 @@
 #include "recipe/salt.h"
 #include "store/store.h"
 #include "tools/common/paths.h"
-#include "tools/worker/workshop.h"
+#include "tools/worker/scratch.h"
 
 #include <glib.h>
 #include <stdlib.h>

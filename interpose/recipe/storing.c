@@ -1,4 +1,4 @@
-#include "program/storing.h"
+#include "recipe/storing.h"
 
 #include "base/files.h"
 #include "base/log.h"

@@ -1,4 +1,4 @@
-#include "program/start_up.h"
+#include "backends/nvidia.h"
 
 #include "base/files.h"
 #include "base/log.h"
@@ -6,8 +6,8 @@
 #include "base/settings.h"
 #include "driver/own_cache.h"
 #include "jobs/remote.h"
-#include "program/storing.h"
 #include "recipe/carried.h"
+#include "recipe/storing.h"
 #include "recipe/toolchain.h"
 #include "store/folder.h"
 #include "store/store.h"

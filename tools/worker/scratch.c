@@ -1,4 +1,4 @@
-#include "tools/worker/workshop.h"
+#include "tools/worker/scratch.h"
 
 #include "store/folder.h"
 

@@ -1,4 +1,4 @@
-#include "tools/worker/site.h"
+#include "tools/worker/build_context.h"
 
 #include "base/log.h"
 #include "base/settings.h"
