@@ -28,7 +28,7 @@
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
 /* What a job and its worker must agree on, beside the compiler's variables. Add no secret: their hash shows
  * in the process list. */
-#define REALM_VARIABLES                                                                                      \
+#define SHARED_VARIABLES                                                                                     \
     "CLSHIM_REMOTE_KEY_FILE=* CLSHIM_REMOTE_READONLY=* CLSHIM_REMOTE_EXPIRY=* "                              \
     "CLSHIM_KEY_ENV=* CLSHIM_CACHE_MAX_SIZE=* POCL_* CUDA_* HOME=* XDG_CACHE_HOME=* "                        \
     "LD_LIBRARY_PATH=* AWS_ENDPOINT_URL*"
@@ -51,11 +51,11 @@ static uint64_t namespace_number(const char *path)
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-uint64_t worker_realm(void)
+uint64_t worker_environment_id(void)
 {
-    static _Atomic uint64_t realm;
-    if (realm)
-        return realm;
+    static _Atomic uint64_t environment_id;
+    if (environment_id)
+        return environment_id;
     struct utsname host = {0};
     uname(&host);
     struct buffer steering = {0};
@@ -67,11 +67,11 @@ uint64_t worker_realm(void)
     buffer_free(&steering);
     uint64_t sum = digest_short(facts, sizeof facts), none = 0;
     for (char **slot = environ; slot && *slot; slot++) {
-        if (quirks_match_any(REALM_VARIABLES, span_of_text(*slot)))
+        if (quirks_match_any(SHARED_VARIABLES, span_of_text(*slot)))
             sum += digest_short(*slot, strlen(*slot));
     }
-    atomic_compare_exchange_strong(&realm, &none, sum | 1);
-    return realm;
+    atomic_compare_exchange_strong(&environment_id, &none, sum | 1);
+    return environment_id;
 }
 
 /* Under fakeroot, geteuid gives another user than sockets do. */
@@ -129,10 +129,10 @@ static int ask(const char *name, uid_t user, const struct worker_message *messag
     return -1;
 }
 
-int worker_flush_named(const char *name, uid_t user, enum worker_haste haste, uint64_t deadline)
+int worker_flush_named(const char *name, uid_t user, enum wait_scope scope, uint64_t deadline)
 {
     for (;;) {
-        int fd = ask(name, user, &(struct worker_message){.request = WORKER_FLUSH, .number = haste});
+        int fd = ask(name, user, &(struct worker_message){.request = WORKER_FLUSH, .number = scope});
         if (fd >= 0 || errno != EAGAIN || clock_now() >= deadline)
             return fd;
         clock_sleep(10 * MILLISECOND);
@@ -153,12 +153,12 @@ bool worker_was_started(void)
 
 static bool spawn_worker(int listener)
 {
-    char owner[16], realm[24];
+    char owner[16], environment_id[24];
     FILES_PATH(command);
     if (!process_find_sibling("bin", "clshim", command))
         return false;
     snprintf(owner, sizeof owner, "%d", (int)getpid());
-    snprintf(realm, sizeof realm, "%" PRIu64, worker_realm());
+    snprintf(environment_id, sizeof environment_id, "%" PRIu64, worker_environment_id());
     /* The worker needs the application's variables for the driver, but none of its interposers. */
     char *changes[16] = {"LD_PRELOAD", "OPENCL_LAYERS"};
     size_t count = 2;
@@ -167,9 +167,9 @@ static bool spawn_worker(int listener)
     for (size_t at = 0; !paths.failed && at < paths.size; at += strlen(paths.data + at) + 1)
         changes[count++] = paths.data + at;
     char **environment = paths.failed ? NULL : environment_with(changes);
-    bool started =
-        environment && spawn_detached((char *[]){command, "worker", WORKER_PROTOCOL, owner, realm, NULL},
-                                      environment, listener);
+    bool started = environment &&
+                   spawn_detached((char *[]){command, "worker", WORKER_PROTOCOL, owner, environment_id, NULL},
+                                  environment, listener);
     free(environment);
     buffer_free(&paths);
     return started;
@@ -251,7 +251,7 @@ void worker_finish(void)
         return;
     const struct worker *worker = current;
     int fd = worker_flush_named(worker->name, real_user(),
-                                settings.store == STORE_SYNC ? WORKER_HASTE_SYNC : WORKER_HASTE_CONTAINER,
+                                settings.store == STORE_SYNC ? WAIT_SYNC : WAIT_CONTAINER,
                                 clock_now() + WORKER_BACKLOG_PATIENCE);
     if (fd < 0)
         return;

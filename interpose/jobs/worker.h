@@ -23,15 +23,15 @@ enum worker_request {
     WORKER_FETCH,   /* see jobs/remote.h */
     WORKER_UPLOAD,  /* likewise */
     WORKER_ABANDON, /* likewise */
-    WORKER_FLUSH,   /* do now what the number, an `enum worker_haste`, asks for; then close the connection */
+    WORKER_FLUSH,   /* do now what the number, an `enum wait_scope`, asks for; then close the connection */
 };
 
 /* Who waits for the worker. Each asks for all that the one before it does. */
-enum worker_haste {
-    WORKER_HASTE_NONE,
-    WORKER_HASTE_CONTAINER, /* an exit that ends its container: machine code and uploads */
-    WORKER_HASTE_SYNC,      /* an exit with CLSHIM_STORE=sync: binaries too, unless they are large jobs */
-    WORKER_HASTE_ALL,       /* `clshim wait` */
+enum wait_scope {
+    WAIT_NONE,
+    WAIT_CONTAINER, /* an exit that ends its container: machine code and uploads */
+    WAIT_SYNC,      /* an exit with CLSHIM_STORE=sync: binaries too, unless they are large jobs */
+    WAIT_ALL,       /* `clshim wait` */
 };
 
 enum worker_tag {
@@ -43,12 +43,12 @@ enum worker_tag {
 struct worker_message {
     enum worker_request request;
     struct digest key;
-    uint64_t number; /* a haste, or whether a fetch wants the lease */
+    uint64_t number; /* a scope, or whether a fetch wants the lease */
 };
 
 /* Never 0. Processes with the same number have the same machine, files and variables, as far as a build and
  * its upload go. So their workers can do each other's jobs. */
-uint64_t worker_realm(void);
+uint64_t worker_environment_id(void);
 /* Whether the command is where the library expects it. */
 bool worker_is_installed(void);
 bool worker_was_started(void);
@@ -68,4 +68,4 @@ void worker_finish(void);
 void worker_name_prefix(char prefix[WORKER_NAME_SIZE]);
 /* Asks the worker of that name to flush. It must run as us or as `user`. If its backlog is still full at
  * `deadline`, it fails with EAGAIN. */
-int worker_flush_named(const char *name, uid_t user, enum worker_haste haste, uint64_t deadline);
+int worker_flush_named(const char *name, uid_t user, enum wait_scope scope, uint64_t deadline);

@@ -29,12 +29,12 @@ enum record_tag {
 /* What a job has beside its entry's fields up to the answers, and the application. */
 enum job_tag {
     JOB_KIND = 40,
-    JOB_DRIVER = 41,    /* the library to build with */
-    JOB_REALM = 42,     /* see worker_realm */
-    JOB_PROCESS = 43,   /* the application's ID */
-    JOB_DIRECTORY = 44, /* where it built */
-    JOB_HEADER = 45,    /* a pair: a path and its content */
-    JOB_UPLOADS = 46,   /* the application had a remote to upload to */
+    JOB_DRIVER = 41,      /* the library to build with */
+    JOB_ENVIRONMENT = 42, /* see worker_environment_id */
+    JOB_PROCESS = 43,     /* the application's ID */
+    JOB_DIRECTORY = 44,   /* where it built */
+    JOB_HEADER = 45,      /* a pair: a path and its content */
+    JOB_UPLOADS = 46,     /* the application had a remote to upload to */
 };
 
 enum job_kind {

@@ -64,7 +64,7 @@ enum reason storing_queue(enum job_kind kind, struct span body, const char *driv
     compose_restart(&job, body);
     fields_add_number(&job, JOB_KIND, kind);
     fields_add_text(&job, JOB_DRIVER, driver);
-    fields_add_number(&job, JOB_REALM, worker_realm());
+    fields_add_number(&job, JOB_ENVIRONMENT, worker_environment_id());
     fields_add_number(&job, JOB_PROCESS, (uint64_t)getpid());
     fields_add_text(&job, JOB_DIRECTORY, directory);
     fields_add_number(&job, JOB_UPLOADS, remote_takes_uploads());
@@ -87,7 +87,7 @@ void storing_queue_upload(struct span body, const char *driver)
     struct buffer job = {0};
     if (remote_takes_uploads() &&
         !(store_read_pending(digest_of(fields_find(body, RECORD_MANIFEST)), &job) &&
-          fields_number(entry_body(buffer_span(&job)), JOB_REALM) == worker_realm()))
+          fields_number(entry_body(buffer_span(&job)), JOB_ENVIRONMENT) == worker_environment_id()))
         storing_queue(JOB_UPLOAD, body, driver, span_of(NULL, 0));
     buffer_free(&job);
 }

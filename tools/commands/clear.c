@@ -17,7 +17,7 @@ int command_clear(int argc, char **argv)
         return EXIT_FAILURE;
     folder_sweep("pending", 0);
     folder_sweep("drivers", 0);
-    workshop_sweep();
+    scratch_sweep();
     journal_clear();
     return catalog_print_pruned(usage_prune(0, UINT64_MAX), json);
 }

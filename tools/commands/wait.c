@@ -72,7 +72,7 @@ static size_t hurry_workers(GHashTable *names, uint64_t deadline, struct buffer 
     GHashTableIter each;
     g_hash_table_iter_init(&each, names);
     for (void *name; g_hash_table_iter_next(&each, &name, NULL);) {
-        int fd = worker_flush_named(name, user, WORKER_HASTE_ALL, deadline);
+        int fd = worker_flush_named(name, user, WAIT_ALL, deadline);
         busy += fd < 0 && errno == EAGAIN;
         if (fd >= 0)
             buffer_add(connections, &fd, sizeof fd);
@@ -114,10 +114,10 @@ static bool run_in_child(struct batch *batch, uint64_t deadline)
 /* The jobs of workers that have ended, or that are out of reach in another network namespace. */
 static bool finish_queue(uint64_t deadline)
 {
-    struct batch batch = {BATCH_ANY_REALM, .haste = WORKER_HASTE_ALL};
+    struct batch batch = {BATCH_ANY_ENVIRONMENT, .scope = WAIT_ALL};
     bool in_time = true;
     service_start();
-    workshop_sweep();
+    scratch_sweep();
     while (in_time && batch_gather(&batch))
         in_time = run_in_child(&batch, deadline);
     if (batch.left_over)

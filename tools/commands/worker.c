@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-/* clshim worker PROTOCOL PID REALM, with a listening socket as SPAWN_FD. */
+/* clshim worker PROTOCOL PID ENVIRONMENT_ID, with a listening socket as SPAWN_FD. */
 int command_worker(int argc, char **argv)
 {
     if (argc != 4 || strcmp(argv[1], WORKER_PROTOCOL) != 0 || fcntl(SPAWN_FD, F_SETFD, FD_CLOEXEC) != 0) {

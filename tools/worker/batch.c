@@ -56,15 +56,15 @@ static char *name_of(const struct store_item *file)
 
 static bool is_foreign(const struct batch *batch, struct span job)
 {
-    return !fields_number(job, JOB_KIND) ||
-           (batch->realm != BATCH_ANY_REALM && batch->realm != fields_number(job, JOB_REALM));
+    return !fields_number(job, JOB_KIND) || (batch->environment_id != BATCH_ANY_ENVIRONMENT &&
+                                             batch->environment_id != fields_number(job, JOB_ENVIRONMENT));
 }
 
 /* Another process's job may have had another remote or other keys, so a failure leaves it for another try. */
 static bool can_upload(const struct batch *batch, struct span job)
 {
-    bool is_own =
-        batch->realm != BATCH_ANY_REALM && (pid_t)fields_number(job, JOB_PROCESS) == batch->application;
+    bool is_own = batch->environment_id != BATCH_ANY_ENVIRONMENT &&
+                  (pid_t)fields_number(job, JOB_PROCESS) == batch->application;
     return remote_takes_uploads() && (is_own || service_takes_uploads());
 }
 
@@ -74,14 +74,13 @@ static bool is_due(const struct batch *batch, struct span job)
     pid_t process = (pid_t)fields_number(job, JOB_PROCESS);
     /* Making machine code takes GPU memory, which the application may need. */
     if (kind == JOB_NATIVE)
-        return batch->haste == WORKER_HASTE_ALL || process == batch->application ||
-               batch_process_has_ended(process);
+        return batch->scope == WAIT_ALL || process == batch->application || batch_process_has_ended(process);
     return kind != JOB_UPLOAD || can_upload(batch, job);
 }
 
-static struct digest site_of(struct span job)
+static struct digest group_of(struct span job)
 {
-    const struct span parts[] = {fields_find(job, JOB_DRIVER), fields_find(job, JOB_REALM),
+    const struct span parts[] = {fields_find(job, JOB_DRIVER), fields_find(job, JOB_ENVIRONMENT),
                                  fields_find(job, JOB_UPLOADS)};
     return digest_of_pieces(parts, COUNT_OF(parts));
 }
@@ -90,7 +89,7 @@ static void drop_items(struct batch *batch)
 {
     if (!batch->count)
         return;
-    workshop_sweep();
+    scratch_sweep();
     munmap(batch->items, batch->count * sizeof *batch->items);
     batch->count = 0;
 }
@@ -98,7 +97,7 @@ static void drop_items(struct batch *batch)
 bool batch_gather(struct batch *batch)
 {
     struct store_item *files;
-    struct digest site = {{0}};
+    struct digest context = {{0}};
     size_t count;
     g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct batch_item));
     if (!batch->tried)
@@ -118,8 +117,8 @@ bool batch_gather(struct batch *batch)
             g_hash_table_add(batch->tried, g_steal_pointer(&name));
         } else if (!is_due(batch, job)) {
             batch->uploads_left += item.kind == JOB_UPLOAD;
-        } else if (!chosen->len || digest_equal(site, site_of(job))) {
-            site = site_of(job);
+        } else if (!chosen->len || digest_equal(context, group_of(job))) {
+            context = group_of(job);
             batch->uploads = fields_number(job, JOB_UPLOADS);
             g_array_append_val(chosen, item);
         }
@@ -142,7 +141,7 @@ static void leave_upload(struct digest key, struct span job)
     compose_restart(&rest, job);
     fields_add_number(&rest, JOB_KIND, JOB_UPLOAD);
     FIELDS_EACH (field, job) {
-        if (field.tag == JOB_DRIVER || field.tag == JOB_REALM || field.tag == JOB_UPLOADS)
+        if (field.tag == JOB_DRIVER || field.tag == JOB_ENVIRONMENT || field.tag == JOB_UPLOADS)
             fields_add(&rest, field.tag, field.value);
     }
     if (entry_seal(&rest, key))
@@ -163,15 +162,15 @@ static void retire_job(const struct batch *batch, struct digest key, struct span
     buffer_free(&now);
 }
 
-static enum reason run_job(const struct batch *batch, struct digest key, struct site *site)
+static enum reason run_job(const struct batch *batch, struct digest key, struct build_context *context)
 {
     struct buffer file = {0};
     if (!store_read_pending(key, &file))
         return REASON_NONE;
     struct span job = entry_body(buffer_span(&file));
-    if (batch->realm == BATCH_ANY_REALM && !site->cl)
-        site_set_variables(fields_find(job, RECORD_MANIFEST));
-    enum reason failure = jobs_run(key, job, site);
+    if (batch->environment_id == BATCH_ANY_ENVIRONMENT && !context->cl)
+        build_context_set_variables(fields_find(job, RECORD_MANIFEST));
+    enum reason failure = jobs_run(key, job, context);
     if (!failure)
         retire_job(batch, key, buffer_span(&file));
     buffer_free(&file);
@@ -184,8 +183,7 @@ static void sort_out(const struct batch *batch, struct batch_item *item)
     struct digest key = item->file.key;
     bool is_binary = item->kind == JOB_BINARY, is_large = is_binary && jobs_is_large(key);
     /* It is more than those who wait have asked for. */
-    bool stays =
-        batch->haste == WORKER_HASTE_CONTAINER ? is_binary : batch->haste == WORKER_HASTE_SYNC && is_large;
+    bool stays = batch->scope == WAIT_CONTAINER ? is_binary : batch->scope == WAIT_SYNC && is_large;
     if ((stays || is_large) && store_has(key))
         upload_entry(key);
     item->progress = stays ? ENDED : WAITING;
@@ -193,9 +191,9 @@ static void sort_out(const struct batch *batch, struct batch_item *item)
 
 void batch_run(struct batch *batch)
 {
-    struct site site = {0};
+    struct build_context context = {0};
     /* `clshim wait` may have a remote where the application had none. */
-    settings.remote_readonly |= batch->realm == BATCH_ANY_REALM && !batch->uploads;
+    settings.remote_readonly |= batch->environment_id == BATCH_ANY_ENVIRONMENT && !batch->uploads;
     for (size_t i = 0; i < batch->count; i++)
         sort_out(batch, &batch->items[i]);
     /* First the jobs that no other worker is at. */
@@ -207,7 +205,7 @@ void batch_run(struct batch *batch)
             if (round || claim.held || !claim.waited) {
                 item->progress = BEGUN;
                 alarm(JOB_SECONDS);
-                item->failure = run_job(batch, item->file.key, &site);
+                item->failure = run_job(batch, item->file.key, &context);
                 item->progress = ENDED;
             }
             claim_drop(&claim);
@@ -231,8 +229,8 @@ void batch_finish(struct batch *batch, bool crashed)
     for (size_t i = 0; i < batch->count; i++)
         any_began |= batch->items[i].progress != WAITING;
     for (struct batch_item *item = batch->items; item < batch->items + batch->count; item++) {
-        /* In its own realm it may still succeed. */
-        if (item->failure && batch->realm == BATCH_ANY_REALM)
+        /* In its own environment it may still succeed. */
+        if (item->failure && batch->environment_id == BATCH_ANY_ENVIRONMENT)
             batch->left_over++;
         else if (item->failure || (item->progress == BEGUN && crashed))
             give_up(item->file.key, item->failure ? item->failure : REASON_NO_BINARY);

@@ -6,24 +6,24 @@
 
 #include <glib.h>
 
-/* For `realm`: the jobs of any process, as far as they can be done here. */
-#define BATCH_ANY_REALM 0
+/* For `environment_id`: the jobs of any process, as far as they can be done here. */
+#define BATCH_ANY_ENVIRONMENT 0
 
 /* Set the first three, and zero the rest. */
 struct batch {
-    uint64_t realm;
+    uint64_t environment_id;
     pid_t application; /* one that has ended or is exiting, although its process may still be there */
-    enum worker_haste haste;
+    enum wait_scope scope;
 
     GHashTable *tried; /* jobs that may still be in the queue, and are not to be gathered again */
     struct batch_item *items;
     size_t count;
     bool uploads;        /* the jobs' applications had a remote to upload to */
-    size_t left_over;    /* jobs of other realms that could not be done here */
+    size_t left_over;    /* jobs of other environments that could not be done here */
     size_t uploads_left; /* for want of a remote, at the last gathering */
 };
 
-/* Gathers jobs that have one driver and one realm. False if there are none. */
+/* Gathers jobs that have one driver and one environment. False if there are none. */
 bool batch_gather(struct batch *batch);
 /* In the child. */
 void batch_run(struct batch *batch);

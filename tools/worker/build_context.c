@@ -12,12 +12,12 @@
 #include <string.h>
 #include <unistd.h>
 
-static void add_devices(struct site *site, cl_platform_id platform)
+static void add_devices(struct build_context *context, cl_platform_id platform)
 {
-    cl_uint room = OPENCL_MAX_DEVICES - site->device_count, count = 0;
-    if (room && site->cl->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room,
-                                         site->devices + site->device_count, &count) == CL_SUCCESS)
-        site->device_count += count < room ? count : room;
+    cl_uint room = OPENCL_MAX_DEVICES - context->device_count, count = 0;
+    if (room && context->cl->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room,
+                                            context->devices + context->device_count, &count) == CL_SUCCESS)
+        context->device_count += count < room ? count : room;
 }
 
 #define ASK_FOR(extra, failure, result, name, version, parameters, arguments)                                \
@@ -36,9 +36,9 @@ static const cl_icd_dispatch *table_of(cl_platform_id platform, void *(*find)(co
     return &table;
 }
 
-bool site_open_driver(struct site *site, const char *path)
+bool build_context_open_driver(struct build_context *context, const char *path)
 {
-    *site = (struct site){0};
+    *context = (struct build_context){0};
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     void *(*find)(const char *) = library ? dlsym(library, "clGetExtensionFunctionAddress") : NULL;
     cl_int (*list)(cl_uint, cl_platform_id *, cl_uint *) = find ? find("clIcdGetPlatformIDsKHR") : NULL;
@@ -48,51 +48,51 @@ bool site_open_driver(struct site *site, const char *path)
         log_note("worker: cannot use the driver %s", path);
         return false;
     }
-    site->cl = table_of(platforms[0], find);
+    context->cl = table_of(platforms[0], find);
     for (cl_uint i = 0; i < count && i < OPENCL_MAX_PLATFORMS; i++)
-        add_devices(site, platforms[i]);
+        add_devices(context, platforms[i]);
     return true;
 }
 
-bool site_choose(struct site *site, cl_uint count, const cl_device_id *devices)
+bool build_context_choose(struct build_context *context, cl_uint count, const cl_device_id *devices)
 {
-    struct targets *targets = &site->targets;
+    struct targets *targets = &context->targets;
     if (targets->context && targets->count == count &&
         memcmp(targets->devices, devices, count * sizeof *devices) == 0)
         return true;
     if (targets->context)
-        site->cl->clReleaseContext(targets->context);
-    cl_context context = site->cl->clCreateContext(NULL, count, devices, NULL, NULL, NULL);
-    return !targets_choose(targets, site->cl, context, NULL, 0, NULL);
+        context->cl->clReleaseContext(targets->context);
+    cl_context handle = context->cl->clCreateContext(NULL, count, devices, NULL, NULL, NULL);
+    return !targets_choose(targets, context->cl, handle, NULL, 0, NULL);
 }
 
-static cl_device_id find_like(const struct site *site, struct span wanted, bool by_name)
+static cl_device_id find_like(const struct build_context *context, struct span wanted, bool by_name)
 {
-    for (cl_uint i = 0; i < site->device_count; i++) {
-        const struct device *device = device_describe(site->cl, site->devices[i]);
+    for (cl_uint i = 0; i < context->device_count; i++) {
+        const struct device *device = device_describe(context->cl, context->devices[i]);
         if (device && (by_name ? span_is(fields_find(wanted, PAIR_NAME), device->name)
                                : digest_equal(fields_digest(wanted, PAIR_VALUE), device->properties)))
-            return site->devices[i];
+            return context->devices[i];
     }
     return NULL;
 }
 
-bool site_choose_like(struct site *site, struct span manifest, bool by_name)
+bool build_context_choose_like(struct build_context *context, struct span manifest, bool by_name)
 {
     cl_device_id chosen[TARGETS_MAX];
     cl_uint count = 0;
     FIELDS_EACH (field, manifest) {
         if (field.tag != MANIFEST_DEVICE)
             continue;
-        cl_device_id device = find_like(site, field.value, by_name);
+        cl_device_id device = find_like(context, field.value, by_name);
         if (!device || count == TARGETS_MAX)
             return false;
         chosen[count++] = device;
     }
-    return count && site_choose(site, count, chosen);
+    return count && build_context_choose(context, count, chosen);
 }
 
-void site_set_variables(struct span manifest)
+void build_context_set_variables(struct span manifest)
 {
     static struct buffer names;
     buffer_add_span(&names, span_of_text(settings.key_env));
@@ -114,7 +114,7 @@ void site_set_variables(struct span manifest)
     variables_note();
 }
 
-void site_enter(struct span directory)
+void build_context_enter(struct span directory)
 {
     char *path = span_copy(directory);
     if ((!path || chdir(path) != 0) && chdir("/") != 0)

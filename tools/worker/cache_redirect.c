@@ -17,7 +17,7 @@
 /* The application's folder, for the driver with late binaries; NULL if it has none. */
 static char *original;
 
-bool detour_begin(void)
+bool cache_redirect_begin(void)
 {
     char top[PATH_MAX];
     for (unsigned i = 0; quirks_row(i); i++) {
@@ -29,11 +29,11 @@ bool detour_begin(void)
         /* CLSHIM_KEY_ENV may have put the variable in the key. */
         if ((is_there && !row->late_binary) || variables_steer(row, variable))
             continue;
-        if (!workshop_path())
+        if (!scratch_folder())
             return false;
         if (is_there && !original)
             original = paths_absolute(top, NULL);
-        setenv(variable, workshop_path(), 1);
+        setenv(variable, scratch_folder(), 1);
     }
     return true;
 }
@@ -58,17 +58,17 @@ static void add_objects(struct span manifest, const struct targets *targets, int
     }
 }
 
-void detour_add_objects(struct span manifest, const struct targets *targets)
+void cache_redirect_add_objects(struct span manifest, const struct targets *targets)
 {
     add_objects(manifest, targets, 0);
 }
 
-void detour_add_marks(void)
+void cache_redirect_add_marks(void)
 {
     if (!original)
         return;
     g_autofree char *marks = g_build_filename(original, SALT_MARKS, NULL);
-    g_autofree char *link = g_build_filename(workshop_path(), SALT_MARKS, NULL);
+    g_autofree char *link = g_build_filename(scratch_folder(), SALT_MARKS, NULL);
     if (access(marks, F_OK) == 0 && symlink(marks, link) != 0)
         g_clear_pointer(&original, g_free);
 }
@@ -76,11 +76,11 @@ void detour_add_marks(void)
 static void copy_program(const char *path, const char *name, void *quirks)
 {
     struct buffer names = {0};
-    own_cache_list(quirks, original, span_of_text(path + strlen(workshop_path()) + 1), 0, &names);
+    own_cache_list(quirks, original, span_of_text(path + strlen(scratch_folder()) + 1), 0, &names);
     for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {
         struct buffer content = {0};
         if (own_cache_read(quirks, original, names.data + at, &content))
-            own_cache_add(quirks, workshop_path(), span_of_text(names.data + at), buffer_span(&content));
+            own_cache_add(quirks, scratch_folder(), span_of_text(names.data + at), buffer_span(&content));
         buffer_free(&content);
     }
     buffer_free(&names);
@@ -91,8 +91,8 @@ static void copy_programs(const char *path, const char *name, void *quirks)
     files_each(path, copy_program, quirks);
 }
 
-void detour_add_launched(const struct quirks *quirks)
+void cache_redirect_add_launched(const struct quirks *quirks)
 {
     if (original)
-        files_each(workshop_path(), copy_programs, (void *)quirks);
+        files_each(scratch_folder(), copy_programs, (void *)quirks);
 }

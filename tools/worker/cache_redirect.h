@@ -6,11 +6,11 @@
 
 /* Before a driver is opened: gives the scratch folder to drivers with late binaries, and to any other whose
  * own is gone. False if there is none. */
-bool detour_begin(void);
+bool cache_redirect_begin(void);
 /* Before a link's recipe is built: unpacks the objects that the application linked. The driver finds a link's
  * launched kernels by its objects' bytes, and those differ from one compile to the next. */
-void detour_add_objects(struct span manifest, const struct targets *targets);
+void cache_redirect_add_objects(struct span manifest, const struct targets *targets);
 /* Before a recipe is built: brings in the marks of recipe/salt.h, so that no suspect file is copied later. */
-void detour_add_marks(void);
+void cache_redirect_add_marks(void);
 /* After a recipe is built: copies in what the application's driver compiled for it, carried or not. */
-void detour_add_launched(const struct quirks *quirks);
+void cache_redirect_add_launched(const struct quirks *quirks);

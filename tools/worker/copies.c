@@ -32,10 +32,10 @@ static bool write_header(const char *root, const char *directory, struct span he
 bool copies_lay_out(struct span job, struct recipe *recipe, struct buffer *options)
 {
     g_autofree char *directory = span_copy(fields_find(job, JOB_DIRECTORY));
-    if (!directory || *directory != '/' || !fields_find(job, JOB_HEADER).data || !workshop_path())
+    if (!directory || *directory != '/' || !fields_find(job, JOB_HEADER).data || !scratch_folder())
         return false;
     /* It stands for "/". */
-    g_autofree char *root = g_build_filename(workshop_path(), "headers", NULL);
+    g_autofree char *root = g_build_filename(scratch_folder(), "headers", NULL);
     g_autofree char *here = copy_path(root, directory, ".", 1);
     if (g_mkdir_with_parents(here, 0700) != 0)
         return false;

@@ -18,17 +18,18 @@
 
 #define MOST_UNLAUNCHED_WHEN_SMALL 8
 
-static enum reason prepare_driver(struct span job, struct site *site)
+static enum reason prepare_driver(struct span job, struct build_context *context)
 {
     g_autofree char *driver = span_copy(fields_find(job, JOB_DRIVER));
-    if (!site->cl && !detour_begin() && fields_number(job, JOB_KIND) == JOB_BINARY)
+    if (!context->cl && !cache_redirect_begin() && fields_number(job, JOB_KIND) == JOB_BINARY)
         return REASON_UNWRITABLE;
-    return site->cl || (driver && site_open_driver(site, driver)) ? REASON_NONE : REASON_NO_WORKER;
+    return context->cl || (driver && build_context_open_driver(context, driver)) ? REASON_NONE
+                                                                                 : REASON_NO_WORKER;
 }
 
-static bool choose_devices(struct span job, struct site *site)
+static bool choose_devices(struct span job, struct build_context *context)
 {
-    return site_choose_like(site, fields_find(job, RECORD_MANIFEST), false);
+    return build_context_choose_like(context, fields_find(job, RECORD_MANIFEST), false);
 }
 
 /* Absent if there is none. */
@@ -69,7 +70,7 @@ static bool add_binary(struct buffer *entry, const struct recipe *recipe, const 
     cl_program program = reproduce_recipe(recipe, targets, &status);
     if (!program)
         return false;
-    detour_add_launched(targets->quirks);
+    cache_redirect_add_launched(targets->quirks);
     bool taken = binaries_take(entry, program, targets);
     targets->next->clReleaseProgram(program);
     return taken;
@@ -99,47 +100,49 @@ static enum reason build_here(struct digest key, struct span job, const struct r
 }
 
 /* A build that was disturbed may have left wrong code, so each starts anew. */
-static void prepare_workshop(struct span job, struct span body, const struct targets *targets)
+static void prepare_scratch(struct span job, struct span body, const struct targets *targets)
 {
-    workshop_empty();
+    scratch_empty();
     carried_restore(body, targets->quirks);
-    detour_add_objects(fields_find(job, RECORD_MANIFEST), targets);
-    detour_add_marks();
+    cache_redirect_add_objects(fields_find(job, RECORD_MANIFEST), targets);
+    cache_redirect_add_marks();
 }
 
 /* The real headers come first: under other -I folders the driver does not find the launched kernels. */
-static enum reason take_binary(struct digest key, struct span job, struct span body, struct site *site)
+static enum reason take_binary(struct digest key, struct span job, struct span body,
+                               struct build_context *context)
 {
     struct recipe recipe;
     struct buffer options = {0};
     if (!recipe_read(fields_find(job, RECORD_RECIPE), &recipe))
         return REASON_BAD_RECIPE;
-    enum reason failure = prepare_driver(job, site);
-    if (failure || !choose_devices(job, site))
+    enum reason failure = prepare_driver(job, context);
+    if (failure || !choose_devices(job, context))
         return failure ? failure : REASON_NO_WORKER;
-    prepare_workshop(job, body, &site->targets);
-    site_enter(fields_find(job, JOB_DIRECTORY));
-    failure = build_here(key, job, &recipe, &site->targets);
+    prepare_scratch(job, body, &context->targets);
+    build_context_enter(fields_find(job, JOB_DIRECTORY));
+    failure = build_here(key, job, &recipe, &context->targets);
     if (failure != REASON_INPUTS_GONE)
         return failure;
-    prepare_workshop(job, body, &site->targets);
+    prepare_scratch(job, body, &context->targets);
     if (copies_lay_out(job, &recipe, &options))
-        failure = build_here(key, job, &recipe, &site->targets);
+        failure = build_here(key, job, &recipe, &context->targets);
     buffer_free(&options);
     return failure;
 }
 
 /* What this machine cannot do leaves no mark, since the entry travels to others. */
-static enum reason add_native(struct digest key, struct span job, struct buffer *entry, struct site *site)
+static enum reason add_native(struct digest key, struct span job, struct buffer *entry,
+                              struct build_context *context)
 {
-    enum reason failure = prepare_driver(job, site);
-    if (!failure && native_devices_are_shared() && choose_devices(job, site) &&
-        native_add(entry, &site->targets))
-        jobs_store(entry, key, site->targets.quirks);
+    enum reason failure = prepare_driver(job, context);
+    if (!failure && native_devices_are_shared() && choose_devices(job, context) &&
+        native_add(entry, &context->targets))
+        jobs_store(entry, key, context->targets.quirks);
     return failure;
 }
 
-enum reason jobs_run(struct digest key, struct span job, struct site *site)
+enum reason jobs_run(struct digest key, struct span job, struct build_context *context)
 {
     struct buffer entry = {0};
     struct span body = read_body(key, &entry);
@@ -148,10 +151,10 @@ enum reason jobs_run(struct digest key, struct span job, struct site *site)
     /* With CLSHIM_CACHE=refresh, or after a refusal, a shared folder's entry does not count. */
     bool lacks_binary = carried_is_all(body) || !store_has(key);
     if (kind == JOB_BINARY && lacks_binary)
-        failure = take_binary(key, job, body, site);
+        failure = take_binary(key, job, body, context);
     else if (kind == JOB_NATIVE && fields_find(body, RECORD_BINARY).data &&
              !fields_number(body, RECORD_TRIED))
-        failure = add_native(key, job, &entry, site);
+        failure = add_native(key, job, &entry, context);
     else
         upload_entry(key);
     buffer_free(&entry);

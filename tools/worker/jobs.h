@@ -5,7 +5,7 @@
 #include "tools/worker/build_context.h"
 
 /* Does the job, and uploads the entry. Returns why the entry did not get its binary, if it was to get one. */
-enum reason jobs_run(struct digest key, struct span job, struct site *site);
+enum reason jobs_run(struct digest key, struct span job, struct build_context *context);
 /* Whether an entry can be hit already, and a binary would take compiling many kernels that nobody launched.
  */
 bool jobs_is_large(struct digest key);

@@ -40,7 +40,7 @@ static struct {
     /* Connections to close when the work is done. */
     int waiting[MAX_WAITING];
     size_t waiting_count;
-    enum worker_haste haste; /* the greatest of theirs */
+    enum wait_scope scope; /* the greatest of theirs */
 } worker;
 
 /* fork, for a child that keeps none of the worker's connections but `keep`, and has ordinary signals. */
@@ -106,9 +106,9 @@ static bool obey(const struct worker_message *message, int client)
         start_helper(message, client);
         return false;
     case WORKER_FLUSH:
-        worker.exited |= message->number != WORKER_HASTE_ALL;
-        worker.haste = MAX(worker.haste, (enum worker_haste)message->number);
-        schedule_set_haste(worker.haste);
+        worker.exited |= message->number != WAIT_ALL;
+        worker.scope = MAX(worker.scope, (enum wait_scope)message->number);
+        schedule_set_scope(worker.scope);
         return worker.waiting_count < MAX_WAITING;
     }
     return false;
@@ -194,21 +194,21 @@ static void leave_the_applications_place(void)
 /* Those who wait for everything are told by our exit, if that is next. */
 static void release_waiting(void)
 {
-    if (!worker.haste || (worker.exited && worker.haste == WORKER_HASTE_ALL))
+    if (!worker.scope || (worker.exited && worker.scope == WAIT_ALL))
         return;
     while (worker.waiting_count)
         close(worker.waiting[--worker.waiting_count]);
-    worker.haste = WORKER_HASTE_NONE;
-    schedule_set_haste(worker.haste);
+    worker.scope = WAIT_NONE;
+    schedule_set_scope(worker.scope);
 }
 
-int listener_run(int listener, pid_t application, uint64_t realm)
+int listener_run(int listener, pid_t application, uint64_t environment_id)
 {
     worker.listener = listener;
     worker.signals = take_over_signals();
     worker.application = (int)syscall(SYS_pidfd_open, application, 0);
     service_start();
-    schedule_start(realm);
+    schedule_start(environment_id);
     leave_the_applications_place();
     for (;;) {
         accept_clients();

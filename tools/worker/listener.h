@@ -5,4 +5,4 @@
 #include <sys/types.h>
 
 /* Serves until `application` has exited and all work is done. */
-int listener_run(int listener, pid_t application, uint64_t realm);
+int listener_run(int listener, pid_t application, uint64_t environment_id);

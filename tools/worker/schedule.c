@@ -23,9 +23,9 @@ static pid_t child;
 static int place = -1;
 static bool has_place;
 
-void schedule_start(uint64_t realm)
+void schedule_start(uint64_t environment_id)
 {
-    batch.realm = realm;
+    batch.environment_id = environment_id;
 }
 
 void schedule_note_news(void)
@@ -50,10 +50,10 @@ static void leave_place(void)
     has_place = false;
 }
 
-void schedule_set_haste(enum worker_haste haste)
+void schedule_set_scope(enum wait_scope scope)
 {
-    has_news |= haste || (batch.haste && batch.haste != WORKER_HASTE_ALL);
-    if (haste == batch.haste)
+    has_news |= scope || (batch.scope && batch.scope != WAIT_ALL);
+    if (scope == batch.scope)
         return;
     /* It has a priority that cannot be raised, or work that nobody waits for. Its jobs stay in the queue. */
     if (child > 0) {
@@ -63,7 +63,7 @@ void schedule_set_haste(enum worker_haste haste)
     }
     leave_place();
     batch_reset(&batch);
-    batch.haste = haste;
+    batch.scope = scope;
 }
 
 static void step_back(void)
@@ -79,30 +79,31 @@ static void step_back(void)
         close(fd);
 }
 
-/* Few workers of a realm outlive their applications. One that finds no place can go, since each that has one
- * gives it up before it looks at the queue again. */
+/* Few workers of an environment outlive their applications. One that finds no place can go, since each that
+ * has one gives it up before it looks at the queue again. */
 static bool may_stay(void)
 {
-    has_place = has_place || (batch.application && !batch.haste && slot_take(batch.realm, false, &place));
-    return has_place || !batch.application || batch.haste;
+    has_place =
+        has_place || (batch.application && !batch.scope && slot_take(batch.environment_id, false, &place));
+    return has_place || !batch.application || batch.scope;
 }
 
 bool schedule_run(pid_t (*fork_child)(int keep))
 {
     uint64_t now = clock_now();
     bool is_due =
-        batch.haste || batch.application || now - last_news >= QUIET || now - first_news >= LONGEST_DELAY;
+        batch.scope || batch.application || now - last_news >= QUIET || now - first_news >= LONGEST_DELAY;
     if (child > 0 || !has_news || !is_due)
         return true;
     has_news = (batch.count || batch_gather(&batch)) && may_stay();
     int slot = -1;
     if (!has_news)
         batch_reset(&batch);
-    if (!has_news || !slot_take(SLOT_TO_COMPILE, batch.haste, &slot))
+    if (!has_news || !slot_take(SLOT_TO_COMPILE, batch.scope, &slot))
         return !has_news;
     child = fork_child(-1);
     if (child == 0) {
-        if (!batch.haste)
+        if (!batch.scope)
             step_back();
         batch_run(&batch);
         _exit(EXIT_SUCCESS);

@@ -5,13 +5,13 @@
 
 #include <sys/types.h>
 
-void schedule_start(uint64_t realm);
+void schedule_start(uint64_t environment_id);
 /* The application has left a job. */
 void schedule_note_news(void);
 /* The application has ended, or is exiting. */
 void schedule_note_exit(pid_t application);
-/* Someone waits from now on, or with WORKER_HASTE_NONE nobody does any more. */
-void schedule_set_haste(enum worker_haste haste);
+/* Someone waits from now on, or with WAIT_NONE nobody does any more. */
+void schedule_set_scope(enum wait_scope scope);
 /* Starts a child, with `fork_child(-1)`, for the jobs that are due. False if they have to wait for a slot. */
 bool schedule_run(pid_t (*fork_child)(int keep));
 /* Tells it that a child has ended; false if that was not its own. */

@@ -31,7 +31,7 @@ static char *make_in(const char *place)
                : NULL;
 }
 
-const char *workshop_path(void)
+const char *scratch_folder(void)
 {
     char inside[PATH_MAX];
     if (!scratch && folder_path(inside, "tmp"))
@@ -51,7 +51,7 @@ static void empty(const char *folder)
     nftw(folder, remove_item, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-void workshop_empty(void)
+void scratch_empty(void)
 {
     if (scratch)
         empty(scratch);
@@ -78,7 +78,7 @@ static void sweep_one(const char *path, const char *name, void *unused)
         rmdir(path);
 }
 
-void workshop_sweep(void)
+void scratch_sweep(void)
 {
     char inside[PATH_MAX];
     if (folder_path(inside, "tmp"))

@@ -5,8 +5,8 @@
 
 /* Makes it at the first call; NULL if that fails. The path leads through a descriptor. So it needs no quotes
  * in build options, and a driver cannot bring back the folders above it once they are deleted. */
-const char *workshop_path(void);
+const char *scratch_folder(void);
 /* Removes all that it holds. */
-void workshop_empty(void);
+void scratch_empty(void);
 /* Removes the folders of this user's children that have ended. */
-void workshop_sweep(void);
+void scratch_sweep(void);

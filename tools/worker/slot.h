@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Any other `kind` is a realm, and its slots are for workers whose application has ended. */
+/* Any other `kind` is an environment, and its slots are for workers whose application has ended. */
 #define SLOT_TO_COMPILE 0
 
 /* False if all are taken. Otherwise the slot is held until every copy of `*fd` is closed; that is -1 where

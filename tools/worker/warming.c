@@ -93,11 +93,11 @@ static void warm_for(const struct recipe *recipe, const struct targets *targets,
     key_free(&key);
 }
 
-static bool is_first_of_its_kind(const struct site *site, cl_uint index)
+static bool is_first_of_its_kind(const struct build_context *context, cl_uint index)
 {
-    const struct device *device = device_describe(site->cl, site->devices[index]);
+    const struct device *device = device_describe(context->cl, context->devices[index]);
     for (cl_uint i = 0; device && i < index; i++) {
-        const struct device *earlier = device_describe(site->cl, site->devices[i]);
+        const struct device *earlier = device_describe(context->cl, context->devices[i]);
         if (earlier && digest_equal(earlier->properties, device->properties))
             return false;
     }
@@ -108,21 +108,22 @@ void warming_run(struct span entry, const char *only, struct warming *result)
 {
     struct span body = entry_body(entry), manifest = fields_find(body, RECORD_MANIFEST);
     struct recipe recipe;
-    site_set_variables(manifest);
-    struct site site = {.cl = opencl_loader()};
+    build_context_set_variables(manifest);
+    struct build_context context = {.cl = opencl_loader()};
     if (!recipe_read(fields_find(body, RECORD_RECIPE), &recipe))
         return;
-    site.device_count = site.cl ? opencl_devices(site.cl, site.devices) : 0;
+    context.device_count = context.cl ? opencl_devices(context.cl, context.devices) : 0;
     char *application = span_copy(fields_find(body, RECORD_APPLICATION));
-    site_enter(fields_find(body, RECORD_DIRECTORY));
-    for (cl_uint i = 0; i < site.device_count; i++) {
-        if (is_first_of_its_kind(&site, i) &&
-            (!only || strcasestr(device_describe(site.cl, site.devices[i])->name, only)) &&
-            site_choose(&site, 1, &site.devices[i]))
-            warm_for(&recipe, &site.targets, application, result);
+    build_context_enter(fields_find(body, RECORD_DIRECTORY));
+    for (cl_uint i = 0; i < context.device_count; i++) {
+        if (is_first_of_its_kind(&context, i) &&
+            (!only || strcasestr(device_describe(context.cl, context.devices[i])->name, only)) &&
+            build_context_choose(&context, 1, &context.devices[i]))
+            warm_for(&recipe, &context.targets, application, result);
     }
-    if (!only && fields_count(manifest, MANIFEST_DEVICE) > 1 && site_choose_like(&site, manifest, true))
-        warm_for(&recipe, &site.targets, application, result);
+    if (!only && fields_count(manifest, MANIFEST_DEVICE) > 1 &&
+        build_context_choose_like(&context, manifest, true))
+        warm_for(&recipe, &context.targets, application, result);
     free(application);
     if (!*result->why)
         snprintf(result->why, sizeof result->why, "no OpenCL device%s", only ? " of that name" : "");
