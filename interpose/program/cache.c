@@ -64,6 +64,8 @@ static struct memory_entry *search_folders(struct request *request)
 {
     struct buffer entry = {0};
     request->reason = store_search(request->key.digest, &entry);
+    if (!request->reason)
+        remote_note_hit(request->key.digest);
     return request->reason ? NULL : remember(request, &entry);
 }
 

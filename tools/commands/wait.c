@@ -6,6 +6,7 @@
 #include "tools/common/cli.h"
 #include "tools/common/quantity.h"
 #include "tools/remote/service.h"
+#include "tools/remote/upload.h"
 #include "tools/worker/batch.h"
 #include "tools/worker/scratch.h"
 #include "tools/worker/slot.h"
@@ -120,6 +121,8 @@ static bool finish_queue(uint64_t deadline)
     scratch_sweep();
     while (in_time && batch_gather(&batch))
         in_time = run_in_child(&batch, deadline);
+    size_t unsent = upload_flush(deadline);
+    batch.uploads_left = MAX(batch.uploads_left, unsent);
     if (batch.left_over)
         fprintf(stderr,
                 "clshim: %zu left in the queue, for want of a driver, variable or header that the "
