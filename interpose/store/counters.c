@@ -22,13 +22,14 @@
 _Static_assert((int)COUNTER_COMPILED == (int)OUTCOME_COUNT, "each outcome has its counter");
 
 static _Atomic uint64_t unwritten[COUNTER_COUNT];
+static _Atomic uint64_t counted[COUNTER_COUNT];
 static struct counters_run *run;
 
 const char *counters_name(enum counter counter)
 {
-    static const char names[COUNTER_BYPASSES_FOR][20] = {"hits",     "misses",           "bypasses",
-                                                         "errors",   "compiled",         "remote_hits",
-                                                         "saved_ns", "kernels_recycled", "buffers_recycled"};
+    static const char names[COUNTER_BYPASSES_FOR][20] = {
+        "hits",     "misses",           "bypasses",         "errors",      "compiled",    "remote_hits",
+        "saved_ns", "kernels_recycled", "buffers_recycled", "built_ahead", "ahead_unused"};
     return names[counter];
 }
 
@@ -101,6 +102,7 @@ void counters_add(enum counter counter, uint64_t amount)
     if (!amount)
         return;
     unwritten[counter] += amount;
+    counted[counter] += amount;
     if (run)
         run->values[counter] += amount;
 }
@@ -115,7 +117,12 @@ void counters_add_build(enum outcome outcome, enum reason reason)
 void counters_forget(void)
 {
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-        unwritten[counter] = 0;
+        unwritten[counter] = counted[counter] = 0;
+}
+
+uint64_t counters_of_process(enum counter counter)
+{
+    return counted[counter];
 }
 
 static bool add_to_a_free_file(const struct counters *amounts)

@@ -17,6 +17,10 @@ enum counter {
     COUNTER_SAVED_NS,
     COUNTER_KERNELS_RECYCLED,
     COUNTER_BUFFERS_RECYCLED,
+    /* Those of the misses, and of the times compiled, that a helper process compiled ahead. */
+    COUNTER_BUILT_AHEAD,
+    /* Builds that a helper made ahead, and that their application did not ask for. */
+    COUNTER_AHEAD_UNUSED,
     /* Add an enum reason to this one, for the bypasses with that reason. */
     COUNTER_BYPASSES_FOR,
     COUNTER_COUNT = COUNTER_BYPASSES_FOR + REASON_COUNT,
@@ -38,6 +42,8 @@ void counters_add_build(enum outcome outcome, enum reason reason);
 void counters_flush(void);
 /* For a forked child, whose parent writes what was counted so far. */
 void counters_forget(void);
+/* What this process has counted since it began or was forked. */
+uint64_t counters_of_process(enum counter counter);
 
 /* The totals of all processes; with `zero` they start again. False if that failed. Free `unknown`. */
 bool counters_read(struct counters *totals, bool zero);

@@ -72,6 +72,8 @@ static pid_t start_helper(const struct worker_message *message, int client)
         return child;
     if (message->request == WORKER_FETCH)
         fetch_serve(client, message->key, message->number);
+    else if (message->request == WORKER_UPLOAD && message->number == UPLOAD_RETRY)
+        upload_retry();
     else if (message->request == WORKER_UPLOAD)
         upload_entry(message->key);
     else if (message->request == WORKER_ABANDON)
@@ -218,6 +220,8 @@ int listener_run(int listener, pid_t application, uint64_t environment_id)
             service_finish();
             schedule_note_exit(application);
         }
+        if (!worker.helpers && upload_retry_is_due())
+            start_helper(&(struct worker_message){.request = WORKER_UPLOAD, .number = UPLOAD_RETRY}, -1);
         bool has_slot = schedule_run(fork_child);
         if (schedule_is_idle() && !worker.helpers) {
             release_waiting();
