@@ -37,14 +37,17 @@ uintptr_t extension_run_command_buffer(const struct binding *binding, uintptr_t 
 {
     enum {
         BUFFER = 2,
-        EVENT = 5
+        WAIT_COUNT,
+        WAITS,
+        EVENT
     };
     cl_command_queue queue = first_queue(words);
     if (!queue)
         queue = handle_map_find(&default_queues, (void *)words[BUFFER]);
     struct command command;
     words[EVENT] =
-        (uintptr_t)command_begin_launch(&command, binding->next, queue, NULL, (cl_event *)words[EVENT]);
+        (uintptr_t)command_start_launch(&command, binding->next, queue, NULL, (cl_uint)words[WAIT_COUNT],
+                                        (const cl_event *)words[WAITS], (cl_event *)words[EVENT]);
     cl_int status = (cl_int)binding_forward(binding, words);
     return (uintptr_t)command_end_launch(&command, "(command buffer)", (struct launch_shape){0}, status);
 }
@@ -54,7 +57,8 @@ static uintptr_t transfer(const struct binding *binding, uintptr_t words[BINDING
 {
     uintptr_t *size = &words[binding->extension->position], *event = size + size_to_event;
     struct command command;
-    *event = (uintptr_t)command_begin_transfer(&command, binding->next, (cl_command_queue)words[0],
+    *event = (uintptr_t)command_start_transfer(&command, binding->next, (cl_command_queue)words[0], blocking,
+                                               (cl_uint)event[-2], (const cl_event *)event[-1],
                                                (cl_event *)*event);
     cl_int status = (cl_int)binding_forward(binding, words);
     return (uintptr_t)command_end_transfer(&command, kind, (struct extent){.bytes = *size}, blocking, status);

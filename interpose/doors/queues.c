@@ -88,7 +88,7 @@ cl_int handle_clEnqueueNativeKernel(const cl_icd_dispatch *next, cl_command_queu
                                     EVENT_PARAMETERS)
 {
     struct command command;
-    event = command_begin_launch(&command, next, queue, NULL, event);
+    event = command_start_launch(&command, next, queue, NULL, EVENT_ARGUMENTS);
     cl_int status = next->clEnqueueNativeKernel(queue, function, arguments, size, memory_count, memories,
                                                 places, EVENT_ARGUMENTS);
     return command_end_launch(&command, "(native)", (struct launch_shape){0}, status);

@@ -85,10 +85,11 @@ static cl_kernel hand_over(struct kernel *kernel, cl_int *status)
     return kernel->handle;
 }
 
-static void trace_creation(const char *name, bool recycled, uint64_t took)
+static void trace_creation(cl_program program, const char *name, bool recycled, uint64_t took)
 {
     KEEP_ERRNO;
-    trace.kernel_create(&(struct trace_kernel_create){name, recycled, took});
+    trace.kernel_create(&(struct trace_kernel_create){
+        .kernel = name, .recycled = recycled, .host_ns = took, .program = trace_program(program)});
 }
 
 LANE_INLINE struct kernel *take_parked(cl_program program, const char *name)
@@ -106,7 +107,7 @@ __attribute__((noinline)) static cl_kernel create_traced(const cl_icd_dispatch *
     struct kernel *parked = take_parked(program, name);
     cl_kernel handle = parked ? hand_over(parked, status) : create_new(next, program, name, status);
     if (handle)
-        trace_creation(name, parked != NULL, clock_now() - started);
+        trace_creation(program, name, parked != NULL, clock_now() - started);
     return handle;
 }
 
@@ -172,7 +173,7 @@ cl_int kernel_create_all(const cl_icd_dispatch *next, cl_program source, cl_uint
     uint64_t each = created ? (clock_now() - started) / created : 0;
     for (cl_uint i = 0; i < created && trace_wants(TRACE_EVENT_KERNEL_CREATE); i++) {
         const struct kernel *kernel = kernel_find(handles[i]);
-        trace_creation(kernel ? kernel_name(kernel) : "", false, each);
+        trace_creation(source, kernel ? kernel_name(kernel) : "", false, each);
     }
     return status;
 }
@@ -195,7 +196,7 @@ cl_kernel kernel_clone(const cl_icd_dispatch *next, cl_kernel handle, cl_int *st
     clone->never_parks = true;
     memcpy(clone->arguments, kernel->arguments, clone->argument_count * sizeof *clone->arguments);
     if (trace_wants(TRACE_EVENT_KERNEL_CREATE))
-        trace_creation(kernel_name(clone), false, clock_now() - started);
+        trace_creation(clone->program_handle, kernel_name(clone), false, clock_now() - started);
     return copy;
 }
 

@@ -12,6 +12,7 @@ struct allocation {
     const void *parent;
     atomic_uint references; /* the application's, and one for each view */
     atomic_bool is_awaited;
+    atomic_bool is_shared;
 };
 
 static struct handle_map allocations;
@@ -52,7 +53,7 @@ static bool remember(const void *handle, const char *kind, uint64_t bytes, const
     struct allocation *allocation = handle && trace_mode() != TRACE_OFF ? malloc(sizeof *allocation) : NULL;
     if (!allocation)
         return false;
-    *allocation = (struct allocation){kind, bytes, parent, 1, false};
+    *allocation = (struct allocation){.kind = kind, .bytes = bytes, .parent = parent, .references = 1};
     /* The driver freed an earlier one in a way that we did not see, as with its context. */
     struct allocation *earlier = find(handle);
     if (earlier) {
@@ -95,6 +96,13 @@ void allocation_retain(const void *handle)
     struct allocation *allocation = find(handle);
     if (allocation)
         allocation->references++;
+}
+
+void allocation_share(const void *handle)
+{
+    struct allocation *allocation = find(handle);
+    if (allocation)
+        allocation->is_shared = true;
 }
 
 void allocation_await(const void *handle)

@@ -20,6 +20,8 @@ void *allocation_add(void *handle, const char *kind, uint64_t bytes, uint64_t st
 /* For a sub-buffer, or an image of a buffer: it has no memory of its own, and keeps its parent's alive. */
 void *allocation_add_view(void *handle, const void *parent, uint64_t started);
 void allocation_retain(const void *handle);
+/* For a buffer that another party can hold or see from now on, as through a mapping. */
+void allocation_share(const void *handle);
 void allocation_await(const void *handle);
 
 /* Before the driver's call: afterwards another thread may be given the same address. */
