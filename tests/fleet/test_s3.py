@@ -100,6 +100,17 @@ def test_a_node_that_may_only_read_still_fetches(fleet, bucket):
     assert fleet.doctor(bucket.url(), **credentials("reader"), CLSHIM_REMOTE_READONLY=1)[0] == 0
 
 
+def test_an_entry_reaches_a_bucket_that_is_made_later_and_has_object_lock(fleet, s3, bucket):
+    node = fleet.node("s3://locked/prefix")
+    assert "check its name in CLSHIM_REMOTE (NoSuchBucket: " in fleet.run(node, 1).log
+    assert s3.request("PUT", "/locked", headers={"x-amz-bucket-object-lock-enabled": "true"})[0] == 200
+    rule = (b"<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled><Rule><DefaultRetention>"
+            b"<Mode>GOVERNANCE</Mode><Days>1</Days></DefaultRetention></Rule></ObjectLockConfiguration>")
+    assert s3.request("PUT", "/locked", rule, query="object-lock=")[0] == 200
+    assert node.clshim("wait").stderr == ""
+    assert fleet.fresh("s3://locked/prefix", 1).compiles == 0
+
+
 def test_https(fleet, s3):
     secure = fleet.use(Prefix(s3, "secure", tls=True))
     assert fleet.refuses(secure.url(), "certificate cannot be trusted", AWS_CA_BUNDLE=None)
