@@ -42,7 +42,7 @@
         .built_ins = {"clbltfn??.rtl", "clbltfn?9.rtl", "clbltfnz?.rtl"}, .binary_keeps_constants = true,    \
         .link_keeps_language = true, .keeps_device_list = true, .forgets_pointers = true,                    \
         .stays_failed = true, .frees_arguments = true, .checks_arguments = true, .names_directory = true,    \
-        .recycles_buffers_from = 1 << 20,                                                                    \
+        .recycles_buffers_from = 256 << 10, .fills_best_by = 256 << 10,                                      \
     }
 
 #define MESA_CLANG                                                                                           \
@@ -183,7 +183,6 @@ static const struct quirks table[] = {
         .folders = SYSTEM_HEADERS,
         .clang_folders = "./lib/clang LLVM_PATH/lib/clang @/../llvm/lib/clang @/llvm/lib/clang",
         .companions = "libamd_comgr.so.2|libamd_comgr.so.3|libamd_comgr.so.1",
-        .shares_arguments = true,
     },
     /* It may be any of the others under a new name, so all of their variables count for it too. So does
      * every other variable, but for those that only describe a session or a job, or find and log things. */

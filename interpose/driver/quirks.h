@@ -121,12 +121,14 @@ struct quirks {
     bool forgets_pointers;
     /* A kernel is known not to keep its buffer arguments alive. */
     bool frees_arguments;
-    /* Setting an argument changes something that all kernels of that name share, so we never set one. */
-    bool shares_arguments;
-    /* It is known to refuse the launch of a kernel whose arguments are not set. */
+    /* It is known to refuse the launch of a kernel whose arguments are not set, and to take a null buffer.
+     * Elsewhere no kernel is recycled once an argument was set. */
     bool checks_arguments;
     /* Buffers are recycled from this size on, where that was measured to pay; 0 for never. */
     size_t recycles_buffers_from;
+    /* It fills a buffer by way of a copy of that size, so we clear one in pieces of this size; 0 for whole.
+     */
+    size_t fills_best_by;
     /* Before this version of the driver, a query of an event waits for that event's callbacks to return. */
     unsigned callbacks_lock_before;
 };
