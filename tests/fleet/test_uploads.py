@@ -3,6 +3,7 @@ import http.client
 import math
 import os
 import signal
+import threading
 import time
 from collections import Counter
 
@@ -195,6 +196,28 @@ def test_stalled_uploads_hold_up_no_build(fleet):
         node.shimmed(STEPS, *range(100), wait=False)
     node.wait(CLSHIM_REMOTE=None)
     assert node.log.read_text().count("remote: no entry for") == len(outbox(node)) == 100
+
+
+def test_an_entry_that_changes_during_its_upload_goes_up_again(fleet):
+    uploads, changed = [], threading.Event()
+
+    def holds_the_upload(connection, closing):
+        with connection.makefile("rb") as stream:
+            is_put = stream.readline().startswith(b"PUT")
+            body = stream.read(int(http.client.parse_headers(stream).get("content-length", 0)))
+        if is_put:
+            uploads.append(body)
+            changed.wait(60)
+        connection.sendall(b"HTTP/1.1 %d X\r\nConnection: close\r\n\r\n" % (200 if is_put else 404))
+
+    with impostor("http", holds_the_upload) as server:
+        node = fleet.node(server.url)
+        node.shimmed(STEPS, 1, wait=False)
+        wait_until(lambda: uploads, "the upload is under way")
+        node.shimmed(STEPS, 1, wait=False, CLSHIM_REMOTE=None, CLSHIM_CACHE="refresh")
+        changed.set()
+        node.wait()
+    assert len(uploads) == 2 and outbox(node) == []
 
 
 def test_16_nodes_and_one_write_a_second_for_each_object(fleet):

@@ -87,6 +87,17 @@ static enum server_result deliver(struct errand *errand, struct span entry, bool
     }
 }
 
+/* An application may have added to the entry meanwhile. It writes before it marks, so look after unmarking.
+ */
+static void note_sent(struct digest key, struct span sent)
+{
+    struct buffer now = {0};
+    outbox_note_sent(key);
+    if (store_read(key, &now) == REASON_NONE && !span_equal(buffer_span(&now), sent))
+        outbox_add(key);
+    buffer_free(&now);
+}
+
 /* One attempt at an entry of the outbox. SERVER_DONE if it needs no other. */
 static enum server_result attempt(struct errand *errand, bool is_retry, uint64_t timeout)
 {
@@ -99,7 +110,7 @@ static enum server_result attempt(struct errand *errand, bool is_retry, uint64_t
     if (result == SERVER_DONE)
         result = deliver(errand, buffer_span(&entry), is_retry, timeout);
     if (result == SERVER_DONE)
-        outbox_note_sent(errand->key);
+        note_sent(errand->key, buffer_span(&entry));
     if (result == SERVER_DONE && !is_retry)
         outbox_note_retry(true);
     if (result == SERVER_UNUSABLE)
