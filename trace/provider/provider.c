@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "trace/provider/guard.h"
 #include "trace/provider/lttng.h"
 #include "trace/provider/sampling.h"
 #include "trace/provider/script.h"
@@ -21,8 +22,6 @@ static struct trace_caller (*ask_for_caller)(void);
 static THREAD_LOCAL int32_t cached_tid;
 static THREAD_LOCAL uint32_t named_second;
 static __thread sigset_t mask_before_fork;
-/* Taking a stack holds a lock of the dynamic linker's, which a forked child would never get. */
-static pthread_rwlock_t no_fork = PTHREAD_RWLOCK_INITIALIZER;
 
 static int32_t tid(void)
 {
@@ -60,10 +59,7 @@ __attribute__((noinline)) static uint64_t emit_stack(uint32_t origin, uint32_t w
 {
     KEEP_ERRNO;
     uint64_t started = clock_now();
-    if (pthread_rwlock_tryrdlock(&no_fork) != 0)
-        return 0;
-    char *frames = stack_describe(ask_for_caller().address);
-    pthread_rwlock_unlock(&no_fork);
+    char *frames = stack_describe(ask_for_caller().address, started);
     char *script = script_describe();
     struct trace_stack event = {weight, frames ? frames : "", script ? script : "", clock_now() - started};
     sampling_note(origin, &event);
@@ -203,14 +199,14 @@ static uint64_t emit_launch(const struct trace_launch *event)
 
 static void before_fork(void)
 {
-    pthread_rwlock_wrlock(&no_fork);
+    guard_take();
     lttng_ust_before_fork(&mask_before_fork);
 }
 
 static void after_fork_in_parent(void)
 {
     lttng_ust_after_fork_parent(&mask_before_fork);
-    pthread_rwlock_unlock(&no_fork);
+    guard_drop();
 }
 
 /* lttng_ust_after_fork_child would register the child with the daemon, which takes milliseconds, or seconds
@@ -221,7 +217,7 @@ static void after_fork_in_child(void)
     lttng_ust_after_fork_parent(&mask_before_fork);
     lttng_ust_urcu_before_fork();
     lttng_ust_urcu_after_fork_child();
-    pthread_rwlock_init(&no_fork, NULL);
+    guard_drop();
 }
 
 __attribute__((constructor)) static void on_load(void)

@@ -4,6 +4,7 @@
 #include "base/process.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #define SLOTS 16384
 #define PROBES 8
@@ -59,17 +60,23 @@ uint32_t sampling_draw(uint32_t origin, uint64_t now)
     return chance >> 48 & mask ? 0 : mask + 1;
 }
 
-static uint32_t hash_text(uint32_t hash, const char *text)
+/* A word at a time, or this would be most of what a known stack costs. */
+static uint64_t hash_text(uint64_t hash, const char *text)
 {
-    while (*text)
+    const char *end = text + strlen(text);
+    for (uint64_t word; end - text >= (ptrdiff_t)sizeof word; text += sizeof word) {
+        memcpy(&word, text, sizeof word);
+        hash = (hash ^ hash >> 32 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    while (text < end)
         hash = hash * 31 + (unsigned char)*text++;
-    return hash;
+    return hash ^ hash >> 32;
 }
 
 void sampling_note(uint32_t origin, const struct trace_stack *stack)
 {
     struct slot *slot = slot_of(origin);
-    uint32_t hash = hash_text(hash_text(0, stack->frames), stack->script) | 1;
+    uint32_t hash = (uint32_t)hash_text(hash_text(0, stack->frames), stack->script) | 1;
     if (!slot->credit) {
         slot->first_stack = hash;
     } else if (slot->first_stack && slot->first_stack != hash) {

@@ -1,16 +1,12 @@
 #include "trace/provider/script.h"
 
-#include "base/process.h"
+#include "trace/provider/interpreter.h"
 
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#define MOST_FRAMES 24
 
 #define ALWAYS_NEEDED(X) X(int, Py_IsInitialized, (void)) X(void *, PyGILState_GetThisThreadState, (void))
 /* clang-format off */
@@ -35,14 +31,14 @@ ALWAYS_NEEDED(DECLARE)
 NEEDED_WITH_THE_LOCK(DECLARE)
 /* The thread that has the interpreter's lock. NULL if this Python cannot be asked. */
 static void *(*running_thread)(void);
-/* What faulthandler uses, so it needs no lock. NULL from Python 3.13 on. */
-static void (*dump_traceback)(int fd, void *thread);
+static bool is_python;
 
 void script_start(void)
 {
     bool found = true;
     ALWAYS_NEEDED(LOOK_UP)
-    dump_traceback = found ? dlsym(RTLD_DEFAULT, "_Py_DumpTraceback") : NULL;
+    is_python = found;
+    interpreter_start();
     NEEDED_WITH_THE_LOCK(LOOK_UP)
     /* It was renamed in 3.13. */
     if (found && !(running_thread = dlsym(RTLD_DEFAULT, "PyThreadState_GetUnchecked")))
@@ -64,7 +60,7 @@ static void write_frames(FILE *out, void *thread)
     /* Frames become objects when they are asked for, and a collection would run finalisers. */
     bool collecting = PyGC_Disable();
     void *frame = PyThreadState_GetFrame(thread);
-    for (int i = 0; frame && i < MOST_FRAMES; i++) {
+    for (int i = 0; frame && i < INTERPRETER_MOST_FRAMES; i++) {
         void *code = PyFrame_GetCode(frame), *inner = frame;
         fprintf(out, "%d ", PyFrame_GetLineNumber(frame));
         write_attribute(out, code, "co_name", ' ');
@@ -79,44 +75,19 @@ static void write_frames(FILE *out, void *thread)
         PyGC_Enable();
 }
 
-/* A dump has lines like `  File "app.py", line 7 in main`, with escapes for all but ASCII. */
-static void write_frames_from_dump(FILE *out, void *thread)
-{
-    NO_CANCELLATION;
-    int fd = memfd_create("clshim-traceback", MFD_CLOEXEC);
-    FILE *dump = fd < 0 ? NULL : fdopen(fd, "r");
-    if (!dump)
-        return;
-    dump_traceback(fd, thread);
-    rewind(dump);
-    char *row = NULL;
-    size_t size;
-    for (int i = 0; i <= MOST_FRAMES && getline(&row, &size, dump) > 0; i++) {
-        char *file = strchr(row, '"'), *line = file ? strstr(file, "\", line ") : NULL;
-        char *function = line ? strstr(line, " in ") : NULL;
-        if (function)
-            fprintf(out, "%d %.*s %.*s\n", atoi(line + strlen("\", line ")),
-                    (int)strcspn(function + strlen(" in "), " \n"), function + strlen(" in "),
-                    (int)(line - file - 1), file + 1);
-    }
-    free(row);
-    fclose(dump);
-}
-
 char *script_describe(void)
 {
-    void *thread =
-        (running_thread || dump_traceback) && Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
+    void *thread = is_python && Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
+    if (!thread)
+        return NULL;
+    if (!running_thread || running_thread() != thread || PyErr_Occurred())
+        return interpreter_describe(thread);
     char *text = NULL;
     size_t size;
-    FILE *out = thread ? open_memstream(&text, &size) : NULL;
-    if (!out)
-        return NULL;
-    if (running_thread && running_thread() == thread && !PyErr_Occurred())
+    FILE *out = open_memstream(&text, &size);
+    if (out) {
         write_frames(out, thread);
-    /* At exit, the main thread frees the frames of any other that does not have the lock. */
-    else if (dump_traceback && gettid() == getpid())
-        write_frames_from_dump(out, thread);
-    fclose(out);
+        fclose(out);
+    }
     return text;
 }

@@ -2,7 +2,7 @@
  * the native stack holds only the binding and the interpreter. */
 #pragma once
 
-/* Looks for CPython 3.10 or later in this process. */
+/* Looks for CPython 3.9 or later in this process. */
 void script_start(void);
-/* A text to free. NULL unless this thread holds the interpreter's lock, which is never taken here. */
+/* A text to free. NULL if the thread runs no Python. The interpreter's lock is never taken here. */
 char *script_describe(void);

@@ -4,4 +4,4 @@
 #include <stdint.h>
 
 /* From the frame with the return address `first` outwards. A text to free; NULL without memory. */
-char *stack_describe(uintptr_t first);
+char *stack_describe(uintptr_t first, uint64_t now);
