@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/sandbox.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,8 +13,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Enough for the last of thousands to get its turn. A recorder gives up on a stuck daemon long before. */
-#define RECORDER_PATIENCE (600 * SECOND)
+/* A recorder that was stopped with its job, and has just been continued, needs a moment. */
+#define LEAST_PATIENCE (500 * MILLISECOND)
+/* In case the clock was set back. */
+#define MOST_PATIENCE (60 * SECOND)
 
 /* Never blocks. -1 if nobody listens, or with EAGAIN if too many wait to be accepted. */
 static int connect_to(struct span path, int type)
@@ -35,6 +38,8 @@ static int connect_to(struct span path, int type)
 static void try_socket(const char *path, const char *name, void *found)
 {
     if (!span_starts_with(span_of_text(name), "lttng-ust-sock-"))
+        return;
+    if (!sandbox_allows_extras())
         return;
     int fd = connect_to(span_of_text(path), SOCK_STREAM);
     *(bool *)found |= fd >= 0 || errno == EAGAIN;
@@ -67,11 +72,32 @@ static struct span next_recorder(const char **list)
     return span_of(path, (size_t)(*list - path));
 }
 
+struct patience {
+    uint64_t promised;
+    uint64_t deadline;
+};
+
+/* The last of thousands of processes waits for long, but none waits for a recorder that does not run. */
+static bool is_at_work(struct span recorder, struct patience *patience)
+{
+    FILES_PATH(path);
+    struct stat status;
+    if (!files_path(path, "%.*s", (int)recorder.size, recorder.data) || stat(path, &status) != 0)
+        return false;
+    uint64_t promised = clock_from_timespec(status.st_mtim), now = clock_wall();
+    if (promised != patience->promised) {
+        uint64_t left = promised > now + LEAST_PATIENCE ? promised - now : LEAST_PATIENCE;
+        *patience = (struct patience){promised, clock_now() + (left < MOST_PATIENCE ? left : MOST_PATIENCE)};
+    }
+    return clock_now() < patience->deadline;
+}
+
 /* Returns the connection, or -1. */
-static int send_news(struct span recorder, enum daemon_news news, uint64_t deadline)
+static int send_news(struct span recorder, enum daemon_news news, struct patience *patience)
 {
     int fd;
-    while ((fd = connect_to(recorder, SOCK_SEQPACKET)) < 0 && errno == EAGAIN && clock_now() < deadline)
+    while ((fd = connect_to(recorder, SOCK_SEQPACKET)) < 0 && errno == EAGAIN &&
+           is_at_work(recorder, patience))
         clock_sleep(20 * MILLISECOND);
     const char *home = environment_get("LTTNG_HOME") ?: "";
     struct iovec parts[] = {{&(uint8_t){news}, 1}, {(char *)home, strlen(home)}};
@@ -84,11 +110,11 @@ static int send_news(struct span recorder, enum daemon_news news, uint64_t deadl
 /* The recorder's answer, or -1. */
 static int32_t ask_to_join(struct span recorder)
 {
-    uint64_t deadline = clock_now() + RECORDER_PATIENCE;
-    int fd = send_news(recorder, DAEMON_JOINING, deadline);
+    struct patience patience = {0};
+    int fd = send_news(recorder, DAEMON_JOINING, &patience);
     if (fd < 0)
         return -1;
-    while (poll(&(struct pollfd){fd, POLLIN, 0}, 1, 1000) != 1 && clock_now() < deadline)
+    while (poll(&(struct pollfd){fd, POLLIN, 0}, 1, 100) != 1 && is_at_work(recorder, &patience))
         continue;
     int32_t answer;
     bool answered = recv(fd, &answer, sizeof answer, 0) == sizeof answer;
@@ -104,7 +130,8 @@ int32_t daemon_join_recording(void)
         int32_t answer = ask_to_join(recorder);
         /* Nobody else knows of this process, so no report can say that it is missing. */
         if (answer < 0)
-            log_warning("process %d is not recorded: `clshim trace` has ended, or %.*s is out of its reach",
+            log_warning("process %d is not recorded: `clshim trace` has ended or is stopped, or %.*s is out "
+                        "of its reach",
                         getpid(), (int)recorder.size, recorder.data);
         if (pid <= 0)
             pid = answer;
@@ -116,8 +143,8 @@ void daemon_tell(enum daemon_news news)
 {
     const char *list = environment_get(DAEMON_RECORDER_VARIABLE);
     int error = errno;
-    for (struct span recorder; (recorder = next_recorder(&list)).size;) {
-        int fd = send_news(recorder, news, clock_now() + RECORDER_PATIENCE);
+    for (struct span recorder; (recorder = next_recorder(&list)).size && sandbox_allows_extras();) {
+        int fd = send_news(recorder, news, &(struct patience){0});
         if (fd >= 0)
             close(fd);
     }

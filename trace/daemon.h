@@ -10,6 +10,8 @@ bool daemon_is_listening(void);
 /* Each `clshim trace` around a process adds its recorder's socket to this list, after a colon. */
 #define DAEMON_RECORDER_VARIABLE "CLSHIM_TRACE_RECORDER"
 
+/* A recorder keeps its socket's modification time in the future: it promises to act again by then. */
+
 /* A process connects to a recorder, and sends one of these as a byte, followed by its LTTNG_HOME. */
 enum daemon_news {
     /* Only this is answered, with an int32_t: what daemon_join_recording returns. */

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/sandbox.h"
 #include "trace/daemon.h"
 
 #include <dlfcn.h>
@@ -118,6 +119,11 @@ static void load(void)
         return;
     if (settings.trace == TRACE_AUTO && !daemon_is_listening()) {
         log_note("trace: off: no LTTng session daemon");
+        return;
+    }
+    /* LTTng makes sockets. */
+    if (!sandbox_allows_extras()) {
+        log_warning("process %d is not recorded: its seccomp filter may kill it for LTTng's calls", getpid());
         return;
     }
     int32_t pid = daemon_join_recording();

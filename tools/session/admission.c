@@ -4,6 +4,7 @@
 #include "tools/common/cli.h"
 #include "trace/daemon.h"
 
+#include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -20,6 +21,8 @@
 #define LONGEST_TURN (5 * SECOND)
 /* What ends the application often ends its children too, a moment later. */
 #define TIME_TO_DIE (300 * MILLISECOND)
+/* How late the recorder may be on a busy machine, before a process stops waiting for it. */
+#define SECONDS_LATE 5
 
 struct member {
     int32_t pid;
@@ -39,6 +42,7 @@ struct caller {
 struct admission {
     const struct sessiond *daemon;
     const char *session;
+    char *path;
     int door;
     /* Watches the door, and the callers who have not spoken yet. */
     int epoll;
@@ -70,6 +74,13 @@ static bool watch(const struct admission *admission, int fd)
     return epoll_ctl(admission->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.fd = fd}}) == 0;
 }
 
+/* Tells the processes that wait when to expect the next sign of life. */
+static void promise(const struct admission *admission, unsigned seconds)
+{
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = time(NULL) + seconds + SECONDS_LATE}};
+    utimensat(AT_FDCWD, admission->path, times, 0);
+}
+
 struct admission *admission_open(const struct sessiond *daemon, const char *session)
 {
     g_autofree char *path = admission_path(daemon);
@@ -83,6 +94,7 @@ struct admission *admission_open(const struct sessiond *daemon, const char *sess
     *admission = (struct admission){
         .daemon = daemon,
         .session = session,
+        .path = g_strdup(path),
         .door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
         .epoll = epoll_create1(EPOLL_CLOEXEC),
         .members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -204,8 +216,10 @@ static bool track(struct admission *admission, const struct caller *callers, siz
     }
     if (!option->len || admission->daemon_is_stuck || admission->session_is_stopped)
         return !option->len;
+    promise(admission, SESSIOND_SECONDS);
     enum sessiond_outcome outcome = sessiond_command(admission->daemon, SESSIOND_SECONDS, NULL, "track", "-u",
                                                      "-s", admission->session, option->str, NULL);
+    promise(admission, 0);
     admission->daemon_is_stuck = outcome == SESSIOND_TIMED_OUT;
     return outcome == SESSIOND_SUCCEEDED;
 }
@@ -227,6 +241,7 @@ static void answer(struct admission *admission, struct caller caller, bool track
 
 void admission_serve(struct admission *admission)
 {
+    promise(admission, 0);
     hear_all(admission);
     guint turns = count_free_turns(admission), count = MIN(admission->waiting->len, turns);
     if (count == 0)
@@ -272,6 +287,7 @@ unsigned admission_close(struct admission *admission, struct logbook *logbook)
     g_array_unref(admission->waiting);
     g_ptr_array_unref(admission->registering);
     g_hash_table_destroy(admission->members);
+    g_free(admission->path);
     g_free(admission);
     return count;
 }

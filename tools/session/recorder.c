@@ -152,6 +152,8 @@ static void keep_session(const struct sessiond *daemon, const struct recording *
     bool created = session.admission && sessiond_create_session(daemon, name, destination);
     bool started = created && (recording->folder ? start_to_folder(&session) : start_to_relay(&session));
     if (started) {
+        /* So that the first process finds a sign of life. */
+        admission_serve(session.admission);
         tell(line, 0);
         serve(&session, line);
     }
@@ -229,6 +231,8 @@ bool recorder_start(struct recorder *recorder, const struct recording *recording
 
 int recorder_finish(struct recorder *recorder, struct cpu_time cpu)
 {
+    /* In case it was stopped. */
+    kill(recorder->pid, SIGCONT);
     send(recorder->line, &cpu, sizeof cpu, MSG_NOSIGNAL);
     int processes = hear(recorder->line);
     wait_for(recorder);
