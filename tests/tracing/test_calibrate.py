@@ -1,10 +1,16 @@
 """clshim calibrate."""
+import json
+import os
+import subprocess
+
 from machine import CLSHIM, on
 
 
 @on("pocl", "intel")
 def test_the_figures_hang_together(machine, driver):
-    found = machine.use(driver).json("calibrate")
+    done = machine.use(driver).clshim("calibrate", "--json")
+    found = json.loads(done.stdout)
+    assert ("the machine is busy" in done.stderr) == (found["other_load"] > 0.1)
     assert found["version"] == 1 and found["device"] and found["driver"]
     for way in (found["batched"], found["synchronised"]):
         assert 0 < way["call_ns"] <= way["launch_ns"]
@@ -17,8 +23,16 @@ def test_the_figures_hang_together(machine, driver):
 
 
 def test_a_device_is_chosen_by_name_and_measured_without_the_shim(machine):
-    text = machine.shimmed(CLSHIM, "calibrate", "--device", "PORTABLE").stdout
-    assert "Portable Computing Language" in text and "Overhead is under 10%" in text
+    """And beside other work, which gets a warning."""
+    others = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(os.cpu_count() // 2 or 1)]
+    try:
+        done = machine.shimmed(CLSHIM, "calibrate", "--device", "PORTABLE")
+    finally:
+        for other in others:
+            other.kill()
+            other.wait()
+    assert "Portable Computing Language" in done.stdout and "Overhead is under 10%" in done.stdout
+    assert "the machine is busy" in done.stderr
     assert machine.entries() == []
 
 

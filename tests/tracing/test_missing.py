@@ -93,6 +93,16 @@ def test_a_process_that_cannot_reach_the_recorder_says_so_itself(user):
     assert "is not recorded" in done.stderr and done.stdout == "done\n"
 
 
+def test_a_stopped_recorder_holds_nobody_up(user):
+    traced = user.start("clshim", "trace", "-o", "t", "sh", "-c", f"echo ready; read x; {APP} k 1 < /dev/null")
+    assert traced.stdout.readline() == "ready\n"
+    recorder = int(Path(f"/proc/{traced.pid}/task/{traced.pid}/children").read_text().split()[0])
+    os.kill(recorder, signal.SIGSTOP)
+    out, err = traced.communicate("\n", timeout=120)
+    assert (traced.returncode, out) == (0, "done\n") and "is stopped" in err
+    user.wait_until_all_is_gone()
+
+
 def test_without_a_report_it_is_said_all_the_same(user):
     assert "1 process recorded nothing" in user.trace("--no-report", APP, "k", 1, "fork").stderr
 
@@ -144,10 +154,17 @@ def report_in(output):
     return json.loads(output[output.index("{"):])
 
 
+def test_by_default_a_trace_takes_half_of_the_free_room(user):
+    script = f"clshim trace --lossless -o disk/t {APP} k 1000 < requests && df --output=pcent disk"
+    (user.home / "requests").write_text("\n" * 100)
+    done = user.finish(user.start_as_root(on_a_small_disk(script)))
+    assert 25 < int(done.stdout.split()[-1].rstrip("%")) <= 52 and "stopped early" in done.stderr
+
+
 @pytest.mark.parametrize("options", ["", "--lossless", "--lossless --buffer=16M"])
 def test_a_trace_that_fills_the_disk_keeps_its_start(user, options):
     application = f"(sleep 1; seq 100 | tr -cd '\\n') | {APP} k 1000; sleep 1; {APP} late 1"
-    script = f'clshim trace --json {options} -o disk/t sh -c "{application}"'
+    script = f'clshim trace --json {options} --max-size=1G -o disk/t sh -c "{application}"'
     done = user.finish(user.start_as_root(on_a_small_disk(script)))
     report = report_in(done.stdout)
     assert done.stdout.count("done\n") == 102 and f"no room left for {user.home}/disk/t" in done.stderr
@@ -156,7 +173,7 @@ def test_a_trace_that_fills_the_disk_keeps_its_start(user, options):
 
 def test_a_disk_that_is_full_for_a_moment_does_not_hang_a_lossless_run(user):
     """The recorder is held meanwhile, so that it never sees the disk full."""
-    command = f"clshim trace --json --lossless --buffer=32K -o disk/t {APP} k 5000"
+    command = f"clshim trace --json --lossless --buffer=32K --max-size=1G -o disk/t {APP} k 5000"
     service = user.start_as_root(on_a_small_disk(f"exec {command}"))
     service.stdout.readline()
     disk = Path(f"/proc/{service.pid}/cwd/disk")

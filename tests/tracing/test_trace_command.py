@@ -69,6 +69,7 @@ def test_the_status_is_the_applications_and_a_crash_loses_nothing(user):
     user.trace("-o", "failed", "sh", "-c", f"{APP} k 5; exit 7", status=7)
     assert "crasher" in user.trace("-o", "t", APP, "crasher", 5, "crash", status=-signal.SIGABRT).stderr
     assert user.launches("t") == {"crasher": 5}
+    assert [user.report(folder)["ended"]["signal"] for folder in ("failed", "t")] == [0, signal.SIGABRT]
     assert "no-such-program" in user.trace("./no-such-program", status=127).stderr
     assert not list(user.home.glob("clshim-trace-*"))
     user.wait_until_all_is_gone()
@@ -140,6 +141,19 @@ def test_lttng_2_15_is_asked_for_ctf_1_8(user):
     (user.home / "lttng").chmod(0o755)
     user.trace("-o", "t", APP, "k", 5)
     assert user.launches("t") == {"k": 5}
+
+
+def test_lttng_2_14s_own_run_folder_is_used(user):
+    """The real programs, behind a script that gives that version and takes that version's variable."""
+    for name in "lttng", "lttng-sessiond":
+        (user.home / name).write_text(f"""#!/bin/sh
+            [ "$1" = --version ] && exec echo "lttng (LTTng Trace Control) 2.14.0 - Name"
+            LTTNG_HOME=${{LTTNG_RUNDIR%/.lttng}} exec {shutil.which(name)} "$@"
+            """)
+        (user.home / name).chmod(0o755)
+    done = user.trace("printenv", "LTTNG_UST_APP_PATH", variables={"LTTNG_RUNDIR": "run/.lttng"})
+    assert done.stdout == f"{user.home}/run/.lttng\n"
+    user.wait_until_all_is_gone()
 
 
 @pytest.mark.parametrize("job", [
@@ -259,7 +273,7 @@ def test_the_load_is_noted_and_reaches_diff(user):
     for folder, launches in ("a", 100000), ("b", 120000):
         user.trace("--no-report", "--lossless", "-o", folder, "./trace_calls", "k", launches)
     first, second = (user.report(folder)["cpu"] for folder in "ab")
-    assert 0 < first["user_ns"] <= first["used_ns"] and first["probe_ns"] > 0
+    assert 0 < first["user_ns"] <= first["used_ns"]
     comparison = json.loads(user.run("clshim", "diff", "--json", "--min-time=600s", "a", "b").stdout)
     totals = {row["metric"]: (row["before"], row["after"]) for row in comparison["totals"]}
     assert totals["launches"] == (100000, 120000)

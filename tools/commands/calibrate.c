@@ -1,13 +1,17 @@
+#include "base/clock.h"
 #include "tools/calibration/measure.h"
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
+#include "tools/session/load.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define FORMAT_VERSION 1
+#define MOST_OTHER_LOAD 0.1
 
 struct request {
     const char *device;
@@ -98,7 +102,7 @@ static json_t *floor_as_json(const struct launch_floor *floor, double cpu_ghz)
                      "break_even_ns", floor->break_even_ns > 0 ? whole(floor->break_even_ns) : json_null());
 }
 
-static void print_json(const struct device *device, const struct calibration *found)
+static void print_json(const struct device *device, const struct calibration *found, double other_load)
 {
     json_t *arguments = json_array();
     for (unsigned i = 0; i < found->argument_steps; i++) {
@@ -117,6 +121,7 @@ static void print_json(const struct device *device, const struct calibration *fo
     json_object_set_new(all, "arguments", arguments);
     json_object_set_new(all, "first_launch_ns", whole(found->first_launch_ns));
     json_object_set_new(all, "kernel_create_ns", whole(found->kernel_create_ns));
+    json_object_set_new(all, "other_load", json_real(other_load));
     cli_print_json(all);
 }
 
@@ -180,7 +185,19 @@ int command_calibrate(int argc, char **argv)
         return cli_fail("there is no OpenCL loader (libOpenCL.so.1); `clshim doctor` names the fix");
     if (!choose_device(cl, request.device, &device))
         return EXIT_FAILURE;
+    uint64_t started = clock_now();
+    struct load load = load_now(RUSAGE_SELF);
     struct calibration found = measure_device(cl, device.id);
-    (request.json ? print_json : print_text)(&device, &found);
+    double capacity = (double)(clock_now() - started) * (double)sysconf(_SC_NPROCESSORS_ONLN);
+    double other_load = fmin(round(100 * (double)load_since(load).others_ns / capacity) / 100, 1);
+    if (request.json)
+        print_json(&device, &found, other_load);
+    else
+        print_text(&device, &found);
+    fflush(stdout);
+    if (other_load > MOST_OTHER_LOAD)
+        cli_fail(
+            "the machine is busy: other work used %.0f%% of its processors, so these times may be too long",
+            100 * other_load);
     return EXIT_SUCCESS;
 }

@@ -114,8 +114,7 @@ int admission_descriptor(const struct admission *admission)
     return admission->epoll;
 }
 
-/* In clock ticks since boot; 0 if the process has ended. */
-static uint64_t start_of(int32_t pid)
+uint64_t admission_start_of(int32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
     g_autofree char *text = NULL;
@@ -166,7 +165,7 @@ static bool hear(struct admission *admission, int fd)
     /* It may get buffers from another daemon, and so never notice. */
     if (admission->daemon->home && strcmp(message + 1, admission->daemon->home) != 0)
         note_gap(admission, member, GAP_NOT_REGISTERED);
-    member->started = start_of(peer.pid);
+    member->started = admission_start_of(peer.pid);
     member->turn_ends = 0;
     if (news == DAEMON_JOINING)
         g_array_append_val(admission->waiting, ((struct caller){fd, member}));
@@ -193,7 +192,7 @@ static void hear_all(struct admission *admission)
 
 static bool still_runs(const struct member *member)
 {
-    return member->started && start_of(member->pid) == member->started;
+    return member->started && admission_start_of(member->pid) == member->started;
 }
 
 static guint count_free_turns(struct admission *admission)

@@ -9,6 +9,8 @@
 
 struct admission;
 
+/* When a process started, in clock ticks since boot; 0 if it has ended. */
+uint64_t admission_start_of(int32_t pid);
 /* The socket's path, to g_free. */
 char *admission_path(const struct sessiond *daemon);
 /* Starts to listen. Prints why it fails. The arguments are kept, not copied. */

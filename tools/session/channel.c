@@ -32,7 +32,8 @@ static uint64_t choose_buffer_size(const struct recording *recording)
     uint64_t budget = MIN(HOST_BUDGET, disk_room("/dev/shm") / 2);
     if (recording->folder)
         budget = MIN(budget, disk_room(recording->folder->path) / 4);
-    return CLAMP(budget / recording->rank.on_host / processors(), LEAST_BUFFER, BEST_BUFFER);
+    return CLAMP(MIN(budget / recording->rank.on_host, recording->max_size) / processors(), LEAST_BUFFER,
+                 BEST_BUFFER);
 }
 
 /* No event can be read without the metadata. LTTng would write it last, when the disk may be full or the

@@ -22,6 +22,7 @@ struct disk {
     /* The folder that LTTng makes in it. */
     char *streams;
     uint64_t margin;
+    uint64_t max_size;
     int probe;
     /* Tells of closed files. Without it (a user gets only so many), the free room is all that is watched. */
     int inotify;
@@ -40,6 +41,8 @@ struct index_header {
 struct index_entry {
     uint64_t offset;
     uint64_t packet_bits;
+    uint64_t content_bits;
+    uint64_t first_time;
 };
 
 uint64_t disk_room(const char *folder)
@@ -56,13 +59,14 @@ static void watch_tree(const char *path, const char *name, void *disk)
         files_each(path, watch_tree, disk);
 }
 
-struct disk *disk_watch(const char *folder, uint64_t margin, int probe)
+struct disk *disk_watch(const char *folder, uint64_t margin, uint64_t max_size, int probe)
 {
     struct disk *disk = g_new(struct disk, 1);
     *disk = (struct disk){
         .folder = g_strdup(folder),
         .streams = g_build_filename(folder, "ust", NULL),
         .margin = margin,
+        .max_size = max_size,
         .probe = probe,
         .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
     };
@@ -94,29 +98,51 @@ static bool is_full(const struct disk *disk)
     return error == ENOSPC || error == EDQUOT;
 }
 
+static void add_size(const char *path, const char *name, void *sum)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return;
+    *(uint64_t *)sum += (uint64_t)status.st_size;
+    if (S_ISDIR(status.st_mode))
+        files_each(path, add_size, sum);
+}
+
+static uint64_t size_of_trace(const struct disk *disk)
+{
+    uint64_t size = 0;
+    add_size(disk->folder, NULL, &size);
+    return size;
+}
+
 /* Asks seldom while there is much room: the file system may be a server's, with thousands of ranks asking. */
-static bool is_nearly_full(struct disk *disk)
+static enum gap check_room(struct disk *disk)
 {
     if (clock_now() < disk->next_look)
-        return false;
-    uint64_t room = disk_room(disk->folder);
+        return GAP_NONE;
+    uint64_t room = disk_room(disk->folder), size = size_of_trace(disk);
     if (room < disk->margin)
-        return true;
-    disk->next_look = clock_now() + MIN((room - disk->margin) / FASTEST_FILLING, LONGEST_PAUSE);
-    return false;
+        return GAP_DISK_FULL;
+    if (size >= disk->max_size)
+        return GAP_MAX_SIZE;
+    uint64_t left = MIN(room - disk->margin, disk->max_size - size);
+    disk->next_look = clock_now() + MIN(left / FASTEST_FILLING, LONGEST_PAUSE);
+    return GAP_NONE;
 }
 
 enum gap disk_check(struct disk *disk)
 {
-    if (is_nearly_full(disk))
-        return GAP_DISK_FULL;
+    enum gap gap = check_room(disk);
+    if (gap != GAP_NONE)
+        return gap;
     if (a_file_was_closed(disk))
         return is_full(disk) ? GAP_DISK_FULL : GAP_WRITING_FAILED;
     return GAP_NONE;
 }
 
-/* Drops the entries of packets that the stream does not hold whole, and returns where the others end. */
-static off_t mend_index(int index, off_t stream_size)
+/* Drops the entries of packets that the stream does not hold whole, and returns where the others end. `last`
+ * gets the last of those. */
+static off_t mend_index(int index, off_t stream_size, struct index_entry *last)
 {
     struct index_header header;
     struct index_entry entry;
@@ -129,19 +155,33 @@ static off_t mend_index(int index, off_t stream_size)
     for (; count > 0 && pread(index, &entry, sizeof entry, first + (count - 1) * step) == sizeof entry;
          count--) {
         off_t end = (off_t)(be64toh(entry.offset) + be64toh(entry.packet_bits) / 8);
+        *last = entry;
         if (end <= stream_size)
             return ftruncate(index, first + count * step) == 0 ? end : stream_size;
     }
     return count == 0 ? 0 : stream_size;
 }
 
-static void mend_tree(const char *path, const char *name, void *was_cut)
+/* The end of the stream whose last packet began last. A stream's only packet does not count. */
+struct last_packet {
+    char *stream;
+    off_t offset;
+    uint64_t first_time;
+};
+
+struct mending {
+    bool was_cut;
+    struct last_packet last;
+};
+
+static void mend_tree(const char *path, const char *name, void *data)
 {
+    struct mending *mending = data;
     struct stat status;
     if (lstat(path, &status) != 0)
         return;
     if (S_ISDIR(status.st_mode)) {
-        files_each(path, mend_tree, was_cut);
+        files_each(path, mend_tree, mending);
         return;
     }
     g_autofree char *folder = g_path_get_dirname(path);
@@ -149,17 +189,34 @@ static void mend_tree(const char *path, const char *name, void *was_cut)
     int index = open(index_path, O_RDWR | O_CLOEXEC);
     if (index < 0)
         return;
-    off_t whole = mend_index(index, status.st_size);
+    struct index_entry entry = {0};
+    off_t whole = mend_index(index, status.st_size, &entry);
     close(index);
     if (whole < status.st_size && truncate(path, whole) == 0)
-        *(bool *)was_cut = true;
+        mending->was_cut = true;
+    if (whole && entry.offset && be64toh(entry.first_time) > mending->last.first_time) {
+        g_free(mending->last.stream);
+        mending->last =
+            (struct last_packet){g_strdup(path), (off_t)be64toh(entry.offset), be64toh(entry.first_time)};
+    }
 }
 
+/* What the buffers held when the session stopped may have taken the trace past its size. */
 enum gap disk_mend(const struct disk *disk)
 {
-    bool full = is_full(disk), was_cut = false;
-    files_each(disk->streams, mend_tree, &was_cut);
-    return full ? GAP_DISK_FULL : was_cut ? GAP_WRITING_FAILED : GAP_NONE;
+    enum gap gap = is_full(disk) ? GAP_DISK_FULL : GAP_NONE;
+    for (bool shortened = true; shortened;) {
+        struct mending mending = {0};
+        files_each(disk->streams, mend_tree, &mending);
+        if (gap == GAP_NONE && mending.was_cut)
+            gap = GAP_WRITING_FAILED;
+        shortened = mending.last.stream && size_of_trace(disk) > disk->max_size &&
+                    truncate(mending.last.stream, mending.last.offset) == 0;
+        if (gap == GAP_NONE && shortened)
+            gap = GAP_MAX_SIZE;
+        g_free(mending.last.stream);
+    }
+    return gap;
 }
 
 void disk_free(struct disk *disk)

@@ -13,10 +13,10 @@ struct disk;
 uint64_t disk_room(const char *folder);
 /* `margin` is the room to leave, for what the buffers still hold. `probe` is a file of ours in the folder,
  * which is made longer to learn whether anything more fits. */
-struct disk *disk_watch(const char *folder, uint64_t margin, int probe);
+struct disk *disk_watch(const char *folder, uint64_t margin, uint64_t max_size, int probe);
 /* Why the session must stop now, or GAP_NONE. */
 enum gap disk_check(struct disk *disk);
-/* Once LTTng has stopped writing: cuts each file back to its last whole packet. Says why the trace lacks its
- * end, or GAP_NONE. */
+/* Once LTTng has stopped writing: cuts each file back to its last whole packet, and the trace to its largest
+ * size. Says why the trace lacks its end, or GAP_NONE. */
 enum gap disk_mend(const struct disk *disk);
 void disk_free(struct disk *disk);

@@ -32,40 +32,17 @@ static uint64_t nanoseconds(struct timeval time)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
 }
 
-struct load load_now(void)
+struct load load_now(int who)
 {
     struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    return (struct load){nanoseconds(usage.ru_utime), nanoseconds(usage.ru_stime), machine_time()};
+    getrusage(who, &usage);
+    return (struct load){who, nanoseconds(usage.ru_utime), nanoseconds(usage.ru_stime), machine_time()};
 }
 
 struct cpu_time load_since(struct load start)
 {
-    struct load end = load_now();
+    struct load end = load_now(start.who);
     uint64_t user = end.user - start.user, used = user + end.system - start.system;
     uint64_t all = MAX(end.machine, start.machine) - start.machine;
     return (struct cpu_time){.used_ns = used, .user_ns = user, .others_ns = MAX(all, used) - used};
-}
-
-static uint64_t own_cpu_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return clock_from_timespec(time);
-}
-
-static void work(int rounds)
-{
-    char text[32];
-    for (int i = 0; i < rounds; i++)
-        g_snprintf(text, sizeof text, "%d %x", i * 7919, i);
-}
-
-uint64_t load_probe(void)
-{
-    /* To fill the caches. */
-    work(100);
-    uint64_t start = own_cpu_time();
-    work(600);
-    return own_cpu_time() - start;
 }

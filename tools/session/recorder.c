@@ -1,12 +1,12 @@
 #include "tools/session/recorder.h"
 
-#include "tools/analysis/model/histogram.h"
+#include "base/clock.h"
 #include "tools/common/cli.h"
 #include "tools/session/admission.h"
 #include "tools/session/channel.h"
 #include "tools/session/disk.h"
-#include "tools/session/load.h"
 #include "tools/session/relay.h"
+#include "tools/session/service.h"
 #include "trace/daemon.h"
 
 #include <fcntl.h>
@@ -32,6 +32,7 @@ struct session {
     struct relay *relay;
     /* Why the trace lacks its end, if it does. */
     enum gap cut;
+    bool is_stopped;
     struct logbook logbook;
 };
 
@@ -52,7 +53,7 @@ static bool start_to_folder(struct session *session)
     uint64_t buffers = channel_start(session->daemon, session->name, session->recording);
     uint64_t margin = MIN(MIN(buffers, LARGEST_MARGIN), disk_room(folder->path) / 4);
     if (buffers)
-        session->disk = disk_watch(folder->path, margin, folder->logbook);
+        session->disk = disk_watch(folder->path, margin, session->recording->max_size, folder->logbook);
     return buffers;
 }
 
@@ -72,6 +73,13 @@ static bool start_to_relay(struct session *session)
 }
 
 /* The application runs on, unrecorded. */
+static void stop(struct session *session)
+{
+    session->is_stopped = true;
+    admission_stop(session->admission);
+    sessiond_command(session->daemon, SESSIOND_SECONDS, NULL, "stop", "--no-wait", session->name, NULL);
+}
+
 static void stop_if_in_trouble(struct session *session)
 {
     const struct recording *recording = session->recording;
@@ -81,33 +89,37 @@ static void stop_if_in_trouble(struct session *session)
         session->cut = GAP_WRITING_FAILED;
     if (session->cut == GAP_NONE)
         return;
-    cli_fail("recording stops here: %s %s",
-             session->cut == GAP_DISK_FULL ? "the disk has no room left for" : "LTTng no longer writes to",
-             recording->folder ? recording->folder->path : recording->relay);
-    admission_stop(session->admission);
-    sessiond_command(session->daemon, SESSIOND_SECONDS, NULL, "stop", "--no-wait", session->name, NULL);
+    const char *place = recording->folder ? recording->folder->path : recording->relay;
+    if (session->cut == GAP_MAX_SIZE)
+        cli_fail("recording stops here: %s has reached %s; --max-size allows more", place,
+                 cli_size(recording->max_size).text);
+    else
+        cli_fail("recording stops here: %s %s",
+                 session->cut == GAP_DISK_FULL ? "the disk has no room left for"
+                                               : "LTTng no longer writes to",
+                 place);
+    stop(session);
 }
 
-/* Until the other end of the line says how much CPU time the run took, or dies. */
+/* Until the other end of the line says how the run went, or dies. */
 static void serve(struct session *session, int line)
 {
     struct pollfd watched[] = {{admission_descriptor(session->admission), POLLIN, 0}, {line, POLLIN, 0}};
-    struct histogram probes = {0};
-    bool anyone_came = false;
+    uint64_t duration = session->recording->duration_ns, deadline = 0;
     while (poll(watched, COUNT_OF(watched), TICK_MS) >= 0 && (watched[0].revents || !watched[1].revents)) {
-        anyone_came |= watched[0].revents != 0;
         admission_serve(session->admission);
-        if (anyone_came)
-            histogram_add(&probes, load_probe());
-        if (session->cut == GAP_NONE)
+        if (duration && !deadline && watched[0].revents)
+            deadline = clock_now() + duration;
+        if (!session->is_stopped)
             stop_if_in_trouble(session);
+        if (!session->is_stopped && deadline && clock_now() > deadline)
+            stop(session);
     }
-    struct cpu_time *cpu = &session->logbook.cpu;
-    if (recv(line, cpu, sizeof *cpu, 0) == sizeof *cpu) {
-        cpu->probe_ns = (uint64_t)histogram_mean(&probes);
-        cpu->probe_p10_ns = (uint64_t)histogram_quantile(&probes, 0.1);
+    struct recorder_result result;
+    if (recv(line, &result, sizeof result, 0) == sizeof result) {
+        session->logbook.cpu = result.cpu;
+        session->logbook.ended = session->is_stopped ? (struct ending){0} : result.ended;
     }
-    histogram_free(&probes);
 }
 
 /* Returns why the trace lacks its end, or GAP_NONE. */
@@ -151,13 +163,19 @@ static void keep_session(const struct sessiond *daemon, const struct recording *
     struct session session = {daemon, recording, name, .admission = admission_open(daemon, name)};
     bool created = session.admission && sessiond_create_session(daemon, name, destination);
     bool started = created && (recording->folder ? start_to_folder(&session) : start_to_relay(&session));
+    int32_t processes = 0;
+    if (started && recording->service) {
+        processes = (int32_t)service_track(recording->service, daemon, name);
+        started = processes > 0;
+        session.logbook.gaps[GAP_NOT_REGISTERED] = started ? recording->service->len - (guint)processes : 0;
+    }
     if (started) {
         /* So that the first process finds a sign of life. */
         admission_serve(session.admission);
         tell(line, 0);
         serve(&session, line);
     }
-    int32_t processes = session.admission ? (int32_t)admission_close(session.admission, &session.logbook) : 0;
+    processes += session.admission ? (int32_t)admission_close(session.admission, &session.logbook) : 0;
     enum gap cut = created ? destroy(&session) : GAP_NONE;
     if (session.cut == GAP_NONE)
         session.cut = cut;
@@ -229,11 +247,11 @@ bool recorder_start(struct recorder *recorder, const struct recording *recording
     return started;
 }
 
-int recorder_finish(struct recorder *recorder, struct cpu_time cpu)
+int recorder_finish(struct recorder *recorder, struct recorder_result result)
 {
     /* In case it was stopped. */
     kill(recorder->pid, SIGCONT);
-    send(recorder->line, &cpu, sizeof cpu, MSG_NOSIGNAL);
+    send(recorder->line, &result, sizeof result, MSG_NOSIGNAL);
     int processes = hear(recorder->line);
     wait_for(recorder);
     return processes;

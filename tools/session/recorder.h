@@ -14,8 +14,13 @@ struct recorder {
     int line;
 };
 
+struct recorder_result {
+    struct cpu_time cpu;
+    struct ending ended;
+};
+
 /* Returns when the session runs, and sets the variables that lead an application to it. Prints why it fails.
  */
 bool recorder_start(struct recorder *recorder, const struct recording *recording);
 /* Returns when the trace is written: how many processes came to be recorded, or -1 if that is not known. */
-int recorder_finish(struct recorder *recorder, struct cpu_time cpu);
+int recorder_finish(struct recorder *recorder, struct recorder_result result);

@@ -115,6 +115,15 @@ static enum sessiond_outcome list_sessions(const char *home, bool *any)
     return outcome;
 }
 
+char *sessiond_list_applications(const struct sessiond *daemon)
+{
+    struct output output;
+    run((const char *[]){"lttng", "--no-sessiond", "--mi=xml", "list", "-u", NULL}, daemon->scratch,
+        PROBE_SECONDS, &output);
+    g_free(output.err);
+    return output.out;
+}
+
 static const char *temporary_folder(void)
 {
     const char *folder = g_get_tmp_dir();
@@ -203,6 +212,18 @@ static char *choose_home(void)
     return home_on_this_host();
 }
 
+/* From 2.14 on, LTTNG_RUNDIR moves a daemon's files, and another variable leads applications there. */
+static char *use_chosen_rundir(int version)
+{
+    const char *chosen = getenv("LTTNG_RUNDIR");
+    if (version < 214 || !chosen || !*chosen)
+        return NULL;
+    char *rundir = paths_absolute(chosen, NULL);
+    setenv("LTTNG_RUNDIR", rundir, 1);
+    setenv("LTTNG_UST_APP_PATH", getenv("LTTNG_UST_CTL_PATH") ?: rundir, 0);
+    return rundir;
+}
+
 bool sessiond_locate(struct sessiond *daemon)
 {
     *daemon = (struct sessiond){0};
@@ -211,9 +232,13 @@ bool sessiond_locate(struct sessiond *daemon)
         cli_fail("there is no `lttng` in PATH; install LTTng's tools (on Debian and Ubuntu: lttng-tools)");
         return false;
     }
+    daemon->version = find_version();
+    daemon->rundir = use_chosen_rundir(daemon->version);
     if (getuid() != 0 && !(daemon->home = choose_home()))
         return false;
-    daemon->rundir = daemon->home ? g_build_filename(daemon->home, ".lttng", NULL) : g_strdup(ROOT_RUNDIR);
+    if (!daemon->rundir)
+        daemon->rundir =
+            daemon->home ? g_build_filename(daemon->home, ".lttng", NULL) : g_strdup(ROOT_RUNDIR);
     if (runs_in_another_namespace(daemon->rundir)) {
         cli_fail("the LTTng session daemon of %s runs in another PID namespace, and cannot tell our "
                  "processes from "
@@ -223,7 +248,6 @@ bool sessiond_locate(struct sessiond *daemon)
                               : ", or hide that folder from this one");
         return false;
     }
-    daemon->version = find_version();
     /* `lttng create` notes the current session in its home, and the user's note must stay as it is. So the
      * command gets a home of its own, with a link to the daemon. An application may change its user, and must
      * still reach the socket that we put here. */

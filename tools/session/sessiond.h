@@ -28,6 +28,8 @@ int sessiond_lock(const struct sessiond *daemon);
 /* Runs `lttng` with arguments that end in NULL. `warnings`, unless NULL, gets its stderr, to g_free. */
 enum sessiond_outcome sessiond_command(const struct sessiond *daemon, unsigned seconds, char **warnings, ...)
     __attribute__((sentinel));
+/* The XML of `lttng list -u`, to g_free; NULL or empty on failure. */
+char *sessiond_list_applications(const struct sessiond *daemon);
 
 /* Stops the daemon if it is ours and idle, and removes the scratch folder. */
 void sessiond_leave(const struct sessiond *daemon);

@@ -45,6 +45,9 @@ static const struct {
         {"disk-full", RECORDINGS,
          "stopped early: the disk is full or nearly so, or the quota is used up. Later calls are "
          "not in the trace."},
+    [GAP_MAX_SIZE] = {"max-size", RECORDINGS,
+                      "stopped early: the trace reached its largest size. Later calls are not in the trace; "
+                      "--max-size allows more."},
     [GAP_WRITING_FAILED] = {"writing-failed", RECORDINGS,
                             "stopped early: a disk was full, here or at the relay, or the session, its "
                             "daemon or the relay was ended. Later calls are not in the trace."},
@@ -82,6 +85,13 @@ static json_t *describe_cpu(struct cpu_time cpu)
                      (json_int_t)cpu.probe_ns, "probe_p10_ns", (json_int_t)cpu.probe_p10_ns);
 }
 
+static json_t *describe_ending(struct ending ending)
+{
+    if (!ending.at_ns)
+        return json_null();
+    return json_pack("{s:I, s:I}", "at_ns", (json_int_t)ending.at_ns, "signal", (json_int_t)ending.signal);
+}
+
 bool logbook_write(int fd, const struct logbook *logbook)
 {
     json_t *missing = json_object();
@@ -90,9 +100,9 @@ bool logbook_write(int fd, const struct logbook *logbook)
             json_object_set_new(missing, gaps[gap].cause, json_integer((json_int_t)logbook->gaps[gap]));
     }
     json_auto_t *content =
-        json_pack("{s:o, s:I, s:o, s:o}", "missing", missing, "ranks", (json_int_t)logbook->ranks, "host",
-                  logbook->is_rank ? cli_json_text(span_of_text(g_get_host_name())) : json_null(), "cpu",
-                  describe_cpu(logbook->cpu));
+        json_pack("{s:o, s:I, s:o, s:o, s:o}", "missing", missing, "ranks", (json_int_t)logbook->ranks,
+                  "host", logbook->is_rank ? cli_json_text(span_of_text(g_get_host_name())) : json_null(),
+                  "cpu", describe_cpu(logbook->cpu), "ended", describe_ending(logbook->ended));
     char text[FILE_SIZE];
     memset(text, ' ', sizeof text);
     json_dumpb(content, text, sizeof text, 0);
@@ -153,6 +163,8 @@ void logbook_add(struct logbook *sum, const char *path)
     add_number(&sum->cpu.user_ns, json_object_get(cpu, "user_ns"));
     keep_largest(&sum->cpu.probe_ns, json_object_get(cpu, "probe_ns"));
     keep_largest(&sum->cpu.probe_p10_ns, json_object_get(cpu, "probe_p10_ns"));
+    keep_largest(&sum->ended.at_ns, json_object_get(json_object_get(content, "ended"), "at_ns"));
+    keep_largest(&sum->ended.signal, json_object_get(json_object_get(content, "ended"), "signal"));
 }
 
 json_t *logbook_describe(const struct logbook *logbook)
@@ -167,7 +179,8 @@ json_t *logbook_describe(const struct logbook *logbook)
         json_array_append_new(missing, json_pack("{s:s, s:I, s:o}", "cause", gaps[gap].cause, "count",
                                                  (json_int_t)count, "message", message));
     }
-    return json_pack("{s:o, s:o}", "missing", missing, "cpu", describe_cpu(logbook->cpu));
+    return json_pack("{s:o, s:o, s:o}", "missing", missing, "cpu", describe_cpu(logbook->cpu), "ended",
+                     describe_ending(logbook->ended));
 }
 
 bool logbook_say_missing(const json_t *description)
@@ -184,7 +197,7 @@ bool logbook_is_cut_short(const json_t *description)
     for (size_t i = 0; i < json_array_size(missing); i++) {
         enum gap gap =
             gap_named(json_string_value(json_object_get(json_array_get(missing, i), "cause")) ?: "");
-        if (gap == GAP_DISK_FULL || gap == GAP_WRITING_FAILED || gap == GAP_UNFINISHED)
+        if (gap == GAP_DISK_FULL || gap == GAP_MAX_SIZE || gap == GAP_WRITING_FAILED || gap == GAP_UNFINISHED)
             return true;
     }
     return false;

@@ -19,6 +19,7 @@ enum gap {
     GAP_OUTLIVED,
     /* These count recordings, of which a job has one for each rank. */
     GAP_DISK_FULL,
+    GAP_MAX_SIZE,
     GAP_WRITING_FAILED,
     GAP_UNFINISHED,
     GAP_UNKNOWN,
@@ -32,9 +33,15 @@ struct cpu_time {
     /* The part of that outside the operating system. */
     uint64_t user_ns;
     uint64_t others_ns;
-    /* The CPU time of a set piece of work: its mean, and what the fastest tenth stayed under. */
+    /* Only traces of 0.1.0 have these: the mean and the p10 of the CPU time of a set piece of work. */
     uint64_t probe_ns;
     uint64_t probe_p10_ns;
+};
+
+/* Of the application. Both are 0 if it ran on after the recording, or if that is not known. */
+struct ending {
+    uint64_t at_ns; /* since 1970 */
+    uint64_t signal;
 };
 
 struct logbook {
@@ -43,6 +50,7 @@ struct logbook {
     uint64_t ranks;
     bool is_rank;
     struct cpu_time cpu;
+    struct ending ended;
     /* In a sum: the CPU time of all work on the hosts, and on each. Its owner releases the second. */
     uint64_t hosts_ns;
     json_t *by_host;
@@ -54,7 +62,7 @@ int logbook_claim(const char *folder);
 bool logbook_write(int fd, const struct logbook *logbook);
 /* Adds a file's figures to `sum`. */
 void logbook_add(struct logbook *sum, const char *path);
-/* The report's keys "missing" and "cpu". */
+/* The report's keys "missing", "cpu" and "ended". */
 json_t *logbook_describe(const struct logbook *logbook);
 /* Prints what such a description says is missing, and returns whether anything is. */
 bool logbook_say_missing(const json_t *description);
