@@ -112,7 +112,6 @@ struct trace_build {
     const char *options;
 };
 
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 struct trace_kernel_create {
     const char *kernel;
     uint8_t recycled;

@@ -1,6 +1,7 @@
 /* The handlers for commands that move data. */
 #include "doors/handlers.h"
 
+#include "memory/allocation.h"
 #include "queue/command.h"
 
 cl_int handle_clEnqueueReadBuffer(const cl_icd_dispatch *next, cl_command_queue queue, cl_mem buffer,
@@ -158,6 +159,7 @@ void *handle_clEnqueueMapBuffer(const cl_icd_dispatch *next, cl_command_queue qu
                                 cl_bool blocking, cl_map_flags flags, size_t offset, size_t size,
                                 EVENT_PARAMETERS, cl_int *status)
 {
+    allocation_share(buffer);
     struct command command;
     event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int result = CL_SUCCESS;

@@ -101,11 +101,6 @@ static inline cl_int command_end_transfer(struct command *command, const char *k
     return status;
 }
 
-#define command_begin_launch(command, next, handle, kernel, event)                                           \
-    command_start_launch(command, next, handle, kernel, 0, NULL, event)
-#define command_begin_transfer(command, next, handle, event)                                                 \
-    command_start_transfer(command, next, handle, false, 0, NULL, event)
-
 /* These stand for the OpenCL functions of the same names. */
 cl_int command_launch(const cl_icd_dispatch *next, cl_command_queue queue, cl_kernel kernel, cl_uint work_dim,
                       const size_t *offset, const size_t *global, const size_t *local, EVENT_PARAMETERS);
