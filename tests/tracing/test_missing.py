@@ -94,7 +94,7 @@ def test_a_process_that_cannot_reach_the_recorder_says_so_itself(user):
 
 
 def test_a_stopped_recorder_holds_nobody_up(user):
-    traced = user.start("clshim", "trace", "-o", "t", "sh", "-c", f"echo ready; read x; {APP} k 1 < /dev/null")
+    traced = user.start("clshim", "trace", "-o", "t", "sh", "-c", f"echo ready; read x; {APP} k 1")
     assert traced.stdout.readline() == "ready\n"
     recorder = int(Path(f"/proc/{traced.pid}/task/{traced.pid}/children").read_text().split()[0])
     os.kill(recorder, signal.SIGSTOP)

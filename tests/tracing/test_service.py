@@ -42,7 +42,8 @@ def test_a_service_is_recorded_twice_and_its_neighbour_never(user):
         request(service), request(neighbour)
         recording.send_signal(signal.SIGINT) if ending == "Ctrl-C" else user.finish(service)
         report = json.loads(user.finish(recording).stdout)
-        assert [(row["name"], row["launches"], row["timed"]) for row in report["kernels"]] == [("served", 7, 7)]
+        kernel, = report["kernels"]
+        assert (kernel["name"], kernel["launches"], kernel["timed"]) == ("served", 7, 7)
         assert (report["missing"], report["ended"]) == ([], None)
         request(neighbour)
     user.finish(neighbour)

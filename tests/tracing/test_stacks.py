@@ -59,6 +59,7 @@ def test_python_lines_with_and_without_the_interpreters_lock(machine, lttng, pyt
     script = machine.work / "a 流 😀.py"
     script.write_text(SCRIPT)
     for binding in "PyDLL", "CDLL":
-        main, thread = (stack.script.split("\\n") for stack in stacks(machine, lttng, python, script, binding)[1])
+        _, taken = stacks(machine, lttng, python, script, binding)
+        main, thread = (stack.script.split("\\n") for stack in taken)
         assert main == [f"4 größe {script}", f"7 __init__ {script}", f"8 <module> {script}", ""]
         assert thread[0] == main[0] and re.fullmatch(r"\d+ run .*/threading.py", thread[1])
