@@ -70,7 +70,7 @@ static atomic_bool finished;
 static void open_trap(int number)
 {
     traps++;
-    mprotect((void *)trap, 1, PROT_READ | PROT_WRITE);
+    mprotect((void *)trap, 1, PROT_READ | PROT_WRITE); /* NOLINT(bugprone-signal-handler) */
 }
 
 /* As a garbage collector does. */
