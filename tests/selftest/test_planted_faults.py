@@ -28,6 +28,12 @@ def test_wrong_machine_code_costs_only_the_machine_code(machine):
     assert (caught["evidence"]["run"], caught["setting"]) == ("warm", "CLSHIM_NATIVE=off")
 
 
+def test_a_fault_that_shows_only_until_the_worker_has_finished(machine):
+    plant(machine, "wrong-ptx", platform_name="NVIDIA CUDA")
+    caught = result(machine, "results", status=1, LD_LIBRARY_PATH=fake.LIBRARY.parent / "cuda")
+    assert (caught["evidence"]["run"], caught["setting"]) == ("early", "CLSHIM_CACHE=off")
+
+
 def test_a_hang_is_a_result(machine):
     caught = result(plant(machine, "hanging-load"), "results", "--timeout", "3", status=1)
     assert (caught["evidence"]["step"], caught["evidence"]["found"]) == (

@@ -10,6 +10,9 @@ def test_every_scenario_is_the_same(machine, driver):
     # PoCL cannot give the binary of a kernel whose name is too long for a file.
     without_hits = {"failure", "long-name"} if driver == "pocl" else {"failure"}
     assert {name for name in found if not found[name]["warm"]["hits"]} <= without_hits, found
+    assert not [reason for name in found for reason in found[name]["warm"]["reasons"] if "worker" in reason]
+    early = {name: found[name]["early"]["hits"] for name in found if found[name]["early"]}
+    assert all(early.values()) and bool(early) == (driver == "pocl"), found
     assert found["recycling"]["warm"]["kernels_recycled"] == 2
     for folder in (machine.home, machine.work, machine.driver_caches):
         assert not list(folder.iterdir())

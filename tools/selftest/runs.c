@@ -7,7 +7,9 @@
 #include "tools/selftest/scratch.h"
 
 #include <glib.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define OUTPUT_TAIL 1000
 
@@ -16,7 +18,9 @@
 
 const char *runs_kind_name(enum run_kind kind)
 {
-    return kind == RUN_ALONE ? "alone" : kind == RUN_COLD ? "cold" : "warm";
+    static const char *const names[] = {
+        [RUN_ALONE] = "alone", [RUN_COLD] = "cold", [RUN_WARM] = "warm", [RUN_EARLY] = "early"};
+    return names[kind];
 }
 
 static char *run(char *const argv[], const char *setting, bool errors_too, uint64_t patience)
@@ -45,8 +49,12 @@ struct transcript *runs_scenario(const struct run_plan *plan, enum run_kind kind
 {
     children_end_all();
     scratch_empty_home();
-    if (kind == RUN_COLD)
+    if (kind == RUN_COLD || kind == RUN_EARLY)
         scratch_empty_cache();
+    if (kind == RUN_COLD)
+        remove(scratch_path(SCRATCH_EARLY));
+    if (kind == RUN_EARLY)
+        g_free(run(CLSHIM("import", scratch_path(SCRATCH_EARLY)), NULL, false, plan->patience));
     g_autofree char *device = g_strdup_printf("%u", plan->device);
     char *const *shimmed = CLSHIM("run", "--", process_own_path(), "probe", scratch_path(SCRATCH_TRANSCRIPT),
                                   device, scratch_path(SCRATCH_HOME), plan->scenario->name);
@@ -71,11 +79,21 @@ static json_t *ask(char *const argv[], const struct run_plan *plan)
     return json_load_file(scratch_path(SCRATCH_OUTPUT), 0, NULL);
 }
 
-bool runs_settle(const struct run_plan *plan, uint64_t patience)
+/* Returns the bundle's size, or 0 if there is none. */
+static off_t export_to(const char *name, const struct run_plan *plan)
 {
+    struct stat bundle;
+    g_autofree char *failure = run(CLSHIM("export", scratch_path(name)), NULL, false, plan->patience);
+    return !failure && stat(scratch_path(name), &bundle) == 0 ? bundle.st_size : 0;
+}
+
+struct settled runs_settle(const struct run_plan *plan, uint64_t patience)
+{
+    off_t early = export_to(SCRATCH_EARLY, plan);
     g_autofree char *failure = run(CLSHIM("wait"), NULL, false, patience);
     json_decref(ask(CLSHIM("stats", "--zero", "--json"), plan));
-    return !failure;
+    return (struct settled){.finished = !failure,
+                            .changed = early && early != export_to(SCRATCH_HOME "/finished", plan)};
 }
 
 static void add_reason(json_t *reasons, const char *name, const char *explanation)

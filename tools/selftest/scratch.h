@@ -12,6 +12,7 @@ void scratch_close(void);
 #define SCRATCH_HOME "home"   /* all that a run writes but that: the drivers' caches, its transcript, ... */
 #define SCRATCH_TRANSCRIPT SCRATCH_HOME "/transcript"
 #define SCRATCH_OUTPUT "output"
+#define SCRATCH_EARLY "early" /* a bundle of the cache as the cold run left it */
 
 /* Lasts as long as the process. */
 const char *scratch_path(const char *name);

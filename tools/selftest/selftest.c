@@ -90,10 +90,10 @@ static void test_device(const struct selftest_request *request, unsigned index, 
             &(struct trial_request){scenario, index, request->timeout,
                                     needed->len ? needed->pdata[needed->len - 1] : NULL, display_activity});
         add_to_score(&score, &trial);
-        json_t *result =
-            json_pack("{s:s, s:s, s:s, s:o?, s:b, s:s?, s:o?}", "name", scenario->name, "checks",
-                      scenario->checks, "verdict", verdict_names[trial.verdict], "evidence", trial.evidence,
-                      "recurs", trial.recurs, "setting", trial.setting, "warm", trial.warm);
+        json_t *result = json_pack("{s:s, s:s, s:s, s:o?, s:b, s:s?, s:o?, s:o?}", "name", scenario->name,
+                                   "checks", scenario->checks, "verdict", verdict_names[trial.verdict],
+                                   "evidence", trial.evidence, "recurs", trial.recurs, "setting",
+                                   trial.setting, "warm", trial.warm, "early", trial.early);
         display_scenario(result);
         json_array_append_new(results, result);
     }

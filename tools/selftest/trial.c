@@ -82,21 +82,27 @@ static json_t *compare_run(const struct bench *bench, enum run_kind kind, const 
     return evidence;
 }
 
-/* Runs cold and warm. Returns the first difference, or NULL and then, if asked, the warm run's counts. */
-static json_t *compare(const struct bench *bench, const char *setting, json_t **counts)
+/* Runs cold, warm and early. Returns the first difference, or NULL. Gives `counts`, unless it is NULL, those
+ * of the runs that agreed. */
+static json_t *compare(const struct bench *bench, const char *setting, struct trial *counts)
 {
     json_t *evidence = compare_run(bench, RUN_COLD, setting);
     if (evidence)
         return evidence;
     bench->request->announce(bench->plan.scenario->name, "storing");
-    bool settled = runs_settle(&bench->plan, trial_patience(bench->request->timeout));
+    struct settled settled = runs_settle(&bench->plan, trial_patience(bench->request->timeout));
     evidence = compare_run(bench, RUN_WARM, setting);
     if (!evidence && counts) {
-        *counts = runs_count(&bench->plan);
-        if (!settled)
-            json_array_append_new(json_object_get(*counts, "reasons"),
+        counts->warm = runs_count(&bench->plan);
+        if (!settled.finished)
+            json_array_append_new(json_object_get(counts->warm, "reasons"),
                                   json_string("The worker did not finish the cold run's entries in time."));
     }
+    if (evidence || !settled.changed)
+        return evidence;
+    evidence = compare_run(bench, RUN_EARLY, setting);
+    if (!evidence && counts)
+        counts->early = runs_count(&bench->plan);
     return evidence;
 }
 
@@ -138,7 +144,7 @@ static json_t *repeat_alone(struct bench *bench)
 static struct trial investigate(struct bench *bench, json_t *first)
 {
     struct trial trial = {.verdict = TRIAL_DIFFERS};
-    json_t *unstable = repeat_alone(bench), *second = compare(bench, NULL, &trial.warm);
+    json_t *unstable = repeat_alone(bench), *second = compare(bench, NULL, &trial);
     if (second) {
         trial.evidence = json_incref(second);
         trial.recurs = true;
@@ -176,9 +182,11 @@ struct trial trial_run(const struct trial_request *request)
 
     struct trial trial = {.verdict = TRIAL_SAME};
     if (transcript_is_complete(bench.alone[0])) {
-        json_t *evidence = compare(&bench, NULL, &trial.warm);
-        if (evidence)
+        json_t *evidence = compare(&bench, NULL, &trial);
+        if (evidence) {
+            json_decref(trial.warm);
             trial = investigate(&bench, evidence);
+        }
     } else {
         trial = skip(bench.alone[0]);
     }

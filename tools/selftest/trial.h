@@ -1,5 +1,5 @@
-/* Judges one scenario on one device: runs it alone, cold and warm, and after a difference finds out whose it
- * is and which setting avoids it. */
+/* Judges one scenario on one device: runs it alone and under the shim, and after a difference finds out whose
+ * it is and which setting avoids it. */
 #pragma once
 
 #include "tools/selftest/runs.h"
@@ -16,6 +16,7 @@ struct trial {
     enum trial_verdict verdict;
     json_t *evidence;    /* the step behind any verdict but TRIAL_SAME */
     json_t *warm;        /* the warm run's counts, if it agreed */
+    json_t *early;       /* the early run's, if there was one and it agreed */
     bool recurs;         /* the difference showed again in a second try */
     const char *setting; /* "NAME=value" that avoids it */
 };
