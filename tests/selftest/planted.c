@@ -13,7 +13,7 @@
  * hanging-build       a build starts a detached process, which creates PLANTED_ONCE; both hang */
 #include "driver/opencl.h"
 #include "tests/fake-driver/code.h"
-#include "tools/selftest/scratch.h"
+#include "tools/selftest/playground.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -53,7 +53,7 @@ static void hang(void)
 static void await_early_bundle(void)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/../" SCRATCH_EARLY, getenv("HOME"));
+    snprintf(path, sizeof path, "%s/../" PLAYGROUND_EARLY, getenv("HOME"));
     while (access(path, F_OK) != 0)
         usleep(1000);
 }

@@ -4,7 +4,7 @@
 #include "base/reasons.h"
 #include "tools/common/cli.h"
 #include "tools/selftest/children.h"
-#include "tools/selftest/scratch.h"
+#include "tools/selftest/playground.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -25,39 +25,40 @@ const char *runs_kind_name(enum run_kind kind)
 
 static char *run(char *const argv[], const char *setting, bool errors_too, uint64_t patience)
 {
-    g_auto(GStrv) environment = scratch_environment();
+    g_auto(GStrv) environment = playground_environment();
     if (setting) {
         g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
         environment = g_environ_setenv(environment, parts[0], parts[1], true);
     }
-    return children_run(argv, environment, scratch_path(SCRATCH_OUTPUT), errors_too, patience);
+    return children_run(argv, environment, playground_path(PLAYGROUND_OUTPUT), errors_too, patience);
 }
 
 static struct transcript *run_probe(char *const argv[], const char *setting, uint64_t patience)
 {
     g_autofree char *ending = run(argv, setting, true, patience);
-    return transcript_read(scratch_path(SCRATCH_TRANSCRIPT), ending);
+    return transcript_read(playground_path(PLAYGROUND_TRANSCRIPT), ending);
 }
 
 struct transcript *runs_list_devices(uint64_t patience)
 {
-    scratch_empty_home();
-    return run_probe(CLSHIM("probe", scratch_path(SCRATCH_TRANSCRIPT)), NULL, patience);
+    playground_empty_home();
+    return run_probe(CLSHIM("probe", playground_path(PLAYGROUND_TRANSCRIPT)), NULL, patience);
 }
 
 struct transcript *runs_scenario(const struct run_plan *plan, enum run_kind kind)
 {
     children_end_all();
-    scratch_empty_home();
+    playground_empty_home();
     if (kind == RUN_COLD || kind == RUN_EARLY)
-        scratch_empty_cache();
+        playground_empty_cache();
     if (kind == RUN_COLD)
-        remove(scratch_path(SCRATCH_EARLY));
+        remove(playground_path(PLAYGROUND_EARLY));
     if (kind == RUN_EARLY)
-        g_free(run(CLSHIM("import", scratch_path(SCRATCH_EARLY)), NULL, false, plan->patience));
+        g_free(run(CLSHIM("import", playground_path(PLAYGROUND_EARLY)), NULL, false, plan->patience));
     g_autofree char *device = g_strdup_printf("%u", plan->device);
-    char *const *shimmed = CLSHIM("run", "--", process_own_path(), "probe", scratch_path(SCRATCH_TRANSCRIPT),
-                                  device, scratch_path(SCRATCH_HOME), plan->scenario->name);
+    char *const *shimmed =
+        CLSHIM("run", "--", process_own_path(), "probe", playground_path(PLAYGROUND_TRANSCRIPT), device,
+               playground_path(PLAYGROUND_HOME), plan->scenario->name);
     char *const *alone = shimmed + 3;
     return run_probe(kind == RUN_ALONE ? alone : shimmed, plan->setting, plan->patience);
 }
@@ -66,7 +67,7 @@ json_t *runs_last_output(void)
 {
     g_autofree char *text = NULL;
     gsize size = 0;
-    if (!g_file_get_contents(scratch_path(SCRATCH_OUTPUT), &text, &size, NULL))
+    if (!g_file_get_contents(playground_path(PLAYGROUND_OUTPUT), &text, &size, NULL))
         return json_string("");
     size_t skipped = size - MIN(size, OUTPUT_TAIL);
     return cli_json_text(span_trim(span_of(text + skipped, size - skipped)));
@@ -76,24 +77,24 @@ json_t *runs_last_output(void)
 static json_t *ask(char *const argv[], const struct run_plan *plan)
 {
     g_free(run(argv, NULL, false, plan->patience));
-    return json_load_file(scratch_path(SCRATCH_OUTPUT), 0, NULL);
+    return json_load_file(playground_path(PLAYGROUND_OUTPUT), 0, NULL);
 }
 
 /* Returns the bundle's size, or 0 if there is none. */
 static off_t export_to(const char *name, const struct run_plan *plan)
 {
     struct stat bundle;
-    g_autofree char *failure = run(CLSHIM("export", scratch_path(name)), NULL, false, plan->patience);
-    return !failure && stat(scratch_path(name), &bundle) == 0 ? bundle.st_size : 0;
+    g_autofree char *failure = run(CLSHIM("export", playground_path(name)), NULL, false, plan->patience);
+    return !failure && stat(playground_path(name), &bundle) == 0 ? bundle.st_size : 0;
 }
 
 struct settled runs_settle(const struct run_plan *plan, uint64_t patience)
 {
-    off_t early = export_to(SCRATCH_EARLY, plan);
+    off_t early = export_to(PLAYGROUND_EARLY, plan);
     g_autofree char *failure = run(CLSHIM("wait"), NULL, false, patience);
     json_decref(ask(CLSHIM("stats", "--zero", "--json"), plan));
     return (struct settled){.finished = !failure,
-                            .changed = early && early != export_to(SCRATCH_HOME "/finished", plan)};
+                            .changed = early && early != export_to(PLAYGROUND_HOME "/finished", plan)};
 }
 
 static void add_reason(json_t *reasons, const char *name, const char *explanation)

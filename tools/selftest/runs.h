@@ -1,4 +1,4 @@
-/* One run of the probe in the scratch folder, with the drivers' caches empty as in a new container. The shim
+/* One run of the probe in the playground, with the drivers' caches empty as in a new container. The shim
  * is reached only as a user reaches it: through the subcommands of `clshim`. */
 #pragma once
 

@@ -4,7 +4,7 @@
 #include "tools/common/launcher.h"
 #include "tools/selftest/children.h"
 #include "tools/selftest/display.h"
-#include "tools/selftest/scratch.h"
+#include "tools/selftest/playground.h"
 #include "tools/selftest/trial.h"
 
 #include <glib.h>
@@ -110,7 +110,7 @@ static void test_device(const struct selftest_request *request, unsigned index, 
 static json_t *kept_settings(void)
 {
     json_t *list = json_array();
-    g_auto(GStrv) kept = scratch_kept_settings();
+    g_auto(GStrv) kept = playground_kept_settings();
     for (char **setting = kept; *setting; setting++)
         json_array_append_new(list, cli_json_text(span_of_text(*setting)));
     return list;
@@ -145,7 +145,7 @@ static int test_devices(const struct selftest_request *request, const json_t *de
 static void clean_up(void)
 {
     display_clear_activity();
-    scratch_close();
+    playground_close();
 }
 
 int selftest_run(const struct selftest_request *request)
@@ -155,7 +155,7 @@ int selftest_run(const struct selftest_request *request)
         return EXIT_FAILURE;
     if (!children_start(clean_up))
         return cli_fail("cannot start a process: %m");
-    if (!scratch_open())
+    if (!playground_open())
         return EXIT_FAILURE;
     json_t *devices = list_devices(request->timeout);
     int status = devices ? test_devices(request, devices) : EXIT_FAILURE;

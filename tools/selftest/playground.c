@@ -1,4 +1,4 @@
-#include "tools/selftest/scratch.h"
+#include "tools/selftest/playground.h"
 
 #include "base/settings.h"
 #include "tools/common/cli.h"
@@ -18,20 +18,20 @@ static const struct {
     const char *variable;
     const char *folder;
 } places[] = {
-    {"HOME", SCRATCH_HOME},
-    {"TMPDIR", SCRATCH_HOME "/tmp"},
-    {"XDG_CACHE_HOME", SCRATCH_HOME "/.cache"},
-    {"POCL_CACHE_DIR", SCRATCH_HOME "/pocl"},
-    {"MESA_SHADER_CACHE_DIR", SCRATCH_HOME "/mesa"},
-    {"CUDA_CACHE_PATH", SCRATCH_HOME "/nvidia"},
-    {"NEO_CACHE_DIR", SCRATCH_HOME "/intel"},
-    {"cl_cache_dir", SCRATCH_HOME "/intel"},
-    {"AMD_COMGR_CACHE_DIR", SCRATCH_HOME "/amd"},
+    {"HOME", PLAYGROUND_HOME},
+    {"TMPDIR", PLAYGROUND_HOME "/tmp"},
+    {"XDG_CACHE_HOME", PLAYGROUND_HOME "/.cache"},
+    {"POCL_CACHE_DIR", PLAYGROUND_HOME "/pocl"},
+    {"MESA_SHADER_CACHE_DIR", PLAYGROUND_HOME "/mesa"},
+    {"CUDA_CACHE_PATH", PLAYGROUND_HOME "/nvidia"},
+    {"NEO_CACHE_DIR", PLAYGROUND_HOME "/intel"},
+    {"cl_cache_dir", PLAYGROUND_HOME "/intel"},
+    {"AMD_COMGR_CACHE_DIR", PLAYGROUND_HOME "/amd"},
 };
 
 static char *root;
 
-bool scratch_open(void)
+bool playground_open(void)
 {
     g_autofree char *parent = paths_absolute(g_get_tmp_dir(), NULL);
     root = g_build_filename(parent, "clshim-self-test-XXXXXX", NULL);
@@ -53,32 +53,32 @@ static void remove_tree(const char *path)
     nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
-void scratch_close(void)
+void playground_close(void)
 {
     if (root)
         remove_tree(root);
     g_clear_pointer(&root, g_free);
 }
 
-const char *scratch_path(const char *name)
+const char *playground_path(const char *name)
 {
     g_autofree char *path = g_build_filename(root, name, NULL);
     return g_intern_string(path);
 }
 
-void scratch_empty_cache(void)
+void playground_empty_cache(void)
 {
-    remove_tree(scratch_path(SCRATCH_CACHE));
+    remove_tree(playground_path(PLAYGROUND_CACHE));
 }
 
-void scratch_empty_home(void)
+void playground_empty_home(void)
 {
-    remove_tree(scratch_path(SCRATCH_HOME));
+    remove_tree(playground_path(PLAYGROUND_HOME));
     for (size_t i = 0; i < COUNT_OF(places); i++)
-        g_mkdir_with_parents(scratch_path(places[i].folder), 0700);
+        g_mkdir_with_parents(playground_path(places[i].folder), 0700);
 }
 
-char **scratch_kept_settings(void)
+char **playground_kept_settings(void)
 {
     GPtrArray *kept = g_ptr_array_new();
     if (!settings.native)
@@ -107,20 +107,21 @@ static char **without_shim(char **environment, const char *variable, const char 
                        : g_environ_unsetenv(environment, variable);
 }
 
-char **scratch_environment(void)
+char **playground_environment(void)
 {
     GPtrArray *list = g_ptr_array_new();
     for (char **variable = environ; *variable; variable++) {
         if (!g_str_has_prefix(*variable, "CLSHIM_"))
             g_ptr_array_add(list, g_strdup(*variable));
     }
-    g_auto(GStrv) kept = scratch_kept_settings();
+    g_auto(GStrv) kept = playground_kept_settings();
     for (char **setting = kept; *setting; setting++)
         g_ptr_array_add(list, g_strdup(*setting));
     g_ptr_array_add(list, NULL);
     char **environment = (char **)g_ptr_array_free(list, false);
     for (size_t i = 0; i < COUNT_OF(places); i++)
-        environment = g_environ_setenv(environment, places[i].variable, scratch_path(places[i].folder), true);
-    environment = g_environ_setenv(environment, "CLSHIM_CACHE_DIR", scratch_path(SCRATCH_CACHE), true);
+        environment =
+            g_environ_setenv(environment, places[i].variable, playground_path(places[i].folder), true);
+    environment = g_environ_setenv(environment, "CLSHIM_CACHE_DIR", playground_path(PLAYGROUND_CACHE), true);
     return without_shim(without_shim(environment, "LD_PRELOAD", ": "), "OPENCL_LAYERS", ":");
 }
