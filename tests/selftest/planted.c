@@ -3,7 +3,7 @@
  *
  * wrong-binary        a program from a binary computes other values
  * wrong-machine-code  the same, but only from machine code
- * wrong-ptx           the same, but only from PTX; and the worker is slow to replace that
+ * wrong-ptx           the same, but only from PTX
  * crashing-query      asking for the size of a binary aborts
  * hanging-load        loading a binary never returns
  * frozen-numbers      once a kernel has been launched, setting a number does nothing
@@ -13,13 +13,10 @@
  * hanging-build       a build starts a detached process, which creates PLANTED_ONCE; both hang */
 #include "driver/opencl.h"
 #include "tests/fake-driver/code.h"
-#include "tools/selftest/playground.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -50,14 +47,6 @@ static void hang(void)
     sleep(600);
 }
 
-static void await_early_bundle(void)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/../" PLAYGROUND_EARLY, getenv("HOME"));
-    while (access(path, F_OK) != 0)
-        usleep(1000);
-}
-
 static cl_program create_with_source(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *status)
 {
@@ -74,8 +63,6 @@ static cl_program create_with_binary(cl_context context, cl_uint count, const cl
     cl_program program =
         fake.clCreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
     bool machine_code = program && memcmp(binaries[0], MACHINE_CODE_MAGIC, sizeof MACHINE_CODE_MAGIC) == 0;
-    if (planted("wrong-ptx") && machine_code)
-        await_early_bundle();
     if (planted("wrong-binary") || (planted("wrong-ptx") && !machine_code) ||
         (planted("wrong-machine-code") && machine_code) || (planted("first-load-wrong") && is_first()))
         spoilt = program;

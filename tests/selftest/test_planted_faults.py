@@ -30,7 +30,7 @@ def test_wrong_machine_code_costs_only_the_machine_code(machine):
 
 def test_a_fault_that_shows_only_until_the_worker_has_finished(machine):
     plant(machine, "wrong-ptx", platform_name="NVIDIA CUDA")
-    caught = result(machine, "results", status=1, LD_LIBRARY_PATH=fake.LIBRARY.parent / "cuda")
+    caught = result(machine, "results", status=1, LD_LIBRARY_PATH=fake.LIBRARY.parent / "late-cuda")
     assert (caught["evidence"]["run"], caught["setting"]) == ("early", "CLSHIM_CACHE=off")
 
 
