@@ -152,5 +152,9 @@ bench) for_the_benchmarks ;;
 *)
     for_the_benchmarks
     for_the_tests_of_the_archive
+    # Each version lays out its frames in another way, which the tests of stacks need.
+    for version in 3.9 3.10 3.12 3.13 3.14; do
+        from_conda "python$version" "python=$version"
+    done
     ;;
 esac
