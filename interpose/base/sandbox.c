@@ -113,6 +113,8 @@ UNSANITIZED static int make_extra_calls(void *unused)
         {SYS_ppoll, 0, -1},
         {SYS_inotify_init1, IN_NONBLOCK | IN_CLOEXEC},
         {SYS_inotify_add_watch, -1},
+        {SYS_statfs},
+        {SYS_linkat, -1, 0, -1},
         {SYS_prctl, PR_GET_CHILD_SUBREAPER},
         {SYS_getppid},
         {SYS_setsid},
@@ -164,7 +166,7 @@ bool sandbox_allows_extras(void)
         return true;
     if (own.count == fatal)
         return false;
-    bool allowed = own.count > 0 && came_from_outside(own) && survives_trial();
+    bool allowed = own.count > 0 && settings.jobs != 0 && came_from_outside(own) && survives_trial();
     *(allowed ? &survived : &fatal) = own.count;
     log_note("sandbox: %s", allowed
                                 ? "the seccomp filter kills for none of our calls"

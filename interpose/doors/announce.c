@@ -1,14 +1,15 @@
 #include "doors/announce.h"
 
+#include "base/bytes.h"
 #include "base/environment.h"
 #include "base/process.h"
-#include "base/settings.h"
-#include "driver/calls.h"
+#include "doors/objects.h"
 
-#include <dlfcn.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #define VARIABLE "OPENCL_LAYERS"
@@ -25,13 +26,32 @@ static bool is_listed(struct span list, const char *own)
     return false;
 }
 
-static bool is_preloaded(void)
+extern void *__libc_stack_end;
+
+/* The bytes of the auxiliary vector, which the kernel puts behind the environment; none if that has moved. */
+UNSANITIZED static struct span vector_behind(char **end)
 {
-    void *application = dlopen(NULL, RTLD_LAZY);
-    bool found = application && calls_lookup(application, "clDeinitLayer");
-    if (application)
-        dlclose(application);
-    return found;
+    if ((uintptr_t)end < (uintptr_t)__libc_stack_end || (uintptr_t)end > getauxval(AT_RANDOM))
+        return (struct span){0};
+    const ElfW(auxv_t) *vector = (const void *)(end + 1);
+    size_t count = 1;
+    while (vector[count - 1].a_type != AT_NULL)
+        count++;
+    return span_of(vector, count * sizeof *vector);
+}
+
+/* Some programs look for the vector behind `environ`, so a longer copy of that must have it too. */
+static void add_to_environment(char *assignment)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    struct buffer copy = {0};
+    buffer_add(&copy, environ, count * sizeof *environ);
+    buffer_add(&copy, (char *[]){assignment, NULL}, 2 * sizeof *environ);
+    buffer_add_span(&copy, environ ? vector_behind(environ + count) : (struct span){0});
+    if (!copy.failed)
+        environ = (char **)copy.data;
 }
 
 bool announce_layer(void)
@@ -41,7 +61,7 @@ bool announce_layer(void)
         return false;
     const char *own = process_own_path(), *others = environment_get(VARIABLE);
     /* Without the preload it was the loader that opened us, and it is reading the variable now. */
-    if (!*own || strchr(own, ':') || settings_disabled() || !is_preloaded())
+    if (!*own || strchr(own, ':') || !objects_we_are_preloaded() || objects_we_stand_aside())
         return false;
     bool listed = is_listed(span_of_text(others), own);
     struct buffer assignment = {0};
@@ -51,9 +71,11 @@ bool announce_layer(void)
         buffer_add_span(&assignment, span_of_text(pieces[i]));
     intact = assignment.failed ? NULL : assignment.data;
     lent = intact ? strdup(intact) : NULL;
-    char **changed = lent ? environment_with((char *[]){lent, NULL}) : NULL;
-    if (changed)
-        environ = changed;
+    char **slot = environment_slot(VARIABLE);
+    if (lent && slot)
+        *slot = lent;
+    else if (lent)
+        add_to_environment(lent);
     return true;
 }
 

@@ -2,7 +2,12 @@
  *
  * Otherwise an application that closes everything and opens files of its own would have LTTng write into
  * them. These run before any constructor, in signal handlers and in vfork children: they allocate nothing. */
+#include "doors/descriptors.h"
+
+#include "base/bytes.h"
 #include "base/process.h"
+#include "doors/objects.h"
+#include "doors/rebind.h"
 #include "driver/calls.h"
 #include "trace/front.h"
 
@@ -113,4 +118,25 @@ void spare_closefrom(int first)
         next_closefrom(first);
     else
         close_each(first < 0 ? 0 : (unsigned)first, INT_MAX);
+}
+
+/* The exported names would lead to the C library, if that comes first. */
+static int own_close(int fd) __attribute__((alias("close")));
+static int own_close_range(unsigned first, unsigned last, int flags) __attribute__((alias("close_range")));
+static void own_closefrom(int first) __attribute__((alias("closefrom")));
+
+void descriptors_guard(void)
+{
+    static _Atomic uint64_t rebound;
+    if (!trace_loaded() || rebound == rebind_loads() || objects_we_are_preloaded())
+        return;
+    struct rebinding list[] = {{"close", rebind_global("close"), own_close},
+                               {"close_range", rebind_global("close_range"), own_close_range},
+                               {"closefrom", rebind_global("closefrom"), own_closefrom}};
+    if (!rebound) {
+        next_close = list[0].from;
+        next_close_range = list[1].from;
+        next_closefrom = list[2].from;
+    }
+    rebound = rebind(list, COUNT_OF(list), rebound);
 }

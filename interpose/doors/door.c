@@ -3,8 +3,11 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "doors/descriptors.h"
 #include "doors/handlers.h"
 #include "doors/lifetime.h"
+#include "doors/ordering.h"
+#include "doors/ranges.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
 #include "trace/front.h"
@@ -16,6 +19,27 @@ static atomic_uint opened;
 static struct lock lock;
 
 static const int always = 1;
+
+static void set_role(struct door *door, enum door_role role)
+{
+    door->detour = role == DOOR_HANDLES ? trace.enabled[TRACE_EVENT_ERROR] : &always;
+    door->role = role;
+}
+
+/* Tracing may start only now. A door keeps the address of the flag for failures, which that changes. */
+static void before_context(struct door *door)
+{
+    KEEP_ERRNO;
+    if (!door_handles(door))
+        return;
+    trace_start_late();
+    ranges_start();
+    descriptors_guard();
+    for (unsigned i = 0; i < opened; i++) {
+        if (doors[i].role == DOOR_HANDLES)
+            set_role(&doors[i], DOOR_HANDLES);
+    }
+}
 
 /* A handler, and a trace of its failure. */
 #define WATCH_RETURNS(result, name, call) return trace_status(#name, call);
@@ -32,7 +56,7 @@ static const int always = 1;
                                       CALLS_UNWRAP parameters)                                               \
     {                                                                                                        \
         TRACE_CALLER_IS(caller);                                                                             \
-        WATCH_##failure(result, name, handle_##name(next, CALLS_UNWRAP arguments))                           \
+        WATCH_##failure(result, name, ORDERING_OR_HANDLER(name)(next, CALLS_UNWRAP arguments))               \
     }
 
 #define SLOT_OF(name) (offsetof(cl_icd_dispatch, name) / sizeof(void *))
@@ -54,6 +78,8 @@ CALLS_WRAPPED(DEFINE_WATCHER, )
     }                                                                                                        \
     __attribute__((noinline)) static result enter_##number##_##name parameters                               \
     {                                                                                                        \
+        if (SLOT_OF(name) == SLOT_OF(clCreateContext) || SLOT_OF(name) == SLOT_OF(clCreateContextFromType))  \
+            before_context(&doors[number]);                                                                  \
         if (__builtin_expect(DETOUR(number) | WANTED(STACK), 0))                                             \
             return detour_##number##_##name arguments;                                                       \
         return handle_##name(&doors[number].next, CALLS_UNWRAP arguments);                                   \
@@ -104,12 +130,6 @@ static void (*const set_entrance[DOOR_COUNT])(void) = {EACH_DOOR(NAME_SETTER)};
 struct door *door_at(unsigned index)
 {
     return index < atomic_load(&opened) ? &doors[index] : NULL;
-}
-
-static void set_role(struct door *door, enum door_role role)
-{
-    door->detour = role == DOOR_HANDLES ? trace.enabled[TRACE_EVENT_ERROR] : &always;
-    door->role = role;
 }
 
 struct door *door_open(const cl_icd_dispatch *next, enum door_role role)

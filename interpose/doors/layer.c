@@ -1,11 +1,11 @@
 /* The way in through the loader, which sees every call however the application found the function. */
 #include "base/process.h"
-#include "base/settings.h"
 #include "doors/announce.h"
 #include "doors/door.h"
 #include "doors/extensions.h"
 #include "doors/lifetime.h"
 #include "doors/loaders.h"
+#include "doors/objects.h"
 #include "recipe/answers.h"
 
 #include <string.h>
@@ -38,13 +38,15 @@ static cl_int start_layer(const void *loader, cl_uint count, const cl_icd_dispat
     KEEP_ERRNO;
     if (!target || !count_out || !table_out)
         return CL_INVALID_VALUE;
+    if (objects_we_stand_aside())
+        return CL_INVALID_OPERATION;
     announce_mend();
     lifetime_start();
     cl_icd_dispatch next = {0};
     cl_uint known = sizeof next / sizeof(void *);
     *count_out = count < known ? count : known;
     memcpy(&next, target, *count_out * sizeof(void *));
-    struct door *door = settings.disable ? NULL : door_open(&next, DOOR_HANDLES);
+    struct door *door = door_open(&next, DOOR_HANDLES);
     if (!door)
         return CL_INVALID_OPERATION;
     if (count > DOOR_SUGGEST_SLOT) {

@@ -5,6 +5,7 @@
 #include "base/sandbox.h"
 #include "base/settings.h"
 #include "doors/announce.h"
+#include "doors/descriptors.h"
 #include "doors/ranges.h"
 #include "driver/variables.h"
 #include "jobs/remote.h"
@@ -49,6 +50,7 @@ static void start(void)
     variables_note();
     sandbox_note_first_call();
     trace_start();
+    descriptors_guard();
     ranges_start();
     remote_prepare();
     pthread_atfork(NULL, NULL, forget_parents_counts);
@@ -83,8 +85,10 @@ __attribute__((destructor)) static void on_exit_or_later(void)
 void lifetime_update_counts(void)
 {
     KEEP_ERRNO;
-    if (exiting)
+    if (exiting) {
         on_exit_or_later();
-    else
-        count_recycled();
+        return;
+    }
+    count_recycled();
+    descriptors_guard();
 }

@@ -15,3 +15,5 @@ void *loaders_substitute(void *library, const char *name, const void *caller);
 void loaders_pin(const void *address);
 /* A function of the door's loader that its table has no place for; NULL if the loader lacks it. */
 void *loaders_find(const struct door *door, const char *name);
+/* Whether the loader that holds this function reads OPENCL_LAYERS. */
+bool loaders_has_layers(const void *function);

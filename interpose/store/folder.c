@@ -12,6 +12,13 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool stays_removed;
+
+void folder_stay_removed(void)
+{
+    stays_removed = true;
+}
+
 static bool is_private(const struct stat *status)
 {
     return (status->st_uid == geteuid() || status->st_uid == 0) && !(status->st_mode & (S_IWGRP | S_IWOTH));
@@ -37,6 +44,32 @@ bool folder_trusts(const struct stat *file)
     return is_private(file) || is_named_as_shared();
 }
 
+void folder_explain_unsafe(struct buffer *cause, struct buffer *remedy)
+{
+    struct stat status = {0};
+    stat(settings.cache_dir, &status);
+    if (status.st_uid == geteuid() || status.st_uid == 0) {
+        buffer_printf(cause, "other users can write to it");
+        buffer_printf(remedy, "Make it yours alone (chmod go-w)");
+    } else {
+        buffer_printf(cause, "it belongs to user %u, and this process runs as user %u", status.st_uid,
+                      geteuid());
+        buffer_printf(remedy, "Run as its owner (docker run --user %u), take it over (chown -R %u)",
+                      status.st_uid, geteuid());
+    }
+    buffer_printf(remedy, ", or name it in CLSHIM_SHARED_DIRS too if you trust all who can write to it.");
+}
+
+static void warn_of_unsafe_folder(void)
+{
+    struct buffer cause = {0}, remedy = {0};
+    folder_explain_unsafe(&cause, &remedy);
+    if (!cause.failed && !remedy.failed)
+        log_warning("not using the cache %s: %s. %s", settings.cache_dir, cause.data, remedy.data);
+    buffer_free(&cause);
+    buffer_free(&remedy);
+}
+
 enum folder_state folder_check(void)
 {
     static atomic_bool warned;
@@ -48,10 +81,7 @@ enum folder_state folder_check(void)
     if (folder_trusts(&status))
         return FOLDER_USABLE;
     if (!atomic_exchange(&warned, true))
-        log_warning(
-            "not using the cache %s: other users can write to it. Make it yours alone (chmod go-w), or "
-            "name it in CLSHIM_SHARED_DIRS too",
-            settings.cache_dir);
+        warn_of_unsafe_folder();
     return FOLDER_UNSAFE;
 }
 
@@ -88,13 +118,43 @@ static void make_folders_above_as_root(void)
     }
 }
 
+static void note_content(const char *path, const char *name, void *found)
+{
+    *(bool *)found |= strcmp(name, "lost+found") != 0;
+}
+
+/* Backup tools skip a tagged folder, so one that may hold files of the user's gets no tag. */
+static void tag_as_cache(void)
+{
+    FILES_PATH(path);
+    struct stat status;
+    bool may_hold_others = false;
+    if (!folder_path(path, "CACHEDIR.TAG") || access(path, F_OK) == 0)
+        return;
+    if (settings_variable("CLSHIM_CACHE_DIR").size)
+        files_each(settings.cache_dir, note_content, &may_hold_others);
+    int fd = may_hold_others ? -1 : files_open(path, O_WRONLY | O_CREAT | O_EXCL, inner_mode(0666), &status);
+    if (fd < 0)
+        return;
+    if (!files_write(
+            fd, 0,
+            span_of_text("Signature: 8a477f597d28d172789f06886806bc55\n"
+                         "# clshim keeps compiled OpenCL programs here, and can make them again.\n")))
+        unlink(path);
+    close(fd);
+}
+
 static bool make_folders_for(const char *path)
 {
     FILES_PATH(inside);
+    if (stays_removed && folder_check() != FOLDER_USABLE)
+        return false;
     if (geteuid() == 0)
         make_folders_above_as_root();
-    return folder_path(inside, "") && files_make_parents(inside, 0700) && folder_check() == FOLDER_USABLE &&
-           files_make_parents(path, inner_mode(0777));
+    if (!folder_path(inside, "") || !files_make_parents(inside, 0700) || folder_check() != FOLDER_USABLE)
+        return false;
+    tag_as_cache();
+    return files_make_parents(path, inner_mode(0777));
 }
 
 int folder_open(const char *name, int flags, struct stat *status)

@@ -14,13 +14,18 @@ enum folder_state {
     FOLDER_USABLE,
     FOLDER_MISSING, /* it is created by the first write */
     FOLDER_UNSET,   /* no setting and no home */
-    FOLDER_UNSAFE,  /* others can write to it, and it is not named as shared */
+    FOLDER_UNSAFE,  /* it is another user's or others can write to it, and it is not named as shared */
 };
 
 /* The first time that it finds the folder unsafe, it says so on stderr. */
 enum folder_state folder_check(void);
+/* Appends why the folder is unsafe, as a clause, and what to do, as a sentence. */
+void folder_explain_unsafe(struct buffer *cause, struct buffer *remedy);
 /* Whether a file in the folder can only have been written by this user, root, or those it is shared with. */
 bool folder_trusts(const struct stat *file);
+
+/* From now on this process makes folders only inside a cache folder that exists. */
+void folder_stay_removed(void);
 
 bool folder_path(char path[PATH_MAX], const char *name);
 /* Opens a file to write, creating it and the folders above it; -1 on failure. */

@@ -3,17 +3,20 @@
 DOORS := $(BUILD)/tests/doors
 FIXTURES := tests/doors/fixtures
 DOOR_LIBRARIES := $(addprefix $(DOORS)/,plugin.so libearly.so interposer.so layer.so libfirst.so libsecond.so \
-	libnew.so old/libOpenCL.so.1 unversioned/libOpenCL.so.1)
-DOOR_PROGRAMS := $(addprefix $(DOORS)/,linked linked-without-versions dlsym host early probe new-function)
+	libnew.so hook.so plugin-without-versions.so old/libOpenCL.so.1 unversioned/libOpenCL.so.1)
+DOOR_PROGRAMS := $(addprefix $(DOORS)/,linked linked-without-versions sealed-without-versions dlsym host early probe new-function)
 test-programs: $(DOOR_LIBRARIES) $(DOOR_PROGRAMS)
 
-$(addprefix $(DOORS)/,linked linked-without-versions dlsym): $(FIXTURES)/main.c $(FIXTURES)/job.c
+$(addprefix $(DOORS)/,linked linked-without-versions sealed-without-versions dlsym): $(addprefix $(FIXTURES)/,main.c job.c filter.h)
 $(DOORS)/linked: private EXTRA = -lOpenCL
-$(DOORS)/linked-without-versions: $(DOORS)/unversioned/libOpenCL.so.1
-$(DOORS)/linked-without-versions: private EXTRA = $(DOORS)/unversioned/libOpenCL.so.1
+UNVERSIONED := $(DOORS)/unversioned/libOpenCL.so.1
+$(addprefix $(DOORS)/,linked-without-versions sealed-without-versions plugin-without-versions.so): $(UNVERSIONED)
+$(DOORS)/linked-without-versions $(DOORS)/plugin-without-versions.so: private EXTRA = $(UNVERSIONED)
+$(DOORS)/sealed-without-versions: private EXTRA = $(UNVERSIONED) -fno-pie -no-pie -Wl,-z,now,-z,relro
+$(DOORS)/hook.so: $(FIXTURES)/hook.c
 $(DOORS)/dlsym: private EXTRA = -DVIA_DLSYM
 $(DOORS)/host: $(FIXTURES)/host.c
-$(DOORS)/plugin.so: $(FIXTURES)/job.c
+$(DOORS)/plugin.so $(DOORS)/plugin-without-versions.so: $(FIXTURES)/job.c
 $(DOORS)/plugin.so $(DOORS)/libearly.so: private EXTRA = -lOpenCL
 $(DOORS)/libearly.so: $(FIXTURES)/early.c $(FIXTURES)/job.c
 $(DOORS)/early: $(FIXTURES)/host.c $(DOORS)/libearly.so

@@ -52,6 +52,12 @@ def test_the_environment_gains_only_opencl_layers(machine):
     assert shimmed ^ alone == {f"LD_PRELOAD={SHIM}", f"OPENCL_LAYERS={SHIM}"}
 
 
+@pytest.mark.parametrize("layers", [None, "another.so"])
+def test_the_auxiliary_vector_still_lies_behind_the_environment(machine, layers):
+    said = machine.shimmed(DOORS / "dlsym", "vector", "layers", OPENCL_LAYERS=layers).stdout
+    assert said.startswith("found 2 in the vector\n") and said.endswith(f"{SHIM}\n")
+
+
 def test_probes_find_no_opencl_and_rtld_next_means_the_caller(machine):
     alone = machine.alone(DOORS / "probe").stdout
     assert "weak: absent" in alone and "clBuildProgram in default: absent" in alone

@@ -46,7 +46,7 @@ def test_preloaded_and_named_as_a_layer_too(machine):
     handled_once(machine, *WAYS["linked"], shim={"OPENCL_LAYERS": f"{machine.work}/link.so:{SHIM}"})
 
 
-@pytest.mark.parametrize("way", ["linked", "plugin", "dlsym"])
+@pytest.mark.parametrize("way", WAYS)
 def test_a_loader_without_layers(machine, way):
     altered(system_loader(), machine.work / "libOpenCL.so.1", NO_LAYERS)
     handled_once(machine, *WAYS[way], LD_LIBRARY_PATH=machine.work)
@@ -64,6 +64,15 @@ def test_dlsym_on_a_renamed_loader_without_layers(machine):
 
 def test_a_program_linked_without_symbol_versions(machine):
     handled_once(machine, DOORS / "linked-without-versions")
+
+
+@pytest.mark.parametrize("way", [
+    [DOORS / "linked-without-versions"], [DOORS / "sealed-without-versions"], [DOORS / "dlsym"],
+    [DOORS / "host", DOORS / "plugin-without-versions.so"],
+    [DOORS / "host", "lazy", DOORS / "plugin-without-versions.so"]],
+    ids=["linked", "read-only tables", "dlsym", "plugin", "lazy plugin"])
+def test_a_boards_library_with_neither_versions_nor_layers(machine, way):
+    handled_once(machine, *way, LD_LIBRARY_PATH=DOORS / "unversioned")
 
 
 def test_python_ctypes(machine):

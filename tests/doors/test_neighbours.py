@@ -1,9 +1,11 @@
 """Other preloads, layers and sanitizers in the process."""
+import shutil
+
 import pytest
 
 from doorway import DOORS, counts, expected, handled_once
 from drivers import ROOT
-from machine import SHIM, on
+from machine import CLSHIM, SHIM, on
 
 INTERPOSER, LAYER = DOORS / "interposer.so", DOORS / "layer.so"
 EVERY_CALL = ["build"] + ["create", "launch"] * 3
@@ -22,6 +24,41 @@ def calls_seen(machine, *command, **variables):
 def test_an_interposer_before_us_sees_just_the_applications_calls(machine):
     seen, _ = calls_seen(machine, DOORS / "linked", LD_PRELOAD=f"{INTERPOSER}:{SHIM}")
     assert seen == [EVERY_CALL, EVERY_CALL]
+
+
+@pytest.mark.parametrize("program", ["linked-without-versions", "sealed-without-versions"])
+def test_it_does_so_on_a_boards_library_too(machine, program):
+    seen, _ = calls_seen(machine, DOORS / program, LD_PRELOAD=f"{INTERPOSER}:{SHIM}",
+                         LD_LIBRARY_PATH=DOORS / "unversioned")
+    assert seen == [EVERY_CALL, EVERY_CALL]
+
+
+@pytest.mark.parametrize("disable", ["on", "off"])
+def test_a_hook_on_dlsym_after_us_keeps_its_look_ups(machine, disable):
+    both = {"LD_PRELOAD": f"{SHIM}:{DOORS}/hook.so", "CLSHIM_DISABLE": disable}
+    assert machine.shimmed(DOORS / "host", DOORS / "plugin.so", **both).stdout == "the hook's job\n"
+    assert machine.shimmed(DOORS / "dlsym", **both).stderr == "finish\n" * 3
+    assert counts(machine) == (expected(misses=1) if disable == "off" else expected(recycled=0))
+
+
+@pytest.fixture
+def other(machine):
+    """The shim of a second installation."""
+    shutil.copy(CLSHIM, machine.home)
+    return shutil.copy(SHIM, machine.home)
+
+
+@pytest.mark.parametrize("way", ["linked", "dlsym"])
+@pytest.mark.parametrize("preloads, layers", [("{0}:{1}", ""), ("{0}", "{1}"), ("", "{0}:{1}")])
+def test_of_two_installations_one_does_the_work(machine, other, way, preloads, layers):
+    handled_once(machine, DOORS / way, shim={"LD_PRELOAD": preloads.format(SHIM, other),
+                                             "OPENCL_LAYERS": layers.format(SHIM, other)})
+
+
+def test_run_takes_the_place_of_another_installation(machine, other):
+    said = machine.clshim("run", "printenv", "LD_PRELOAD", "OPENCL_LAYERS",
+                          LD_PRELOAD=f"{other} {INTERPOSER}", OPENCL_LAYERS=f"{other}:{LAYER}").stdout
+    assert said.split() == [f"{SHIM}:{INTERPOSER}", f"{LAYER}:{SHIM}"]
 
 
 def test_an_interposer_after_us_is_not_skipped(machine):
@@ -71,3 +108,11 @@ def test_address_sanitizer_still_finds_faults(machine, compiler):
     source = "#include <stdlib.h>\nint main(void) { char *p = malloc(1); free(p); return *p; }"
     machine.alone(compiler, "-fsanitize=address", "-w", "-xc", "-", "-o", "faulty", input=source)
     assert "heap-use-after-free" in machine.shimmed("./faulty", status=1, ASAN_OPTIONS=None).stderr
+
+
+@pytest.mark.slow
+def test_address_sanitizer_with_the_applications_own_defaults(machine):
+    source = 'const char *__asan_default_options(void) { return "exitcode=9"; } int main(void) { return 7; }'
+    machine.alone("gcc", "-fsanitize=address", "-xc", "-", "-o", "app", input=source)
+    for options in None, "detect_leaks=0":
+        machine.clshim("run", "./app", status=7, ASAN_OPTIONS=options)

@@ -1,8 +1,13 @@
-"""fork, exec, dlclose, constructors and destructors."""
+"""fork, exec, dlclose, constructors, destructors, descriptors and signals."""
+import os
+import signal
+import subprocess
+import sys
+
 import pytest
 
 from doorway import DOORS, counts, expected, handled_once
-from machine import SHIM, on
+from machine import CLSHIM, SHIM, on
 
 LINKED = DOORS / "linked"
 AS_LAYER = {"LD_PRELOAD": None, "OPENCL_LAYERS": SHIM}
@@ -53,3 +58,41 @@ def test_calls_from_a_librarys_constructor_and_destructor(machine, shim):
 
 def test_calls_from_an_exit_handler_that_is_older_than_ours(machine):
     handled_once(machine, LINKED, "close-at-exit", "open", "launch", "launch")
+
+
+@pytest.mark.parametrize("shim", [{}, AS_LAYER], ids=["preload", "layer"])
+@pytest.mark.parametrize("program", ["linked", "sealed-without-versions"])
+def test_closing_every_descriptor_spares_lttngs(machine, lttng, shim, program):
+    said = machine.shimmed(DOORS / program, "sockets", "job", "close-each", "sockets", LTTNG_HOME=lttng.home,
+                           **shim).stdout
+    assert said.startswith("no sockets\n") and said.endswith("some sockets\n")
+
+
+# Each signal is taken before the next is sent. A second copy would be forwarded before the SIGTERM is.
+COUNT_SIGNALS = """if True:
+    import os, signal, sys
+    signals = {signal.SIGUSR1, signal.SIGTERM}
+    signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    if sys.argv[1] == "leaves":
+        os.setsid()
+    print("ready", flush=True)
+    while signal.sigwait(signals) == signal.SIGUSR1:
+        print("signal", flush=True)"""
+
+
+@pytest.mark.parametrize("application", ["stays", "leaves"])
+def test_a_signal_to_the_group_or_to_the_command_arrives_once(machine, application):
+    command = [CLSHIM, "run", "--stats", sys.executable, "-c", COUNT_SIGNALS, application]
+    with subprocess.Popen(command, env=machine.environment(), stdout=subprocess.PIPE, text=True,
+                          start_new_session=True) as process:
+        assert process.stdout.readline() == "ready\n"
+        os.kill(process.pid, signal.SIGUSR1)
+        assert process.stdout.readline() == "signal\n"
+        # While the command is stopped, its copy cannot merge with the one that the application has pending.
+        os.kill(process.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        os.killpg(process.pid, signal.SIGUSR1)
+        early = process.stdout.readline() if application == "stays" else ""
+        os.kill(process.pid, signal.SIGCONT)
+        process.terminate()
+        assert early + process.stdout.read() == "signal\n"

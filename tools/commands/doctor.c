@@ -127,7 +127,7 @@ static void check_device(struct findings *findings, const struct device *device)
              "%s: its programs are not cached. %s %s", device ? device->name : "a device",
              reason_row(reason)->explanation, detail);
     else if (!*device->quirks->platform)
-        find(findings, WARNING, "If variables steer its compiler, name them in CLSHIM_KEY_ENV.",
+        find(findings, WARNING, "Run `clshim doctor --self-test`. docs/drivers.md says what is cached on it.",
              "%s, driver %s: a driver that clshim has no special knowledge of", device->name,
              device->driver_version);
     else
@@ -166,6 +166,15 @@ static void check_cache_folder(struct findings *findings)
         unlink(path);
 }
 
+static void find_unsafe_folder(struct findings *findings)
+{
+    struct buffer cause = {0}, remedy = {0};
+    folder_explain_unsafe(&cause, &remedy);
+    find(findings, PROBLEM, remedy.data, "%s: %s", settings.cache_dir, (char *)cli_need_memory(cause.data));
+    buffer_free(&cause);
+    buffer_free(&remedy);
+}
+
 static void check_cache(struct findings *findings)
 {
     enum folder_state state = folder_check();
@@ -174,10 +183,7 @@ static void check_cache(struct findings *findings)
     else if (state == FOLDER_UNSET)
         find(findings, PROBLEM, "Set CLSHIM_CACHE_DIR.", "there is no cache folder, since HOME is not set");
     else if (state == FOLDER_UNSAFE)
-        find(findings, PROBLEM,
-             "Make it yours alone (chown, chmod go-w) or, if you trust them, name it in CLSHIM_SHARED_DIRS "
-             "too.",
-             "other users can write to %s", settings.cache_dir);
+        find_unsafe_folder(findings);
     else if (settings.cache == CACHE_READONLY)
         find(findings, OK, NULL, "%s, read-only", settings.cache_dir);
     else

@@ -29,6 +29,27 @@ static bool name_by_link(char shim[PATH_MAX])
     return (made || g_strcmp0(target, shim) == 0) && files_path(shim, "%s", link);
 }
 
+bool launcher_is_shim(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return g_str_has_prefix(name, "libclshim.so");
+}
+
+/* Leaves no shim in a list of libraries but `shim`, which may be NULL. */
+static void put_first(const char *variable, const char *separators, const char *shim)
+{
+    g_auto(GStrv) items = g_strsplit_set(getenv(variable) ?: "", separators, -1);
+    g_autoptr(GString) list = g_string_new(shim);
+    for (char **item = items; *item; item++) {
+        if (**item && !launcher_is_shim(*item))
+            g_string_append_printf(list, "%s%s", list->len ? ":" : "", *item);
+    }
+    if (list->len)
+        setenv(variable, list->str, 1);
+    else
+        unsetenv(variable);
+}
+
 bool launcher_preload(void)
 {
     char shim[PATH_MAX];
@@ -43,11 +64,16 @@ bool launcher_preload(void)
             shim);
         return false;
     }
-    const char *others = getenv("LD_PRELOAD");
-    struct buffer list = {0};
-    buffer_printf(&list, "%s%s%s", shim, others && *others ? ":" : "", others ? others : "");
-    setenv("LD_PRELOAD", cli_need_memory(list.data), 1);
-    buffer_free(&list);
+    /* An older release would handle each call a second time. */
+    put_first("OPENCL_LAYERS", ":", NULL);
+    put_first("LD_PRELOAD", SEPARATORS, shim);
+    /* AddressSanitizer refuses any preload. The shim's default for this option yields to the application's.
+     */
+    const char *options = getenv("ASAN_OPTIONS");
+    if (!options || !strstr(options, "verify_asan_link_order")) {
+        g_autofree char *more = g_strjoin(":", "verify_asan_link_order=0", options, NULL);
+        setenv("ASAN_OPTIONS", more, 1);
+    }
     if (settings_warned())
         setenv(SETTINGS_WARNED, settings_warned(), 1);
     return true;

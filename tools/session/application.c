@@ -14,17 +14,74 @@
 
 static const int watched_signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
+/* A signal does not say whether it was sent to us alone or to our process group, in which case the
+ * application has it already. The witness is an idle process in the group, which gets only the second kind.
+ * Linux signals a group's newest process first, so the witness has its signal before we do. */
+struct witness {
+    pid_t pid;
+    int questions[2];
+    int answers[2];
+};
+
+/* Answers each signal's number with that number if the signal has come, and else with -1. */
+static void bear_witness(const struct witness *witness)
+{
+    /* Under our name it would also get what `killall clshim` sends. */
+    prctl(PR_SET_NAME, "signal-witness");
+    close(witness->questions[1]);
+    for (int number; read(witness->questions[0], &number, sizeof number) == sizeof number;) {
+        sigset_t asked;
+        sigemptyset(&asked);
+        sigaddset(&asked, number);
+        number = sigtimedwait(&asked, NULL, &(struct timespec){0});
+        if (write(witness->answers[1], &number, sizeof number) != sizeof number)
+            return;
+    }
+}
+
+/* The watched signals must be blocked. */
+static struct witness start_witness(void)
+{
+    struct witness witness = {-1, {-1, -1}, {-1, -1}};
+    if (pipe2(witness.questions, O_CLOEXEC) == 0 && pipe2(witness.answers, O_CLOEXEC) == 0)
+        witness.pid = fork();
+    if (witness.pid == 0) {
+        bear_witness(&witness);
+        _exit(EXIT_SUCCESS);
+    }
+    close(witness.answers[1]);
+    return witness;
+}
+
+static void end_witness(const struct witness *witness)
+{
+    if (witness->pid > 0 && kill(witness->pid, SIGKILL) == 0)
+        waitpid(witness->pid, NULL, 0);
+    close(witness->questions[0]);
+    close(witness->questions[1]);
+    close(witness->answers[0]);
+}
+
+static bool came_to_group(const struct witness *witness, int number)
+{
+    int answer;
+    /* It may have been stopped with the group, and not continued with us. */
+    return witness->pid > 0 && kill(witness->pid, SIGCONT) == 0 &&
+           write(witness->questions[1], &number, sizeof number) == sizeof number &&
+           read(witness->answers[0], &answer, sizeof answer) == sizeof answer && answer == number;
+}
+
 static int wait_and_forward(pid_t child, const sigset_t *watched)
 {
+    struct witness witness = start_witness();
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
-        siginfo_t info;
-        int number = sigwaitinfo(watched, &info);
-        /* The terminal sends its keys to the whole process group, and two Ctrl-C mean more than one. */
-        bool from_keyboard = (number == SIGINT || number == SIGQUIT) && info.si_code == SI_KERNEL;
-        if (number > 0 && number != SIGCHLD && !from_keyboard)
+        int number = sigwaitinfo(watched, NULL);
+        if (number > 0 && number != SIGCHLD &&
+            !(came_to_group(&witness, number) && getpgid(child) == getpgrp()))
             kill(child, number);
     }
+    end_witness(&witness);
     /* What killed the application may have been sent to us as well. */
     while (sigtimedwait(watched, NULL, &(struct timespec){0}) > 0)
         continue;
