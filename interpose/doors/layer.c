@@ -7,13 +7,17 @@
 #include "doors/loaders.h"
 #include "doors/objects.h"
 #include "recipe/answers.h"
+#include "store/counters.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* From cl_layer.h, whose older releases lack the last two functions. */
 #define LAYER_API_VERSION 0x4240
 #define LAYER_NAME 0x4241
 #define LAYER_API_VERSION_100 100
+/* Our own query, for the Python module: a line of "NAME COUNT" for each of this process's counters. */
+#define LAYER_COUNTERS 0x636C7368
 
 cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *size_out);
 cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
@@ -22,8 +26,23 @@ cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, c
                                  const cl_icd_dispatch **table_out, const void *properties);
 cl_int clDeinitLayer(void);
 
+static cl_int give_counters(size_t size, void *value, size_t *size_out)
+{
+    struct buffer text = {0};
+    lifetime_update_counts();
+    for (enum counter counter = 0; counter < COUNTER_BYPASSES_FOR; counter++)
+        buffer_printf(&text, "%s %" PRIu64 "\n", counters_name(counter), counters_of_process(counter));
+    cl_int status =
+        answers_give((struct answer){text.failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS, buffer_span(&text)},
+                     size, value, size_out);
+    buffer_free(&text);
+    return status;
+}
+
 EXPORTED cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *size_out)
 {
+    if (name == LAYER_COUNTERS)
+        return give_counters(size, value, size_out);
     static const cl_uint version = LAYER_API_VERSION_100;
     static const char title[] = "clshim " CLSHIM_VERSION;
     struct answer answer = {name == LAYER_API_VERSION || name == LAYER_NAME ? CL_SUCCESS : CL_INVALID_VALUE,

@@ -184,6 +184,13 @@ def test_the_wheel_makes_pyopencl_compile_nothing(machine, x86_64):
     assert stats["compiled"] == 0 and stats["hits"] > 0
     check_tracing(machine, program("doors/linked"))
 
+    script = f"import clshim, runpy; runpy.run_path('{application[1]}', run_name='__main__'); "
+    shutil.rmtree(machine.home / ".cache", ignore_errors=True)
+    said = machine.waited("python", "-c",
+                          script + "print(clshim.stats()['hits'], clshim.stats()['compiled'])")
+    assert said.stdout == f"{first.stdout}{stats['hits']} 0\n"
+    assert list(environment.rglob("clshim/py.typed"))
+
     machine.alone("pip", "uninstall", "--yes", "clshim")
     machine.command = CLSHIM
     assert {path for path in environment.rglob("*clshim*") if path.is_file()} == before

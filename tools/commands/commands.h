@@ -6,6 +6,8 @@
 /* clang-format off */
 #define COMMANDS(X) \
     X(run, "Running", "run an application under the shim") \
+    X(enable, "Running", "switch it on for your new shells and desktop sessions") \
+    X(disable, "Running", "switch that off again") \
     X(doctor, "Running", "check the set-up, and name the fix for what is wrong") \
     X(config, "Running", "show the settings in force") \
     X(stats, "The cache", "show hits, misses, time saved and size") \

@@ -7,7 +7,9 @@
 #include "tools/commands/commands.h"
 #include "tools/commands/describe.h"
 #include "tools/common/cli.h"
+#include "tools/common/launcher.h"
 #include "tools/common/opencl.h"
+#include "tools/common/profiles.h"
 #include "tools/common/quantity.h"
 #include "tools/remote/check.h"
 #include "tools/selftest/selftest.h"
@@ -26,6 +28,7 @@
 #define LOW_SPACE ((uint64_t)100 << 20)
 #define LOADER_MAX_SIZE ((size_t)64 << 20)
 #define KEY_SELF_TEST (CLI_KEY_JSON + 1)
+#define GET_LAYERS "Put ocl-icd 2.3 or later first in LD_LIBRARY_PATH, or use `clshim run`."
 #define MAX_TIMEOUT (86400 * SECOND)
 
 enum verdict {
@@ -84,23 +87,61 @@ static void check_build(struct findings *findings)
              "built without %s, so %s", left_out[i].library, left_out[i].consequence);
 }
 
-static void check_loader(struct findings *findings, const cl_icd_dispatch *cl)
+/* Returns the loader's path if it has no layers. */
+static const char *check_loader(struct findings *findings, const cl_icd_dispatch *cl)
 {
     Dl_info loader;
     if (!cl || !dladdr(cl->clGetPlatformIDs, &loader)) {
         find(findings, PROBLEM, "Install an OpenCL loader, such as ocl-icd-libopencl1.",
              "libOpenCL.so.1 cannot be loaded");
-        return;
+        return NULL;
     }
     struct buffer file = {0};
     files_read(loader.dli_fname, LOADER_MAX_SIZE, &file);
-    if (span_contains(buffer_span(&file), "OPENCL_LAYERS"))
+    bool layers = span_contains(buffer_span(&file), "OPENCL_LAYERS");
+    buffer_free(&file);
+    if (layers)
         find(findings, OK, NULL, "%s, with layers", loader.dli_fname);
     else
+        find(findings, WARNING, GET_LAYERS,
+             "%s has no layers; `clshim run` works with it, and `clshim enable` does not", loader.dli_fname);
+    return layers ? NULL : loader.dli_fname;
+}
+
+static bool is_in_this_session(void)
+{
+    g_auto(GStrv) layers = g_strsplit(getenv("OPENCL_LAYERS") ?: "", ":", -1);
+    char **layer = layers;
+    while (*layer && !(launcher_is_shim(*layer) && access(*layer, R_OK) == 0))
+        layer++;
+    return *layer != NULL;
+}
+
+static void check_enabled(struct findings *findings, bool in_session, const char *layerless)
+{
+    char shim[PATH_MAX] = "";
+    process_find_sibling("lib", "libclshim.so", shim);
+    g_autoptr(GArray) profiles = profiles_list();
+    const char *enabled = NULL, *other = NULL;
+    for (unsigned i = 0; i < profiles->len; i++) {
+        const struct profile *profile = &g_array_index(profiles, struct profile, i);
+        g_autofree char *added = profile_added_line(profile), *own = profile->line_for(shim);
+        enabled = enabled || !added ? enabled : profile->path;
+        other = added && strcmp(added, own) != 0 ? profile->path : other;
+    }
+    if (!enabled && !in_session)
+        find(findings, OK, NULL, "off; use `clshim run`, or `clshim enable` to have it always on");
+    else if (layerless)
+        find(findings, WARNING, GET_LAYERS, "without effect, since %s has no layers", layerless);
+    else if (other)
+        find(findings, WARNING, "Run `clshim enable` to use this one.", "%s names another installation",
+             other);
+    else if (!in_session)
         find(findings, WARNING,
-             "For plugins opened with RTLD_DEEPBIND, put ocl-icd 2.3 or later first in LD_LIBRARY_PATH.",
-             "%s has no layers; linked programs and dlopen users are served all the same", loader.dli_fname);
-    buffer_free(&file);
+             "Log in again. If that does not help, see whether the file is read to its end.",
+             "enabled, but not in this session: see %s", enabled);
+    else
+        find(findings, OK, NULL, enabled ? "on" : "on in this session only, through OPENCL_LAYERS");
 }
 
 static void check_vendor_file(const char *path, const char *name, void *findings)
@@ -264,9 +305,13 @@ static int check_set_up(bool json)
     check_shim(&findings);
     findings.subject = "build";
     check_build(&findings);
+    /* A loader cuts the variable short when it reads it. */
+    bool in_session = is_in_this_session();
     const cl_icd_dispatch *cl = opencl_loader();
     findings.subject = "loader";
-    check_loader(&findings, cl);
+    const char *layerless = check_loader(&findings, cl);
+    findings.subject = "enable";
+    check_enabled(&findings, in_session, layerless);
     findings.subject = "driver";
     if (cl)
         check_drivers(&findings, cl);

@@ -46,6 +46,10 @@ static void print_stats(const struct counters_run *run)
         uint64_t count = run->values[counter];
         g_string_append_printf(text, " %" PRIu64 " %s,", count, words[counter][count != 1]);
     }
+    uint64_t ahead = run->values[COUNTER_BUILT_AHEAD], unused = run->values[COUNTER_AHEAD_UNUSED];
+    if (ahead || unused)
+        g_string_append_printf(text, " %" PRIu64 " built ahead, %" PRIu64 " %s unused,", ahead, unused,
+                               unused == 1 ? "guess" : "guesses");
     g_string_append_printf(text, " %s saved\n", cli_duration((double)run->values[COUNTER_SAVED_NS]).text);
     for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++) {
         const struct reason_row *row = reason_row(reason);

@@ -26,6 +26,7 @@ rm -rf "$work/wheel"
 mkdir -p "$wheel.dist-info" "$wheel.data"
 mv "$work/$name/bin" "$wheel.data/scripts"
 mv "$work/$name" "$wheel.data/data"
+install -D -m 644 -t "$work/wheel/clshim" tools/packaging/python/clshim/__init__.py tools/packaging/python/clshim/py.typed
 cat >"$wheel.dist-info/WHEEL" <<END
 Wheel-Version: 1.0
 Generator: clshim

@@ -1,0 +1,300 @@
+#include "tools/common/profiles.h"
+
+#include "base/files.h"
+#include "tools/common/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_SIZE ((size_t)16 << 20)
+#define MARK "# Added by clshim enable; clshim disable removes this line and the next."
+/* How many files and folders were made, and how many newlines were added before the mark. */
+#define MADE " (file %c, folders %c, newlines %c)"
+
+struct made {
+    int file;
+    int folders;
+    int newlines;
+};
+
+/* Offsets in a file's text. */
+struct block {
+    size_t start;
+    size_t line;
+    size_t end;
+    struct made made;
+};
+
+/* The closing comment keeps the line valid if an editor adds a carriage return. */
+static char *line_for_sh(const char *shim)
+{
+    g_autofree char *quoted = g_shell_quote(shim);
+    return g_strdup_printf(
+        "if [ -r %s ]; then case \":${OPENCL_LAYERS-}:\" in *:%s:*) ;; "
+        "*) export OPENCL_LAYERS=\"${OPENCL_LAYERS:+$OPENCL_LAYERS:}\"%s ;; esac; fi # clshim",
+        quoted, quoted, quoted);
+}
+
+static char *escaped(const char *text, const char *special)
+{
+    GString *out = g_string_new("");
+    for (; *text; text++)
+        g_string_append_printf(out, "%s%c", !strchr(special, *text) ? "" : *text == '$' ? "$" : "\\", *text);
+    return g_string_free(out, FALSE);
+}
+
+static char *line_for_fish(const char *shim)
+{
+    g_autofree char *path = escaped(shim, "\\'");
+    return g_strdup_printf(
+        "if test -r '%s'; and not contains -- '%s' (string split : -- \"$OPENCL_LAYERS\"); "
+        "set -gx OPENCL_LAYERS (string join : -- $OPENCL_LAYERS '%s'); end # clshim",
+        path, path, path);
+}
+
+static char *line_for_systemd(const char *shim)
+{
+    g_autofree char *path = escaped(shim, "\\\"$");
+    return g_strdup_printf("OPENCL_LAYERS=\"${OPENCL_LAYERS:+$OPENCL_LAYERS:}%s\"", path);
+}
+
+static const char *folder_in(const char *variable)
+{
+    const char *folder = getenv(variable);
+    return folder && *folder == '/' ? folder : NULL;
+}
+
+static bool shell_is(const char *name)
+{
+    g_autofree char *shell = g_path_get_basename(getenv("SHELL") ?: "sh");
+    return strcmp(shell, name) == 0;
+}
+
+bool profiles_cover_shell(void)
+{
+    return !shell_is("csh") && !shell_is("tcsh") && !shell_is("nu") && !shell_is("xonsh") &&
+           !shell_is("elvish");
+}
+
+static bool exists(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return access(path, F_OK) == 0;
+}
+
+static void add(GArray *list, const char *folder, const char *name, struct profile profile)
+{
+    profile.path = g_build_filename(folder, name, NULL);
+    g_array_append_val(list, profile);
+}
+
+static void add_in_folders(GArray *list, const char *config, const char *zsh, bool in_force)
+{
+    add(list, config, "environment.d/60-clshim.conf",
+        (struct profile){NULL, "desktop sessions", in_force, line_for_systemd});
+    add(list, config, "fish/conf.d/clshim.fish",
+        (struct profile){NULL, "fish", in_force && (shell_is("fish") || exists(config, "fish")),
+                         line_for_fish});
+    add(list, zsh, ".zprofile",
+        (struct profile){NULL, "zsh",
+                         in_force && (shell_is("zsh") || exists(zsh, ".zshrc") || exists(zsh, ".zprofile")),
+                         line_for_sh});
+}
+
+static void clear_profile(void *profile)
+{
+    g_free(((struct profile *)profile)->path);
+}
+
+GArray *profiles_list(void)
+{
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct profile));
+    g_array_set_clear_func(list, clear_profile);
+    const char *home = folder_in("HOME");
+    if (!home)
+        return list;
+    add(list, home, ".profile", (struct profile){NULL, "login shells", true, line_for_sh});
+    /* bash reads only the first of the three that exists, so a new one would hide .profile. */
+    bool first = exists(home, ".bash_profile");
+    add(list, home, ".bash_profile", (struct profile){NULL, "bash", first, line_for_sh});
+    add(list, home, ".bash_login",
+        (struct profile){NULL, "bash", !first && exists(home, ".bash_login"), line_for_sh});
+    g_autofree char *config = g_build_filename(home, ".config", NULL);
+    add_in_folders(list, folder_in("XDG_CONFIG_HOME") ?: config, folder_in("ZDOTDIR") ?: home, true);
+    /* The variables may have been set since the lines were added. */
+    if (folder_in("XDG_CONFIG_HOME") || folder_in("ZDOTDIR"))
+        add_in_folders(list, config, home, false);
+    return list;
+}
+
+bool profiles_are_ours(void)
+{
+    const char *home = folder_in("HOME");
+    struct stat status;
+    if (!home)
+        cli_fail("HOME does not hold the whole path of a home folder");
+    else if (stat(home, &status) != 0)
+        cli_fail("cannot use the home folder %s: %m", home);
+    else if (geteuid() == 0 && status.st_uid != 0)
+        cli_fail("%s belongs to user %u: run this as that user, without sudo", home, status.st_uid);
+    else
+        return true;
+    return false;
+}
+
+static size_t end_of_line(const char *text, size_t at)
+{
+    at += strcspn(text + at, "\n");
+    return at + (text[at] == '\n');
+}
+
+/* The mark stands first on its line, but an editor may have put a byte-order mark or spaces before it. */
+static bool find_block(const char *text, struct block *block)
+{
+    const char *mark = strstr(text, MARK);
+    if (!mark)
+        return false;
+    char file = '0', folders = '0', newlines = '0';
+    sscanf(mark + strlen(MARK), MADE, &file, &folders, &newlines);
+    *block =
+        (struct block){.start = (size_t)(mark - text), .made = {file - '0', folders - '0', newlines - '0'}};
+    block->line = end_of_line(text, block->start);
+    block->end = end_of_line(text, block->line);
+    /* The user may have deleted our line, and the next is then theirs. */
+    struct span line = span_of(text + block->line, block->end - block->line);
+    if (!span_contains(line, "${OPENCL_LAYERS:+") && !span_contains(line, "end # clshim"))
+        block->end = block->line;
+    return true;
+}
+
+/* A text to free; NULL with errno set. */
+static char *read_text(const char *path)
+{
+    struct buffer content = {0};
+    bool done = files_read(path, MAX_SIZE, &content);
+    int error = done ? EILSEQ : errno;
+    char *text = done && strlen(content.data ?: "") == content.size ? g_strdup(content.data ?: "") : NULL;
+    buffer_free(&content);
+    errno = error;
+    return text;
+}
+
+static enum profile_change fail(const char *path)
+{
+    cli_fail("cannot change %s: %s", path,
+             errno == EILSEQ   ? "it is not plain text, but perhaps UTF-16"
+             : errno == EINVAL ? "it is not a regular file"
+             : errno == EEXIST ? "it is a symbolic link that leads nowhere"
+                               : strerror(errno));
+    return PROFILE_FAILED;
+}
+
+/* In place and only from the first difference on, which keeps links, owner and mode. A failure is undone. */
+static bool rewrite(const char *path, int flags, const char *old, const char *new)
+{
+    struct stat status;
+    size_t same = 0;
+    while (old[same] && old[same] == new[same])
+        same++;
+    int fd = files_open(path, O_WRONLY | flags, 0644, &status);
+    if (fd < 0)
+        return false;
+    bool done = (!new[same] || files_write(fd, (off_t)same, span_of_text(new + same))) &&
+                ftruncate(fd, (off_t)strlen(new)) == 0;
+    int error = errno;
+    if (!done && flags)
+        unlink(path);
+    else if (!done && (ftruncate(fd, (off_t)strlen(old)) != 0 ||
+                       (old[same] && !files_write(fd, (off_t)same, span_of_text(old + same)))))
+        cli_fail("%s may be damaged: %m", path);
+    close(fd);
+    errno = error;
+    return done;
+}
+
+static int count_missing_folders(const char *path)
+{
+    g_autofree char *folder = g_strdup(path);
+    int count = 0;
+    for (char *slash; (slash = strrchr(folder, '/')) > folder && (*slash = '\0', access(folder, F_OK) != 0);)
+        count++;
+    return MIN(count, 9);
+}
+
+static void remove_empty_folders(const char *path, int count)
+{
+    g_autofree char *folder = g_strdup(path);
+    for (char *slash; count-- > 0 && (slash = strrchr(folder, '/')); rmdir(folder))
+        *slash = '\0';
+}
+
+static enum profile_change append(const char *path, const char *old, const char *line)
+{
+    struct made made = {.file = !old, .folders = count_missing_folders(path)};
+    old = old ?: "";
+    /* A backslash at the end would join the user's last line to ours. */
+    made.newlines = (*old && !g_str_has_suffix(old, "\n")) +
+                    (g_str_has_suffix(old, "\\") || g_str_has_suffix(old, "\\\n"));
+    g_autofree char *new = g_strdup_printf("%s%.*s" MARK MADE "\n%s\n", old, made.newlines, "\n\n",
+                                           '0' + made.file, '0' + made.folders, '0' + made.newlines, line);
+    if (files_make_parents(path, 0700) && rewrite(path, made.file ? O_CREAT | O_EXCL : 0, old, new))
+        return made.file ? PROFILE_CREATED : PROFILE_EXTENDED;
+    fail(path);
+    remove_empty_folders(path, made.folders);
+    return PROFILE_FAILED;
+}
+
+enum profile_change profile_enable(const struct profile *profile, const char *shim)
+{
+    g_autofree char *line = profile->line_for(shim), *present = profile_added_line(profile);
+    if (g_strcmp0(line, present) == 0)
+        return PROFILE_UNCHANGED;
+    g_autofree char *old = read_text(profile->path);
+    struct block block;
+    if (!old && errno != ENOENT)
+        return fail(profile->path);
+    if (!old || !find_block(old, &block))
+        return append(profile->path, old, line);
+    g_autofree char *new = g_strdup_printf("%.*s%s%s\n%s", (int)block.line, old,
+                                           old[block.line - 1] == '\n' ? "" : "\n", line, old + block.end);
+    return rewrite(profile->path, 0, old, new) ? PROFILE_UPDATED : fail(profile->path);
+}
+
+enum profile_change profile_disable(const struct profile *profile)
+{
+    g_autofree char *old = read_text(profile->path);
+    if (!old)
+        return errno == EACCES || errno == EIO ? fail(profile->path) : PROFILE_UNCHANGED;
+    g_autoptr(GString) new = g_string_new(old);
+    struct block block;
+    if (!find_block(old, &block))
+        return PROFILE_UNCHANGED;
+    struct made made = block.made;
+    do {
+        /* With the user's lines after ours, the newlines that we added now end a line of theirs. */
+        for (int i = 0; i < block.made.newlines &&
+                        block.end == new->len &&block.start &&new->str[block.start - 1] == '\n';
+             i++)
+            block.start--;
+        g_string_erase(new, (gssize)block.start, (gssize)(block.end - block.start));
+    } while (find_block(new->str, &block));
+    if (new->len || made.file != 1 || g_file_test(profile->path, G_FILE_TEST_IS_SYMLINK))
+        return rewrite(profile->path, 0, old, new->str) ? PROFILE_RESTORED : fail(profile->path);
+    if (unlink(profile->path) != 0)
+        return fail(profile->path);
+    remove_empty_folders(profile->path, made.folders);
+    return PROFILE_REMOVED;
+}
+
+char *profile_added_line(const struct profile *profile)
+{
+    g_autofree char *text = read_text(profile->path);
+    struct block block;
+    if (!text || !find_block(text, &block) || block.line == block.end)
+        return NULL;
+    return g_strchomp(g_strndup(text + block.line, block.end - block.line));
+}
