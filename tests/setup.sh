@@ -13,8 +13,8 @@ applications="python3 libclblast-dev ffmpeg python3-pyopencl python3-opencv clpe
 bench="$demo $applications redis-server nginx-light mesa-opencl-icd git mmdebstrap valgrind"
 dist="gcc make pkg-config mmdebstrap debian-archive-keyring patchelf python3-wheel"
 test="$quick $bench $dist clang libclang-rt-dev piglit chromium openmpi-bin dpkg-dev man-db bash-completion
-    hashcat-data fakeroot faketime python3-venv gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
-lint="$test clang-format clang-tidy flake8"
+    hashcat-data fakeroot faketime python3-venv gcc-aarch64-linux-gnu libc6-dev-arm64-cross zsh fish systemd"
+lint="$test clang-format clang-tidy flake8 mypy"
 
 # Drivers and programs that Debian does not have, as FOLDER:PACKAGE.
 conda="intel:intel-opencl-rt pocl7:pocl=7.1 openmm:openmm s3:seaweedfs nvtx:nvtx nvtx-c:cuda-nvtx-dev"

@@ -47,7 +47,8 @@ lint: all
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P$(shell nproc) -n4 sh -c 'clang-tidy --quiet "$$@" -- $(subst ",\",$(subst ',,$(SOURCE_FLAGS))) -Werror -fno-caret-diagnostics' tidy
-	$(PYTHON) -m flake8 tests
+	$(PYTHON) -m flake8 tests tools/packaging/python
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy tools/packaging/python/clshim
 
 format:
 	clang-format -i $(C_FILES)

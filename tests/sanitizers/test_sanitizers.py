@@ -33,11 +33,12 @@ LEFT_OUT = [
     "test_memory.py",
     # It has system calls, files and libraries of its own.
     "a_second_build_in_a_process_does_not_touch_the_disk", "a_limit_on_file_size_does_not_kill",
-    "test_bystanders.py",
+    "test_bystanders.py", "test_system_calls.py",
     # It needs a larger stack, and delivers signals in its own way.
     "on_a_small_stack", "exit_from_a_signal_handler",
     # It cannot be loaded late, beside another compiler's, or with RTLD_DEEPBIND.
     "test_real_nodes.py", "python_ctypes", "(address_sanitizer and clang)", "deepbind",
+    "test_python_module.py",
     "intel-gpu", "valgrind", "fakeroot", "share_its_buffer_budget",
     # These run PoCL, which leaks.
     "leave_no_trace",

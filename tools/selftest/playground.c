@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "tools/common/cli.h"
+#include "tools/common/launcher.h"
 #include "tools/common/paths.h"
 
 #include <ftw.h>
@@ -99,8 +100,8 @@ static char **without_shim(char **environment, const char *variable, const char 
     g_autoptr(GString) others = g_string_new("");
     struct span rest = span_of_text(g_environ_getenv(environment, variable));
     for (struct span item; span_split(&rest, separators, &item);) {
-        g_autofree char *path = g_strndup(item.data, item.size), *name = g_path_get_basename(path);
-        if (!g_str_has_prefix(name, "libclshim.so"))
+        g_autofree char *path = g_strndup(item.data, item.size);
+        if (!launcher_is_shim(path))
             g_string_append_printf(others, "%s%s", others->len ? ":" : "", path);
     }
     return others->len ? g_environ_setenv(environment, variable, others->str, true)
