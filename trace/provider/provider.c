@@ -30,6 +30,98 @@ static int32_t tid(void)
     return cached_tid;
 }
 
+#if LTTNG_UST_IS_2_12
+#define write_launch(event, origin) tracepoint(clshim, launch, event, pid, tid(), origin)
+#define write_stack(event, origin) tracepoint(clshim, stack, event, pid, tid(), origin)
+#else
+/* LTTng's generated probe makes a call into the ring buffer for each field, and copies strings byte by byte.
+ * That is half of a launch's cost, and most of a stack's. Where fields have no padding between them, the same
+ * bytes can be laid out here and written at once.
+ */
+#ifdef LTTNG_UST_RING_BUFFER_NATURAL_ALIGN
+#define FIELDS_ARE_PACKED false
+#else
+#define FIELDS_ARE_PACKED true
+#endif
+#define MAX_PACKED_NAME 256
+#define MAX_PACKED_SIZE (sizeof(struct trace_launch) + 3 * sizeof(int32_t) + MAX_PACKED_NAME)
+
+#define PACK_INTEGER(type, name, value) end = mempcpy(end, &(type){value}, sizeof(type));
+#define PACK_STRING(name, value) end = mempcpy(end, value, e->kernel_size);
+#define PACK_ARRAY(type, name, values, count) end = mempcpy(end, values, (count) * sizeof(type));
+
+static size_t pack_launch(const struct trace_launch *e, uint32_t origin, char packed[MAX_PACKED_SIZE])
+{
+    char *end = packed;
+    PACK_INTEGER(int32_t, pid, pid)
+    PACK_INTEGER(int32_t, tid, tid())
+    LAUNCH_FIELDS(PACK_INTEGER, PACK_INTEGER, PACK_STRING, PACK_ARRAY)
+    return (size_t)(end - packed);
+}
+
+/* False if the session needs more than a plain record: it filters, or triggers on the event. */
+static inline bool record_packed(struct lttng_ust_event_common *event, const char *packed, size_t size)
+{
+    if (event->type != LTTNG_UST_EVENT_TYPE_RECORDER || CMM_LOAD_SHARED(event->eval_filter))
+        return false;
+    struct lttng_ust_event_recorder *recorder = event->child;
+    struct lttng_ust_channel_buffer *channel = recorder->chan;
+    if (!CMM_LOAD_SHARED(channel->parent->session->active) || !CMM_LOAD_SHARED(channel->parent->enabled) ||
+        !CMM_LOAD_SHARED(event->enabled))
+        return true;
+    struct lttng_ust_probe_ctx caller = {.struct_size = sizeof caller, .ip = __builtin_return_address(0)};
+    struct lttng_ust_ring_buffer_ctx context;
+    lttng_ust_ring_buffer_ctx_init(&context, recorder, size, 1, &caller);
+    if (channel->ops->event_reserve(&context) >= 0) {
+        channel->ops->event_write(&context, packed, size, 1);
+        channel->ops->event_commit(&context);
+    }
+    return true;
+}
+
+/* As tracepoint(), but with the bytes laid out already, unless `size` is 0. */
+#define WRITE_PACKED(name, event, origin, packed, size)                                                      \
+    lttng_ust_tp_rcu_read_lock();                                                                            \
+    const struct lttng_ust_tracepoint_probe *probe =                                                         \
+        lttng_ust_tp_rcu_dereference(lttng_ust_tracepoint_clshim___##name.probes);                           \
+    for (; probe && probe->func; probe++) {                                                                  \
+        __typeof__(&lttng_ust__event_probe__clshim___##name) function = (void *)probe->func;                 \
+        if (!(size) || function != lttng_ust__event_probe__clshim___##name ||                                \
+            !record_packed(probe->data, packed, size))                                                       \
+            function(probe->data, event, pid, tid(), origin);                                                \
+    }                                                                                                        \
+    lttng_ust_tp_rcu_read_unlock()
+
+static inline void write_launch(const struct trace_launch *event, uint32_t origin)
+{
+    if (!lttng_ust_tracepoint_enabled(clshim, launch) || !LTTNG_UST_TP_RCU_LINK_TEST())
+        return;
+    char packed[MAX_PACKED_SIZE];
+    size_t size =
+        FIELDS_ARE_PACKED && event->kernel_size <= MAX_PACKED_NAME ? pack_launch(event, origin, packed) : 0;
+    WRITE_PACKED(launch, event, origin, packed, size);
+}
+
+#define PACK_ANY_STRING(name, value) end = stpcpy(end, value) + 1;
+
+static void write_stack(const struct trace_stack *e, uint32_t origin)
+{
+    if (!LTTNG_UST_TP_RCU_LINK_TEST())
+        return;
+    char *packed = FIELDS_ARE_PACKED
+                       ? malloc(sizeof *e + 3 * sizeof(int32_t) + strlen(e->frames) + strlen(e->script))
+                       : NULL,
+         *end = packed;
+    if (packed) {
+        PACK_INTEGER(int32_t, pid, pid)
+        PACK_INTEGER(int32_t, tid, tid())
+        STACK_FIELDS(PACK_INTEGER, PACK_INTEGER, PACK_ANY_STRING)
+    }
+    WRITE_PACKED(stack, e, origin, packed, (size_t)(end - packed));
+    free(packed);
+}
+#endif
+
 static inline bool stacks_are_wanted(void)
 {
     return ask_for_caller && tracepoint_enabled(clshim, stack);
@@ -63,7 +155,7 @@ __attribute__((noinline)) static uint64_t emit_stack(uint32_t origin, uint32_t w
     char *script = script_describe();
     struct trace_stack event = {weight, frames ? frames : "", script ? script : "", clock_now() - started};
     sampling_note(origin, &event);
-    tracepoint(clshim, stack, &event, pid, tid(), origin);
+    write_stack(&event, origin);
     free(frames);
     free(script);
     return clock_now() - started;
@@ -120,82 +212,12 @@ EMITTER(user_event, origin_of(NULL))
 /* The wait that follows has the same kind, and must get another origin. */
 EMITTER(blocking, origin_of(event->kind + 1))
 
-#if LTTNG_UST_IS_2_12
 static uint64_t emit_launch(const struct trace_launch *event)
 {
     uint32_t origin = origin_of_launch(event);
-    tracepoint(clshim, launch, event, pid, tid(), origin);
+    write_launch(event, origin);
     return sample(origin, event->returned);
 }
-#else
-/* LTTng's generated probe makes a call into the ring buffer for each field, which for a launch is half of its
- * cost. Where fields have no padding between them, the same bytes can be laid out here and written at once.
- */
-#ifdef LTTNG_UST_RING_BUFFER_NATURAL_ALIGN
-#define FIELDS_ARE_PACKED false
-#else
-#define FIELDS_ARE_PACKED true
-#endif
-#define MAX_PACKED_NAME 256
-#define MAX_PACKED_SIZE (sizeof(struct trace_launch) + 3 * sizeof(int32_t) + MAX_PACKED_NAME)
-
-#define PACK_INTEGER(type, name, value) end = mempcpy(end, &(type){value}, sizeof(type));
-#define PACK_STRING(name, value) end = mempcpy(end, value, e->kernel_size);
-#define PACK_ARRAY(type, name, values, count) end = mempcpy(end, values, (count) * sizeof(type));
-
-static size_t pack_launch(const struct trace_launch *e, uint32_t origin, char packed[MAX_PACKED_SIZE])
-{
-    char *end = packed;
-    PACK_INTEGER(int32_t, pid, pid)
-    PACK_INTEGER(int32_t, tid, tid())
-    LAUNCH_FIELDS(PACK_INTEGER, PACK_INTEGER, PACK_STRING, PACK_ARRAY)
-    return (size_t)(end - packed);
-}
-
-/* False if the session needs more than a plain record: it filters, or triggers on the event. */
-static bool record_packed(struct lttng_ust_event_common *event, const char *packed, size_t size)
-{
-    if (event->type != LTTNG_UST_EVENT_TYPE_RECORDER || CMM_LOAD_SHARED(event->eval_filter))
-        return false;
-    struct lttng_ust_event_recorder *recorder = event->child;
-    struct lttng_ust_channel_buffer *channel = recorder->chan;
-    if (!CMM_LOAD_SHARED(channel->parent->session->active) || !CMM_LOAD_SHARED(channel->parent->enabled) ||
-        !CMM_LOAD_SHARED(event->enabled))
-        return true;
-    struct lttng_ust_probe_ctx caller = {.struct_size = sizeof caller, .ip = __builtin_return_address(0)};
-    struct lttng_ust_ring_buffer_ctx context;
-    lttng_ust_ring_buffer_ctx_init(&context, recorder, size, 1, &caller);
-    if (channel->ops->event_reserve(&context) >= 0) {
-        channel->ops->event_write(&context, packed, size, 1);
-        channel->ops->event_commit(&context);
-    }
-    return true;
-}
-
-typedef void (*launch_probe)(void *data, const struct trace_launch *event, int32_t pid, int32_t tid,
-                             uint32_t origin);
-
-static uint64_t emit_launch(const struct trace_launch *event)
-{
-    if (!lttng_ust_tracepoint_enabled(clshim, launch) || !LTTNG_UST_TP_RCU_LINK_TEST())
-        return 0;
-    uint32_t origin = origin_of_launch(event);
-    char packed[MAX_PACKED_SIZE];
-    size_t size =
-        FIELDS_ARE_PACKED && event->kernel_size <= MAX_PACKED_NAME ? pack_launch(event, origin, packed) : 0;
-    lttng_ust_tp_rcu_read_lock();
-    const struct lttng_ust_tracepoint_probe *probe =
-        lttng_ust_tp_rcu_dereference(lttng_ust_tracepoint_clshim___launch.probes);
-    for (; probe && probe->func; probe++) {
-        launch_probe function = (launch_probe)probe->func;
-        if (!size || function != lttng_ust__event_probe__clshim___launch ||
-            !record_packed(probe->data, packed, size))
-            function(probe->data, event, pid, tid(), origin);
-    }
-    lttng_ust_tp_rcu_read_unlock();
-    return sample(origin, event->returned);
-}
-#endif
 
 static void before_fork(void)
 {

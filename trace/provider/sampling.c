@@ -13,6 +13,7 @@
  * much, and after the first halving the most. */
 #define CREDIT_TO_HALVE 128
 #define TIME_FOR_A_CREDIT (16 * MICROSECOND)
+#define LEAST_CREDIT 2
 #define MOST_CREDIT_IF_VARIED 4
 #define TIMES_MORE_IF_ALIKE 4
 #define MOST_CREDIT (MOST_CREDIT_IF_VARIED * TIMES_MORE_IF_ALIKE)
@@ -87,6 +88,7 @@ void sampling_note(uint32_t origin, const struct trace_stack *stack)
     uint64_t credit = 1 + stack->shim_ns / TIME_FOR_A_CREDIT;
     credit = (credit < MOST_CREDIT_IF_VARIED ? credit : MOST_CREDIT_IF_VARIED) *
              (slot->first_stack ? TIMES_MORE_IF_ALIKE : 1);
+    credit = credit < LEAST_CREDIT ? LEAST_CREDIT : credit;
     if (slot->first_stack && slot->mask)
         credit = MOST_CREDIT;
     if (slot->credit < CREDIT_TO_HALVE * MOST_HALVINGS)

@@ -129,12 +129,14 @@ EVENT(range,
     ctf_integer(int32_t, thread, e->thread ? e->thread : tid)
     ctf_integer(uint64_t, ago_ns, e->ago_ns))
 
-EVENT(stack,
-    ORIGIN
-    ctf_integer(uint32_t, weight, e->weight)
-    ctf_string(frames, e->frames)
-    ctf_string(script, e->script)
-    ctf_integer(uint64_t, shim_ns, e->shim_ns))
+#define STACK_FIELDS(INTEGER, HEX, STRING) \
+    HEX(uint32_t, origin, origin) \
+    INTEGER(uint32_t, weight, e->weight) \
+    STRING(frames, e->frames) \
+    STRING(script, e->script) \
+    INTEGER(uint64_t, shim_ns, e->shim_ns)
+
+EVENT(stack, STACK_FIELDS(ctf_integer, ctf_integer_hex, ctf_string))
 
 EVENT(kernel,
     ctf_integer_hex(uint64_t, program, e->program)
