@@ -24,6 +24,7 @@ THREAD_LOCAL uint64_t trace_last_seq;
 /* A build overwrites what an earlier program at its address left. */
 struct handle_map trace_programs;
 static enum trace_mode mode = TRACE_OFF;
+static atomic_bool is_pending;
 static _Atomic(const struct trace_provider *) loaded;
 
 static void silence(void)
@@ -136,23 +137,35 @@ static void load(void)
     }
     provider->start(pid, present_caller);
     daemon_tell(*provider->enabled[TRACE_EVENT_LAUNCH] ? DAEMON_REGISTERED : DAEMON_NOT_REGISTERED);
-    trace = *provider;
+    /* Other threads may be making calls, so the emitters are in place before any event is wanted. */
+    memcpy(&trace.start, &provider->start, sizeof trace - offsetof(struct trace_provider, start));
+    for (int event = 0; event < TRACE_EVENT_COUNT; event++)
+        __atomic_store_n(&trace.enabled[event], provider->enabled[event], __ATOMIC_RELEASE);
     mode = settings.trace == TRACE_AUTO ? TRACE_HOST : (enum trace_mode)settings.trace;
     atomic_store(&loaded, provider);
     pthread_atfork(NULL, NULL, after_fork);
     log_note("trace: provider loaded");
 }
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
-
+/* Unasked, LTTng's threads wait for the first context. A process may list the devices and then enter a
+ * sandbox, which it can only do with one thread. */
 void trace_start(void)
 {
-    pthread_once(&once, load);
+    is_pending = settings.trace == TRACE_AUTO && !settings.disable;
+    if (!is_pending)
+        trace_start_late();
 }
 
 void trace_start_late(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
+    is_pending = false;
+}
+
+bool trace_is_pending(void)
+{
+    return is_pending;
 }
 
 enum trace_mode trace_mode(void)

@@ -11,7 +11,7 @@
 /* The archive has one for each of LTTng-UST's two binary interfaces. */
 #define TRACE_PROVIDER_FILES "libclshim-trace.so", "libclshim-trace-2.12.so"
 
-/* Filled by trace_start. Call an emitter only after trace_wants its event. */
+/* Filled when the provider is loaded. Call an emitter only after trace_wants its event. */
 extern struct trace_provider trace __attribute__((visibility("hidden")));
 /* The doors set it for the length of each call, while a session wants stacks. */
 extern THREAD_LOCAL struct trace_caller trace_caller __attribute__((visibility("hidden")));
@@ -20,6 +20,8 @@ extern THREAD_LOCAL struct trace_caller trace_caller __attribute__((visibility("
 void trace_start(void);
 /* Call before each context is made. */
 void trace_start_late(void);
+/* Whether the provider may yet be loaded by trace_start_late. */
+bool trace_is_pending(void);
 /* TRACE_OFF unless the provider is loaded; never TRACE_AUTO. */
 enum trace_mode trace_mode(void);
 /* The loaded provider, or NULL. Safe at any time, from any thread. */

@@ -87,6 +87,8 @@ void ranges_note(enum trace_range_action action, const char *domain, const char 
 
 void ranges_start(void)
 {
+    if (started || trace_is_pending())
+        return;
     struct early *oldest = NULL, *early;
     lock_take(&lock);
     while ((early = newest)) {

@@ -155,9 +155,10 @@ def test_buffers_images_and_shared_memory(machine, lttng, driver):
         ("svm", 200, 1, 4096)]
 
 
-def test_a_session_may_want_only_failures(machine, lttng):
+@pytest.mark.parametrize("mode", ["host", "auto"])
+def test_a_session_may_want_only_failures(machine, lttng, mode):
     with lttng.session(events="clshim:error") as session:
-        machine.shimmed(program("sites"), 40, **lttng.variables())
+        machine.shimmed(program("sites"), 40, **lttng.variables(mode))
     assert [(e.event, e.call, e.status) for e in session.events()] == [
         *[("error", "clSetKernelArg", -49)] * 7, *[("error", "clCreateBuffer", -61)] * 2,
         ("error", "clRetainEvent", -58)]

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import fake
 from drivers import BUILD
 from lttng_daemon import UNPRIVILEGED, Daemon, wait_until
 from machine import SHIM, program
@@ -119,6 +120,14 @@ def test_the_short_timeout_does_not_stay_in_the_environment(machine, lttng):
                             CLSHIM_TRACE="host").stdout
     assert "provider loaded" in machine.log.read_text()
     assert "LTTNG_HOME" in shown and "LTTNG_UST" not in shown
+
+
+def test_an_idle_daemon_adds_no_thread_before_the_first_context(machine, lttng):
+    """A process with threads cannot enter a user namespace."""
+    script = """import ctypes, os
+ctypes.CDLL("libOpenCL.so.1").clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))
+print(len(os.listdir("/proc/self/task")))"""
+    assert fake.use(machine).shimmed("/usr/bin/python3", "-c", script, LTTNG_HOME=lttng.home).stdout == "1\n"
 
 
 @pytest.mark.parametrize("broken", ["libclshim-trace.so", "liblttng-ust.so.1"])
