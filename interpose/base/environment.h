@@ -4,10 +4,14 @@
 
 #include <stddef.h>
 
-/* The place in `environ` that defines `name`, or NULL. */
+/* Call when main has begun. From then on environment_get and environment_with are safe while another thread
+ * calls setenv, which may free the array that they read. */
+void environment_expect_threads(void);
+
+/* The place in `environ` that defines `name`, or NULL. Only for a process that has one thread. */
 char **environment_slot(const char *name);
 /* The value, or NULL. */
 const char *environment_get(const char *name);
-/* A copy of `environ` with `changes` made, a list that ends in NULL: "NAME=value" sets and "NAME" removes.
- * Free the array alone; its strings are borrowed. NULL without memory. */
+/* A copy of `environ` with `changes` made, a list that ends in NULL or is NULL: "NAME=value" sets and "NAME"
+ * removes. Free the array alone; its strings are borrowed. NULL without memory. */
 char **environment_with(char *const changes[]);
