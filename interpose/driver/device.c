@@ -29,6 +29,10 @@ struct known_device {
 /* Root devices are never freed, so this only grows. */
 static _Atomic(struct known_device *) known;
 
+/* cl_intel_device_attribute_query, which old headers lack. */
+#define INTEL_IP_VERSION 0x4250
+#define INTEL_DEVICE_ID 0x4251
+
 /* Part of every key: never change this list but to correct a wrong result. Sizes of memory and counts of
  * cores are left out, because they differ between like machines and do not reach the compiler. */
 static const cl_device_info keyed_properties[] = {
@@ -125,6 +129,16 @@ static enum quirks_processor add_instruction_set(struct buffer *out, cl_uint flo
 #endif
 }
 
+static bool add_property(const cl_icd_dispatch *next, cl_device_id root, cl_device_info name,
+                         struct buffer *value, struct buffer *properties)
+{
+    if (!ask(next, root, name, value))
+        return false;
+    buffer_add(properties, &value->size, sizeof value->size);
+    buffer_add_span(properties, buffer_span(value));
+    return true;
+}
+
 /* Under a loader every object begins with its driver's dispatch table, which lies beneath all layers. */
 static const void *find_driver_code(const cl_icd_dispatch *next, cl_platform_id platform, cl_device_id device)
 {
@@ -150,9 +164,10 @@ static int describe(const cl_icd_dispatch *next, cl_device_id root, struct known
     cl_device_type type = 0;
     cl_uint floats_in_a_vector = 0;
     size_t count = 0;
-    for (; count < COUNT_OF(keyed_properties) && ask(next, root, keyed_properties[count], &value); count++) {
-        buffer_add(&properties, &value.size, sizeof value.size);
-        buffer_add_span(&properties, buffer_span(&value));
+    bool before_2_0 = true, has_intel_ids = false;
+    for (; count < COUNT_OF(keyed_properties) &&
+           add_property(next, root, keyed_properties[count], &value, &properties);
+         count++) {
         switch (keyed_properties[count]) {
         case CL_DEVICE_NAME:
             copy_if_it_fits(device->name, sizeof device->name - 1, &value);
@@ -163,6 +178,10 @@ static int describe(const cl_icd_dispatch *next, cl_device_id root, struct known
             break;
         case CL_DEVICE_VERSION:
             device->before_1_2 = strncmp(value.data, "OpenCL 1.2", strlen("OpenCL 1.2")) < 0;
+            before_2_0 = strncmp(value.data, "OpenCL 2.0", strlen("OpenCL 2.0")) < 0;
+            break;
+        case CL_DEVICE_EXTENSIONS:
+            has_intel_ids = span_contains(buffer_span(&value), "cl_intel_device_attribute_query");
             break;
         case CL_DEVICE_TYPE:
             copy_if_it_fits(&type, sizeof type, &value);
@@ -174,6 +193,14 @@ static int describe(const cl_icd_dispatch *next, cl_device_id root, struct known
             break;
         }
     }
+    bool answered = count == COUNT_OF(keyed_properties);
+    /* OpenCL C 2.0 has it as a macro, and AMD derives it from the size of the memory. */
+    if (answered && !before_2_0)
+        answered = add_property(next, root, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, &value, &properties);
+    /* Intel gives one name to GPUs of several generations. */
+    if (answered && has_intel_ids && type & CL_DEVICE_TYPE_GPU)
+        answered = add_property(next, root, INTEL_IP_VERSION, &value, &properties) &&
+                   add_property(next, root, INTEL_DEVICE_ID, &value, &properties);
 
     char platform_name[256] = "";
     cl_platform_id platform = NULL;
@@ -188,7 +215,7 @@ static int describe(const cl_icd_dispatch *next, cl_device_id root, struct known
         record->processor = QUIRKS_ANY_PROCESSOR;
     device->properties = digest_of(buffer_span(&properties));
 
-    int error = properties.failed || value.failed ? ENOMEM : count < COUNT_OF(keyed_properties) ? EIO : 0;
+    int error = properties.failed || value.failed ? ENOMEM : answered ? 0 : EIO;
     buffer_free(&properties);
     buffer_free(&value);
     return error;

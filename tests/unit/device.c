@@ -13,6 +13,8 @@
 struct _cl_device_id {
     const cl_icd_dispatch *dispatch;
     cl_device_info refuses;
+    /* It answers this query in its own way. */
+    cl_device_info differs;
 };
 
 static cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void *value,
@@ -22,10 +24,16 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
     assert_int_equal((uintptr_t)value % sizeof(void *), 0);
     if (name == CL_DEVICE_PARENT_DEVICE || (value && name == device->refuses))
         return CL_INVALID_VALUE;
+    const cl_device_type type = CL_DEVICE_TYPE_GPU;
+    const char *text = name == device->differs        ? "other"
+                       : name == CL_DEVICE_EXTENSIONS ? "cl_intel_device_attribute_query"
+                                                      : "text";
+    struct span answer =
+        name == CL_DEVICE_TYPE ? span_of(&type, sizeof type) : span_of(text, strlen(text) + 1);
     if (size_out)
-        *size_out = 5;
+        *size_out = answer.size;
     if (value)
-        memcpy(value, "text", 5);
+        memcpy(value, answer.data, answer.size);
     return CL_SUCCESS;
 }
 
@@ -60,12 +68,24 @@ static const cl_icd_dispatch loader = {
 
 static void a_device_that_does_not_answer_is_unreadable(void **state)
 {
-    static struct _cl_device_id device = {&loader, CL_DEVICE_EXTENSIONS};
+    static struct _cl_device_id device = {&loader, CL_DEVICE_EXTENSIONS, 0};
     struct targets targets;
     assert_int_equal(targets_choose(&targets, &loader, (cl_context)&device, NULL, 0, NULL),
                      REASON_DEVICE_UNREADABLE);
     device.refuses = 0;
     assert_int_equal(targets_choose(&targets, &loader, (cl_context)&device, NULL, 0, NULL), REASON_NONE);
+}
+
+static void devices_of_one_name_differ_by_what_reaches_the_compiler(void **state)
+{
+    static struct _cl_device_id usual = {&loader, 0, 0}, larger = {&loader, 0, CL_DEVICE_GLOBAL_MEM_SIZE};
+    static struct _cl_device_id others[] = {{&loader, 0, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE},
+                                            {&loader, 0, 0x4250 /* CL_DEVICE_IP_VERSION_INTEL */},
+                                            {&loader, 0, 0x4251 /* CL_DEVICE_ID_INTEL */}};
+    struct digest properties = device_describe(&loader, &usual)->properties;
+    assert_true(digest_equal(properties, device_describe(&loader, &larger)->properties));
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_false(digest_equal(properties, device_describe(&loader, &others[i])->properties));
 }
 
 static bool hash_nothing(const struct libraries *files, struct digest *digest)
@@ -91,6 +111,8 @@ static void a_row_is_chosen_by_name_and_version(void **state)
     assert_true(quirks_for_version("rusticl", 22)->keeps_kernel_answers);
     assert_false(quirks_for_version("rusticl", 25)->keeps_kernel_answers);
     assert_ptr_equal(quirks_for_version("rusticl", 0), quirks_for_version("rusticl", 25));
+    assert_string_equal(quirks_for("Intel(R) OpenCL NPU")->platform, "");
+    assert_ptr_not_equal(quirks_for("Intel(R) CPU Runtime for OpenCL(TM) Applications"), quirks_for(""));
     assert_string_equal(quirks_for_version("Other", 22)->platform, "");
 }
 
@@ -98,6 +120,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_device_that_does_not_answer_is_unreadable),
+        cmocka_unit_test(devices_of_one_name_differ_by_what_reaches_the_compiler),
         cmocka_unit_test(a_driver_of_icd_2_is_found_without_its_dispatch_table),
         cmocka_unit_test(a_row_is_chosen_by_name_and_version),
     };
