@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "driver/linker.h"
+#include "driver/variables.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -15,6 +16,8 @@
 #include <unistd.h>
 
 #define MAX_FILES 256
+#define MAX_SETTINGS_SIZE (1 << 20)
+#define CLANG_LIBRARY "/libclang-cpp.so."
 
 static const char runtime_words[] =
     "libc.so libm.so libdl.so librt.so libpthread.so libstdc++.so libgcc_s.so "
@@ -39,17 +42,18 @@ static void fail(struct listing *listing, enum reason reason, struct span what, 
 }
 
 /* After an upgrade under a running process, the file is no longer the code that compiles. A time in the
- * future is a clock that is wrong, not an upgrade. */
-static bool was_replaced(const struct stat *status)
+ * future is a clock that is wrong, not an upgrade. One in whole seconds may have been rounded down by two. */
+bool libraries_was_replaced(const struct stat *status)
 {
     uint64_t changed = clock_from_timespec(status->st_ctim);
-    return changed > process_start_time() && changed <= clock_wall();
+    return changed + (status->st_ctim.tv_nsec ? 0 : 2 * SECOND) > process_start_time() &&
+           changed <= clock_wall();
 }
 
 static void add_file(struct listing *listing, const char *path, struct libraries_file file)
 {
     struct libraries *list = listing->list;
-    if (was_replaced(&file.status))
+    if (libraries_was_replaced(&file.status))
         fail(listing, REASON_DRIVER_UNREADABLE, span_of_text(path), " changed while this process ran");
     if (list->count == MAX_FILES)
         fail(listing, REASON_DRIVER_UNREADABLE, span_of_text(path), " is one file too many");
@@ -204,6 +208,86 @@ static void add_bundle(struct listing *listing, enum quirks_processor processor)
         add_matching(listing, span_of_text("."), span_of_text(quirks->plugins), false);
 }
 
+/* Looks in one of the quirks' `clang_folders`, for the version's headers or, without one, for any. */
+static void find_clang_headers(struct listing *listing, const char *place, struct span version)
+{
+    FILES_PATH(path);
+    DIR *names = opendir(place);
+    for (const struct dirent *item; names && (item = readdir(names));) {
+        const char *name = item->d_name;
+        struct libraries_file file = {.kind = LIBRARIES_BUNDLED};
+        if (*name == '.' || (version.size && !span_equal(version, span_of(name, strcspn(name, ".")))) ||
+            !files_path(path, "%s/%s/include/opencl-c-base.h", place, name) ||
+            stat(path, &file.status) != 0 || is_listed(listing->list, &file.status))
+            continue;
+        buffer_printf(&listing->list->clang_folders, "%s/%s/include:", place, name);
+        for (struct span rest = span_of_text(listing->quirks->implied_headers), header;
+             span_split(&rest, " ", &header);) {
+            if (files_path(path, "%s/%s/include/%.*s", place, name, (int)header.size, header.data) &&
+                stat(path, &file.status) == 0)
+                add_file(listing, path, file);
+        }
+    }
+    if (names)
+        closedir(names);
+    if (!path || listing->list->clang_folders.failed)
+        fail(listing, REASON_NO_MEMORY, span_of_text(""), "");
+}
+
+static void add_clang_headers(struct listing *listing)
+{
+    FILES_PATH(library);
+    struct span home = listing->folder, version = span_of_text("");
+    for (size_t i = 0; listing->quirks->clang_folders && !version.size && i < listing->list->count; i++) {
+        const char *path = listing->list->files[i].path, *name = strstr(path, CLANG_LIBRARY);
+        if (!name)
+            continue;
+        version = span_of(name + strlen(CLANG_LIBRARY), strcspn(name + strlen(CLANG_LIBRARY), "."));
+        path = library && realpath(path, library) ? library : path;
+        home = span_of(path, (size_t)(strrchr(path, '/') - path));
+    }
+    for (struct span rest = span_of_text(listing->quirks->clang_folders), choice;
+         span_split(&rest, " ", &choice);) {
+        struct buffer spelled = {0}, place = {0};
+        for (const char *at = choice.data; at < choice.data + choice.size; at++)
+            buffer_add_span(&spelled, *at == '@' ? home : *at == '#' ? version : span_of(at, 1));
+        bool starts_with_variable = !strchr("@./", *choice.data);
+        if (starts_with_variable)
+            variables_choose_folder(spelled.data, &place);
+        if (spelled.failed || place.failed)
+            fail(listing, REASON_NO_MEMORY, span_of_text(""), "");
+        else
+            find_clang_headers(listing, buffer_span(starts_with_variable ? &place : &spelled).data, version);
+        buffer_free(&spelled);
+        buffer_free(&place);
+    }
+    if (version.size && !listing->list->clang_folders.size)
+        fail(listing, REASON_COMPANION_MISSING, span_of_text("opencl-c-base.h"), "");
+}
+
+/* The driver's own file of settings has lines "NAME = value", which it takes for variables. */
+static void check_settings(struct listing *listing, const char *path)
+{
+    struct buffer text = {0};
+    if (!files_read(path, MAX_SETTINGS_SIZE, &text))
+        fail(listing, text.failed ? REASON_NO_MEMORY : REASON_DRIVER_UNREADABLE, span_of_text(path),
+             " cannot be read");
+    for (struct span rest = buffer_span(&text), line, name; span_split(&rest, "\r\n", &line);) {
+        char assignment[128];
+        if (*line.data == '#' || !span_split(&line, " \t=", &name))
+            continue;
+        struct span value = span_of_text("");
+        span_split(&line, " \t=", &value);
+        snprintf(assignment, sizeof assignment, "%.*s=%.*s", (int)name.size, name.data, (int)value.size,
+                 value.data);
+        enum variables_role role = variables_role(listing->quirks, assignment);
+        if (role >= VARIABLES_EFFECT)
+            fail(listing, role == VARIABLES_EFFECT ? REASON_SIDE_EFFECT : REASON_DRIVER_VARIABLE, name,
+                 " in the driver's settings");
+    }
+    buffer_free(&text);
+}
+
 enum reason libraries_list(struct libraries *list, const void *address, const struct quirks *quirks,
                            enum quirks_processor processor, char detail[DRIVER_DETAIL_SIZE])
 {
@@ -221,6 +305,11 @@ enum reason libraries_list(struct libraries *list, const void *address, const st
     add_linked(&listing);
     add_companions(&listing);
     add_bundle(&listing, processor);
+    for (size_t i = 0; quirks->opaque_file && i < list->count; i++) {
+        if (strcmp(basename(list->files[i].path), quirks->opaque_file) == 0)
+            check_settings(&listing, list->files[i].path);
+    }
+    add_clang_headers(&listing);
     for (size_t at = 0; at < listing.links.size; at += sizeof(struct linker_library))
         linker_free((struct linker_library *)(listing.links.data + at));
     buffer_free(&listing.links);
@@ -232,4 +321,5 @@ void libraries_free(struct libraries *list)
     for (size_t i = 0; i < list->count; i++)
         free(list->files[i].path);
     buffer_free(&list->storage);
+    buffer_free(&list->clang_folders);
 }

@@ -28,11 +28,14 @@ struct libraries {
     struct libraries_file *files;
     size_t count;
     struct buffer storage;
+    struct buffer clang_folders; /* where its Clang has headers, each followed by a colon */
 };
 
 /* Lists the library that holds `address`, its compiler's libraries, and the files that it bundles for such a
- * processor. Gives a reason and the file's name if one is missing, cannot be read, or was replaced after this
- * process began to use OpenCL. Free the list either way. */
+ * processor. Gives a reason and a name if one is missing, cannot be read, was replaced after this process
+ * began to use OpenCL, or holds a setting that is a bypass. Free the list either way. */
 enum reason libraries_list(struct libraries *list, const void *address, const struct quirks *quirks,
                            enum quirks_processor processor, char detail[DRIVER_DETAIL_SIZE]);
+/* Whether a file may have been written since this process began to use OpenCL. */
+bool libraries_was_replaced(const struct stat *status);
 void libraries_free(struct libraries *list);

@@ -33,27 +33,31 @@ static bool read_header(int fd, ElfW(Ehdr) * header)
            header->e_machine == __ehdr_start.e_machine;
 }
 
-static bool read_build_id(int fd, const ElfW(Phdr) * segment, struct digest *digest)
+bool linker_find_build_id(struct span notes, size_t alignment, struct digest *digest)
 {
-    char notes[512];
-    size_t size = segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes;
-    size_t alignment = segment->p_align == 8 ? 8 : 4;
-    if (pread(fd, notes, size, (off_t)segment->p_offset) != (ssize_t)size)
-        return false;
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+    alignment = alignment == 8 ? 8 : 4;
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= notes.size;) {
         ElfW(Nhdr) note;
-        memcpy(&note, notes + at, sizeof note);
+        memcpy(&note, notes.data + at, sizeof note);
         size_t name = at + sizeof note, value = (name + note.n_namesz + alignment - 1) & -alignment;
-        if (value + note.n_descsz > size)
+        if (value + note.n_descsz > notes.size)
             return false;
         if (note.n_type == NT_GNU_BUILD_ID &&
-            span_equal(span_of(notes + name, note.n_namesz), span_of("GNU", 4))) {
-            *digest = digest_of(span_of(notes + value, note.n_descsz));
+            span_equal(span_of(notes.data + name, note.n_namesz), span_of("GNU", 4))) {
+            *digest = digest_of(span_of(notes.data + value, note.n_descsz));
             return true;
         }
         at = (value + note.n_descsz + alignment - 1) & -alignment;
     }
     return false;
+}
+
+static bool read_build_id(int fd, const ElfW(Phdr) * segment, struct digest *digest)
+{
+    char notes[512];
+    size_t size = segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes;
+    return pread(fd, notes, size, (off_t)segment->p_offset) == (ssize_t)size &&
+           linker_find_build_id(span_of(notes, size), segment->p_align, digest);
 }
 
 static off_t offset_of(ElfW(Addr) address, const ElfW(Phdr) * segments, size_t count)

@@ -14,6 +14,8 @@ struct linker_library {
 
 /* False without memory. A file that is no library has no build ID and needs nothing. Free it either way. */
 bool linker_read(int fd, const char *path, struct linker_library *library);
+/* Looks in a segment of notes, which has this alignment. */
+bool linker_find_build_id(struct span notes, size_t alignment, struct digest *digest);
 void linker_free(struct linker_library *library);
 
 /* The file that `name` stands for when the loaded library `driver` opens it or, with `user`, when a library

@@ -1,8 +1,8 @@
 #include "driver/variables.h"
 
-#include "base/digest.h"
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/lock.h"
 #include "base/settings.h"
 
 #include <pthread.h>
@@ -19,9 +19,25 @@
 /* How things stood at the first call. */
 static struct {
     uint64_t environment;
+    struct buffer all;      /* each assignment and a NUL */
     struct buffer steering; /* the assignments that steer any driver, as variables_list gives them */
     uint64_t opaque_files;  /* a bit for each row of quirks */
 } noted;
+
+/* For variables_digest_others. The lock guards all of it. */
+static struct {
+    struct lock lock;
+    bool known;
+    uint64_t environment;
+    uint64_t latest;
+    struct digest history;
+} others;
+
+enum wish {
+    WISH_NONE,
+    WISH_KEYED,
+    WISH_LEFT_OUT,
+};
 
 /* By a name's first three characters, a bit for each row of quirks that may list it. Most names have none. */
 static uint16_t rows_by_beginning[BEGINNINGS];
@@ -48,15 +64,15 @@ static void note_beginnings(void)
 }
 
 /* "-X" excludes, and the first match decides. */
-static bool matches(const char *patterns, struct span name)
+static enum wish wish_in(const char *patterns, struct span name)
 {
     struct span rest = span_of_text(patterns), pattern;
     while (span_split(&rest, " ,:;\t\r\n", &pattern)) {
         bool excludes = *pattern.data == '-';
         if (quirks_match(span_of(pattern.data + excludes, pattern.size - excludes), name))
-            return !excludes;
+            return excludes ? WISH_LEFT_OUT : WISH_KEYED;
     }
-    return false;
+    return WISH_NONE;
 }
 
 static bool is_off(const char *value)
@@ -90,7 +106,7 @@ enum variables_role variables_role(const struct quirks *quirks, const char *assi
         enum variables_role other = role_in_row(row, name, value);
         role = other > role ? other : role;
     }
-    bool is_wanted = matches(settings.key_env, name) && !matches(SECRETS, name);
+    bool is_wanted = wish_in(settings.key_env, name) == WISH_KEYED && !wish_in(SECRETS, name);
     return role <= VARIABLES_DIGESTED && is_wanted ? VARIABLES_KEYED : role;
 }
 
@@ -104,10 +120,10 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void list_present(const struct quirks *quirks, struct buffer *out)
+static void list_present(char **environment, const struct quirks *quirks, struct buffer *out)
 {
-    struct buffer found = {0};
-    for (char **slot = environ; slot && *slot; slot++) {
+    struct buffer found = {.failed = !environment};
+    for (char **slot = environment; slot && *slot; slot++) {
         if (variables_steer(quirks, *slot))
             buffer_add(&found, slot, sizeof *slot);
     }
@@ -121,12 +137,53 @@ static void list_present(const struct quirks *quirks, struct buffer *out)
     buffer_free(&found);
 }
 
-static uint64_t digest_environment(void)
+static uint64_t digest_environment(char **environment)
 {
     uint64_t sum = 0;
-    for (char **slot = environ; slot && *slot; slot++)
+    for (char **slot = environment; slot && *slot; slot++)
         sum += digest_short(*slot, strlen(*slot));
     return sum;
+}
+
+static uint64_t digest_if_other(const char *assignment)
+{
+    struct span name = span_of(assignment, strcspn(assignment, "="));
+    bool is_other = !wish_in(settings.key_env, name) && !variables_steer(NULL, assignment) &&
+                    !quirks_match_any(quirks_for("")->harmless_variables, name);
+    return is_other ? digest_short(assignment, strlen(assignment)) : 0;
+}
+
+static void add_to_history(uint64_t environment, uint64_t sum)
+{
+    if (!others.known || others.latest != sum)
+        others.history = digest_pair(others.history, digest_of(span_of(&sum, sizeof sum)));
+    others.known = true;
+    others.environment = environment;
+    others.latest = sum;
+}
+
+/* Matching the names is slow, so it is done only when the environment has changed. */
+bool variables_digest_others(struct digest *digest)
+{
+    char **environment = environment_with(NULL);
+    if (!environment)
+        return false;
+    uint64_t now = digest_environment(environment), first = 0, latest = 0;
+    lock_take(&others.lock);
+    if (!others.known) {
+        for (size_t at = 0; at < noted.all.size; at += strlen(noted.all.data + at) + 1)
+            first += digest_if_other(noted.all.data + at);
+        add_to_history(noted.environment, first);
+    }
+    if (others.environment != now) {
+        for (char **slot = environment; *slot; slot++)
+            latest += digest_if_other(*slot);
+        add_to_history(now, latest);
+    }
+    *digest = others.history;
+    lock_drop(&others.lock);
+    free(environment);
+    return !noted.all.failed;
 }
 
 static bool has_opaque_file(const struct quirks *quirks)
@@ -136,12 +193,20 @@ static bool has_opaque_file(const struct quirks *quirks)
 
 void variables_note(void)
 {
-    noted.environment = digest_environment();
+    environment_expect_threads();
+    char **environment = environment_with(NULL);
+    noted.environment = digest_environment(environment);
+    memset(&others, 0, sizeof others);
     buffer_free(&noted.steering);
     noted.opaque_files = 0;
     for (unsigned row = 0; quirks_row(row); row++)
         noted.opaque_files |= (uint64_t)has_opaque_file(quirks_row(row)) << row;
-    list_present(NULL, &noted.steering);
+    list_present(environment, NULL, &noted.steering);
+    buffer_free(&noted.all);
+    noted.all.failed = !environment;
+    for (char **slot = environment; slot && *slot; slot++)
+        buffer_add(&noted.all, *slot, strlen(*slot) + 1);
+    free(environment);
 }
 
 bool variables_list(const struct quirks *quirks, struct buffer *out)
@@ -152,13 +217,15 @@ bool variables_list(const struct quirks *quirks, struct buffer *out)
             buffer_add(out, all->data + at, strlen(all->data + at) + 1);
     }
     out->failed |= all->failed;
-    if (digest_environment() == noted.environment)
-        return true;
+    char **environment = environment_with(NULL);
+    bool same = environment && digest_environment(environment) == noted.environment;
     struct buffer now = {0};
-    list_present(quirks, &now);
+    if (!same)
+        list_present(environment, quirks, &now);
     out->failed |= now.failed;
-    bool same = span_equal(buffer_span(&now), buffer_span(out));
+    same = same || span_equal(buffer_span(&now), buffer_span(out));
     buffer_free(&now);
+    free(environment);
     return same;
 }
 

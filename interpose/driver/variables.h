@@ -2,7 +2,7 @@
  * value that changed since the first OpenCL call may or may not be in force. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/digest.h"
 #include "driver/quirks.h"
 
 /* What a variable means for the cache, from the least careful to the most. */
@@ -22,6 +22,9 @@ enum variables_role variables_role(const struct quirks *quirks, const char *assi
 bool variables_steer(const struct quirks *quirks, const char *assignment);
 /* Appends each such "NAME=value" and a NUL, sorted. False if they are not the ones noted. */
 bool variables_list(const struct quirks *quirks, struct buffer *out);
+/* For an unknown driver, which may read any variable: a digest of all that are not known to be harmless, and
+ * of each earlier state of theirs that this process has seen. False without memory. */
+bool variables_digest_others(struct digest *digest);
 /* Whether the driver's opaque file is there, or was when the variables were noted. */
 bool variables_have_opaque_file(const struct quirks *quirks);
 /* Takes the value of the next variable that is set off the front of a list of names. */

@@ -1,6 +1,7 @@
 #include "recipe/toolchain.h"
 
 #include "base/settings.h"
+#include "driver/unlisted.h"
 #include "driver/variables.h"
 #include "recipe/fingerprint.h"
 #include "recipe/recipe.h"
@@ -32,6 +33,9 @@ static enum reason add_devices(struct buffer *manifest, const struct targets *ta
         files = !kind || digest_equal(files, own->digest) ? own->digest : digest_pair(files, own->digest);
         *driver = kind ? *driver : own;
     }
+    uint64_t unlisted = *targets->quirks->platform || !*driver ? 0 : unlisted_digest(&(*driver)->files);
+    if (unlisted)
+        files = digest_pair(files, digest_of(span_of(&unlisted, sizeof unlisted)));
     recipe_add_digest(manifest, MANIFEST_DRIVER, span_of_text(targets_describe(targets, 0)->driver_version),
                       files);
     return REASON_NONE;
@@ -58,6 +62,13 @@ static enum reason add_variables(struct buffer *manifest, const struct quirks *q
     if (variables_have_opaque_file(quirks)) {
         snprintf(detail, DRIVER_DETAIL_SIZE, "%s", quirks->opaque_file);
         return REASON_DRIVER_VARIABLE;
+    }
+    if (!*quirks->platform) {
+        /* They share one digest, from which no single value can be guessed. */
+        struct digest others;
+        if (!variables_digest_others(&others))
+            return REASON_NO_MEMORY;
+        recipe_add_digest(manifest, MANIFEST_POSSIBLE_VARIABLE, span_of_text("(any other)"), others);
     }
     struct buffer list = {0};
     bool unchanged = variables_list(quirks, &list);

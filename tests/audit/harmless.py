@@ -65,8 +65,6 @@ HARMLESS = [
     (MESA, "file", "*/clc/spirv64-mesa3d-.spv",
      "Built-in functions are linked after SPIR-V, on a hit too, and before a carried file is named."),
     (MESA, "file", "*/libdrm* */libexpat.so* */libsensors.so* */libelf[.-]*", "For the back ends."),
-    (MESA, "file", "*/lib/clang/*/include/opencl-c-base.h",
-     "Clang's own header, which is released with the keyed libclang-cpp. An edit by hand is not noticed."),
 
     ("intel-gpu", "variable", """ZE_AFFINITY_MASK ZE_ENABLE_PCI_ID_DEVICE_ORDER ZEX_NUMBER_OF_CCS
      MakeAllBuffersResident""",

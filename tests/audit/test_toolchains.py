@@ -37,6 +37,7 @@ MISS, HIT = "miss, absent", "hit"
     ("intel-gpu", "ONEAPI_PVC_SEND_WAR_WA"), ("intel-gpu", "EnableLEO"),
     ("intel-gpu", "IGC_ForceOCLSIMDWidth"), ("intel-gpu", "NEO_OCL_EnableLEO"),
     ("amd", "AMD_GPU_FORCE_SINGLE_FP_DENORM"), ("intel", "CL_CONFIG_LTO_PM"),
+    ("rusticl25", "AMD_DEBUG"), ("rusticl25", "ACO_DEBUG"), ("rusticl22", "INTEL_SIMD_DEBUG"),
     ("unknown", "POCL_WORK_GROUP_METHOD")])
 def test_a_variable_is_in_the_key(machine, pose, name):
     fake.pose(machine, pose)
@@ -137,6 +138,16 @@ def test_a_companion_that_only_ldconfig_knows_is_in_the_key(machine):
     assert with_index(LD_LIBRARY_PATH=other.parent) == MISS
     library(local / "libamd_comgr.so.3", 2)
     assert with_index() == HIT
+
+
+def test_a_dump_that_the_drivers_own_settings_ask_for_is_a_bypass(machine):
+    folder = install_bare(machine, "intel")
+    for bundled in fake.LIBRARY.parent.glob("cl*.rtl"):
+        shutil.copy(bundled, folder)
+    (folder / "cl.cfg").write_text("# CL_CONFIG_DUMP_ASM = True\r\nCL_CONFIG_DUMP_BIN = False\r\n")
+    assert outcome(machine) == MISS
+    (folder / "cl.cfg").write_text("CL_CONFIG_USE_VTUNE = True\r\n  CL_CONFIG_DUMP_BIN=True\r\n")
+    assert outcome(machine) == "bypass, side-effect: CL_CONFIG_DUMP_BIN in the driver's settings"
 
 
 @pytest.mark.parametrize("pose, name", [("intel", "clbltfnz0.rtl"), ("pocl", "share/pocl/kernel-fake.bc")])

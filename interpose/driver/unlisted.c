@@ -1,0 +1,97 @@
+#include "driver/unlisted.h"
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "driver/linker.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Starting any program takes more. The shim's own children share our memory, and take a few. */
+#define FAULTS_OF_A_PROGRAM 16
+
+/* Libraries that compile nothing, and that are loaded in some runs and not in others. */
+static const char bystanders[] =
+    "*/libclshim* */liblttng-ust* */liburcu* */libnuma.* */libOpenCL* */libnss_* */gconv/* "
+    "*/libgcc_s.* */libstdc++.* */libm.* */libc.* */libdl.* */librt.* */libpthread.* */ld-linux* "
+    "*.cpython-* *.abi3.so";
+
+struct walk {
+    const struct libraries *files;
+    bool after_driver;
+    uint64_t sum;
+};
+
+static struct digest identify(const struct dl_phdr_info *library)
+{
+    struct digest digest;
+    for (const ElfW(Phdr) *segment = library->dlpi_phdr; segment < library->dlpi_phdr + library->dlpi_phnum;
+         segment++) {
+        struct span notes = span_of((const void *)(library->dlpi_addr + segment->p_vaddr), segment->p_memsz);
+        if (segment->p_type == PT_NOTE && linker_find_build_id(notes, segment->p_align, &digest))
+            return digest;
+    }
+    /* Without a build ID the file stands for it, unless that may no longer be what was loaded. */
+    struct stat status = {0};
+    bool is_same = stat(library->dlpi_name, &status) == 0 && !libraries_was_replaced(&status);
+    const uint64_t facts[] = {status.st_ino, (uint64_t)status.st_size, clock_from_timespec(status.st_ctim),
+                              is_same ? 0 : process_start_time()};
+    return digest_of(span_of(facts, sizeof facts));
+}
+
+static int add_library(struct dl_phdr_info *library, size_t size, void *context)
+{
+    struct walk *walk = context;
+    bool counts = walk->after_driver;
+    walk->after_driver = counts || strcmp(library->dlpi_name, walk->files->driver) == 0;
+    for (size_t i = 0; counts && i < walk->files->count; i++)
+        counts = strcmp(library->dlpi_name, walk->files->files[i].path) != 0;
+    if (counts && !quirks_match_any(bystanders, span_of_text(library->dlpi_name))) {
+        struct digest digest = identify(library);
+        walk->sum += digest_short(&digest, sizeof digest);
+    }
+    return 0;
+}
+
+uint64_t unlisted_digest(const struct libraries *files)
+{
+    struct walk walk = {.files = files};
+    dl_iterate_phdr(add_library, &walk);
+    return walk.sum;
+}
+
+static int note_unloaded(struct dl_phdr_info *library, size_t size, void *count)
+{
+    *(uint64_t *)count = library->dlpi_subs;
+    return 1;
+}
+
+/* They are the ninth field after the process's name, which ends at the last parenthesis. */
+static uint64_t count_child_faults(void)
+{
+    char text[512] = "";
+    int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    const char *at = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    if (fd >= 0)
+        close(fd);
+    for (int field = 0; at && field < 9; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : UINT64_MAX;
+}
+
+struct unlisted_count unlisted_count(void)
+{
+    struct unlisted_count count = {.child_faults = count_child_faults()};
+    dl_iterate_phdr(note_unloaded, &count.unloaded);
+    return count;
+}
+
+bool unlisted_came_and_went(struct unlisted_count since)
+{
+    struct unlisted_count now = unlisted_count();
+    return now.unloaded != since.unloaded || now.child_faults == UINT64_MAX ||
+           since.child_faults == UINT64_MAX || now.child_faults - since.child_faults >= FAULTS_OF_A_PROGRAM;
+}
