@@ -4,6 +4,7 @@
 #include "recipe/toolchain.h"
 #include "scan/watch.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -48,7 +49,8 @@ static void add_file(const struct scan_file *file, void *context)
         recipe_add_digest(&lists->plain_files, MANIFEST_FILE, span_of_text(file->path), file->content);
 }
 
-static bool fill_lists(struct lists *lists, const struct recipe *recipe, const struct quirks *quirks)
+static bool fill_lists(struct lists *lists, const struct recipe *recipe, const struct quirks *quirks,
+                       const struct device_driver *driver)
 {
     struct span value;
     buffer_add(&lists->options, &recipe->options, sizeof recipe->options);
@@ -56,6 +58,7 @@ static bool fill_lists(struct lists *lists, const struct recipe *recipe, const s
         buffer_add(&lists->options, &value, sizeof value);
     for (struct span names = span_of_text(quirks->folder_variables); variables_next_value(&names, &value);)
         buffer_printf(&lists->folders, "%.*s:", (int)value.size, value.data);
+    buffer_add_span(&lists->folders, buffer_span(&driver->files.clang_folders));
     buffer_add_span(&lists->folders, span_of_text(quirks->folders));
     variables_choose_folder(quirks->source_folders, &lists->source_folder);
     FIELDS_EACH (item, recipe->headers) {
@@ -95,12 +98,15 @@ static enum reason scan(struct key *key, struct lists *lists, const struct recip
         return REASON_UNIQUE_SOURCE;
     key->scan = scan_includes(&(struct scan_input){
         .source = source,
+        .macros = {QUIRKS_MACROS_POSSIBLE, QUIRKS_MACROS_ALWAYS, QUIRKS_MACROS_NEVER},
         .options = (const struct span *)lists->options.data,
         .option_count = lists->options.size / sizeof(struct span),
         .quotes_end_words = quirks->quotes_end_words,
         .headers = (const struct scan_header *)lists->headers.data,
         .header_count = lists->headers.size / sizeof(struct scan_header),
         .folders = buffer_span(&lists->folders),
+        .has_unknown_folders = key->has_unknown_driver,
+        .implied_headers = recipe->source.data ? quirks->implied_headers : NULL,
         .source_folder = buffer_span(&lists->source_folder),
         .found = add_file,
         .context = lists,
@@ -142,13 +148,14 @@ static void omit(struct key *key, unsigned bits)
 enum reason key_compute(struct key *key, const struct recipe *recipe, struct span input_keys,
                         const struct targets *targets)
 {
-    *key = (struct key){0};
+    *key = (struct key){.has_unknown_driver = !*targets->quirks->platform};
     struct lists lists = {.manifest = &key->manifest};
     add_request(&key->manifest, recipe, input_keys);
     enum reason reason = toolchain_describe(&key->manifest, targets, &key->driver, key->scan.detail);
     if (!reason)
-        reason = fill_lists(&lists, recipe, targets->quirks) ? scan(key, &lists, recipe, targets->quirks)
-                                                             : REASON_NO_MEMORY;
+        reason = fill_lists(&lists, recipe, targets->quirks, key->driver)
+                     ? scan(key, &lists, recipe, targets->quirks)
+                     : REASON_NO_MEMORY;
     free_lists(&lists);
     if (!reason && key->manifest.failed)
         reason = REASON_NO_MEMORY;
@@ -202,22 +209,59 @@ void key_watch(struct key *key)
     if (key->tried.size && !key->watch)
         key->watch = watch_start(buffer_span(&key->tried));
     key->watch_failed = key->tried.failed || (key->tried.size && !key->watch);
+    if (key->has_unknown_driver && key->driver && !key->is_counted) {
+        key->is_counted = true;
+        key->libraries = unlisted_digest(&key->driver->files);
+        key->count = unlisted_count();
+    }
+}
+
+static bool used_unknown_compiler(const struct key *key)
+{
+    return key->is_counted &&
+           (unlisted_came_and_went(key->count) || unlisted_digest(&key->driver->files) != key->libraries);
 }
 
 bool key_undisturbed(const struct key *key)
 {
-    return !key->watch_failed && (!key->watch || watch_is_quiet(key->watch));
+    return !key->watch_failed && (!key->watch || watch_is_quiet(key->watch)) && !used_unknown_compiler(key);
 }
 
-bool key_still_holds(const struct key *key, const struct recipe *recipe, const struct targets *targets)
+static enum reason check(const struct key *key, const struct recipe *recipe, const struct targets *targets,
+                         const char **detail)
 {
+    if (used_unknown_compiler(key))
+        return REASON_UNKNOWN_COMPILER;
+    const char *unopened = key->watch ? watch_find_unopened(key->watch) : NULL;
     struct key now;
     /* The watch is asked last, so that it also covers the time of the second scan. */
     bool same =
         !key_compute(&now, recipe, fields_find(buffer_span(&key->manifest), MANIFEST_INPUTS), targets) &&
-        key_matches(&now, key->digest) && now.scan.stamp == key->scan.stamp && key_undisturbed(key);
+        key_matches(&now, key->digest) && now.scan.stamp == key->scan.stamp && !key->watch_failed &&
+        (!key->watch || watch_is_quiet(key->watch));
     key_free(&now);
-    return same;
+    if (!same)
+        return REASON_INPUTS_CHANGED;
+    /* The second scan has opened every file. If that went unheard too, this file system tells of no opening.
+     */
+    if (!unopened || watch_find_unopened(key->watch) == unopened)
+        return REASON_NONE;
+    *detail = unopened;
+    return REASON_HEADER_NOT_READ;
+}
+
+enum reason key_check(struct key *key, const struct recipe *recipe, const struct targets *targets)
+{
+    const char *detail = "";
+    enum reason reason = check(key, recipe, targets, &detail);
+    snprintf(key->scan.detail, sizeof key->scan.detail, "%s", detail);
+    return reason;
+}
+
+bool key_still_holds(const struct key *key, const struct recipe *recipe, const struct targets *targets)
+{
+    const char *detail;
+    return check(key, recipe, targets, &detail) == REASON_NONE;
 }
 
 void key_free(struct key *key)

@@ -2,6 +2,7 @@
  * is particular to a machine, a user or a working directory. */
 #pragma once
 
+#include "driver/unlisted.h"
 #include "recipe/omissions.h"
 #include "recipe/targets.h"
 #include "scan/scan.h"
@@ -18,6 +19,11 @@ struct key {
     struct buffer tried;
     struct watch *watch;
     bool watch_failed;
+    /* Only for an unknown driver. */
+    bool has_unknown_driver;
+    bool is_counted;
+    uint64_t libraries;
+    struct unlisted_count count;
 };
 
 /* `input_keys` holds the keys of a link's inputs, in order. Returns the reason, if there is one, why the
@@ -37,10 +43,13 @@ bool key_fits(struct key *key, struct span body);
 /* Whether the key is `wanted`, or has now become it by being stricter. */
 bool key_matches(struct key *key, struct digest wanted);
 
-/* Call before the compile whose result is to be stored. It holds a file descriptor until key_free. */
+/* Call before the compile whose result is to be stored. It holds two file descriptors until key_free. */
 void key_watch(struct key *key);
 /* Whether each look-up of a header would have ended the same way at any time since key_watch. */
 bool key_undisturbed(const struct key *key);
-/* After the build: whether it is undisturbed, and no input has been touched since key_compute. */
+/* After the build: the reason, if there is one, why its result may not be what the key describes. Call it
+ * before any other key_compute, whose scan would look like the compiler's reading of the headers. */
+enum reason key_check(struct key *key, const struct recipe *recipe, const struct targets *targets);
+/* Whether there is no such reason. */
 bool key_still_holds(const struct key *key, const struct recipe *recipe, const struct targets *targets);
 void key_free(struct key *key);

@@ -165,8 +165,10 @@ static bool answers_show(struct span body, struct span text)
 static bool answers_show_a_folder(struct span body, struct span options)
 {
     for (struct span word; span_split(&options, BLANKS, &word);) {
-        if (span_starts_with(word, "-I/"))
+        if (span_starts_with(word, "-I"))
             word = span_of(word.data + 2, word.size - 2);
+        if (word.size > 2 && (*word.data == '"' || *word.data == '\''))
+            word = span_of(word.data + 1, word.size - 2);
         while (word.size > 1 && word.data[word.size - 1] == '/')
             word.size--;
         if (span_starts_with(word, "/") && answers_show(body, word))
@@ -196,9 +198,10 @@ static struct span folder_behind(struct span placeholder, struct span keyed_opti
 {
     for (struct span keyed, word;
          span_split(&keyed_options, BLANKS, &keyed) && span_split(&options, BLANKS, &word);) {
-        size_t skipped = span_starts_with(keyed, "-I") && span_starts_with(word, "-I") ? 2 : 0;
-        if (span_equal(span_of(keyed.data + skipped, keyed.size - skipped), placeholder))
-            return span_of(word.data + skipped, word.size - skipped);
+        const char *found = memmem(keyed.data, keyed.size, placeholder.data, placeholder.size);
+        /* Around it, -I and quotes are the same in both. */
+        if (found && word.size + placeholder.size > keyed.size)
+            return span_of(word.data + (found - keyed.data), word.size + placeholder.size - keyed.size);
     }
     return placeholder;
 }

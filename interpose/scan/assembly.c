@@ -2,6 +2,8 @@
  * in a string, or as a token that # turns into one. So we look for a dot whose name is left open. */
 #include "scan/assembly.h"
 
+#include "scan/words.h"
+
 #include <string.h>
 
 enum sign {
@@ -119,11 +121,18 @@ static void find_loose_dot(struct lexer *lexer, void *signs)
     }
 }
 
+static bool could_paste_keyword(const struct notes *notes)
+{
+    return notes->pastes && (words_could_make(notes, "asm") || words_could_make(notes, "__asm"));
+}
+
+/* The keyword is looked for last, as that is slow and few texts have an open directive. */
 void assembly_check(struct notes *notes)
 {
-    if (notes->assembly_signs & HAS_MACRO_IN_ASSEMBLY && notes->stringifies)
+    if ((notes->assembly_signs & HAS_MACRO_IN_ASSEMBLY || notes->pastes) && notes->stringifies)
         notes_read_again(notes, find_loose_dot, &notes->assembly_signs);
-    if (notes->assembly_signs & HAS_ASSEMBLY && notes->assembly_signs & HAS_OPEN_DIRECTIVE)
+    if (notes->assembly_signs & HAS_OPEN_DIRECTIVE &&
+        (notes->assembly_signs & HAS_ASSEMBLY || could_paste_keyword(notes)))
         notes_refuse(notes, REASON_ASSEMBLER_INCLUDE,
                      span_of_text("a directive could be .incbin or .include"));
 }

@@ -291,7 +291,8 @@ static void expand(struct expansion *expansion, struct buffer *list, unsigned de
         bool is_word = piece.kind == TOKEN_WORD, is_called = is_at(pieces_of(list), at + 1, "(");
         uint64_t origin = 0;
         const struct definition *definition = is_word ? choose(expansion, piece.text, &origin) : NULL;
-        require(expansion, !is_word || definition || !macros_may_be_predefined(piece.text, is_called));
+        require(expansion, !is_word || definition ||
+                               !macros_may_be_predefined(expansion->macros, piece.text, is_called));
         if (definition && (is_called || !span_starts_with(definition->line.text, "(")))
             replace(expansion, list, at, &definition->line, origin, depth);
         else

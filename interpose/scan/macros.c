@@ -2,16 +2,6 @@
 
 #include "scan/lexer.h"
 
-/* How the names of the language's and the drivers' own macros begin. */
-static const char *const predefined[] = {
-    "__",        "_Pragma",    "cl_khr_",      "cl_ext_",      "cl_amd_",     "cl_arm_",    "cl_clang_",
-    "cl_intel_", "cl_nv_",     "cl_pocl_",     "cles_",        "CL_VERSION_", "CL_DEVICE_", "CL_COMPLETE",
-    "CL_QUEUED", "CL_RUNNING", "CL_SUBMITTED", "CLK_",         "CHAR_",       "SCHAR_",     "UCHAR_",
-    "SHRT_",     "USHRT_",     "INT_M",        "UINT_M",       "LONG_M",      "ULONG_M",    "HALF_",
-    "FLT_",      "DBL_",       "FP_",          "M_",           "HUGE_VAL",    "INFINITY",   "MAXFLOAT",
-    "NAN",       "NULL",       "ATOMIC_",      "MAX_WORK_DIM", "POCL_",       "CLANG_",     "LLVM_",
-};
-
 void macros_define(struct macros *macros, const struct line *line)
 {
     struct lexer lexer = lexer_open(line->text, line->dialect);
@@ -43,10 +33,10 @@ const struct definition *macros_find(const struct macros *macros, struct span na
     return first ? *first : NULL;
 }
 
-bool macros_may_be_predefined(struct span name, bool is_called)
+bool macros_may_be_predefined(const struct macros *macros, struct span name, bool is_called)
 {
-    for (size_t i = 0; i < COUNT_OF(predefined); i++) {
-        if (span_starts_with(name, predefined[i]))
+    for (struct span rest = span_of_text(macros->predefined), start; span_split(&rest, " ", &start);) {
+        if (start.size <= name.size && span_equal(start, span_of(name.data, start.size)))
             return true;
     }
     /* Such a name is reserved too, but _STR(x) and its like are common in applications. */

@@ -43,7 +43,8 @@ void notes_read_again(const struct notes *notes, void (*read)(struct lexer *lexe
 bool notes_failed(const struct notes *notes)
 {
     return notes->texts.failed || notes->names.failed || notes->macro_includes.failed ||
-           notes->definitions.failed || notes->strings.failed;
+           notes->definitions.failed || notes->strings.failed || notes->defined.failed ||
+           notes->relied_on.failed || notes->undefined.failed;
 }
 
 void notes_free(struct notes *notes)
@@ -53,4 +54,7 @@ void notes_free(struct notes *notes)
     buffer_free(&notes->macro_includes);
     buffer_free(&notes->definitions);
     buffer_free(&notes->strings);
+    buffer_free(&notes->defined);
+    buffer_free(&notes->relied_on);
+    buffer_free(&notes->undefined);
 }

@@ -7,6 +7,7 @@
 enum name_use {
     USE_AS_SOURCE = 1, /* the file is compiled, not only embedded or looked for */
     USE_ALWAYS = 2,    /* outside every #if */
+    USE_SURELY = 4,    /* a plain include that is there, or in branches that are certainly taken */
 };
 
 /* What follows "#define" or "#include", as it stands in its text. */
@@ -18,8 +19,9 @@ struct line {
     bool certain;
 };
 
-/* Zero-initialised to nothing. */
+/* Set `macros`, and zero the rest. */
 struct notes {
+    struct scan_macros macros;
     struct scan_result result;
     /* Of struct span: every text that was read. */
     struct buffer texts;
@@ -37,6 +39,15 @@ struct notes {
     bool stringifies;
     /* There is an #include_next or a __has_include_next. */
     bool searches_on;
+    /* No #if is evaluated any more. If one has decided about an include before, the texts are read again. */
+    bool ignores_conditions;
+    bool used_conditions;
+    /* Lists of macros for scan/conditions.c: those that are certainly defined here, the first of them by the
+     * options; those whose definition has decided a condition; and those that any text may undefine. */
+    struct buffer defined;
+    size_t defined_by_options;
+    struct buffer relied_on;
+    struct buffer undefined;
     /* See scan/words.c and scan/assembly.c. */
     unsigned begun_words;
     unsigned assembly_signs;

@@ -185,6 +185,13 @@ static bool ignores_paths(struct span word)
     return span_is(word, "-w");
 }
 
+/* Any option that is not known to leave the predefined macros alone might, by choosing another target. */
+static bool may_change_macros(struct span word)
+{
+    return span_starts_with(word, "-U") ||
+           (span_starts_with(word, "-") && !span_starts_with(word, "-g") && !ignores_paths(word));
+}
+
 /* Drivers search the whole of the options for their own, and some hand them to a shell. */
 static bool is_plain_absolute_path(struct span path)
 {
@@ -197,6 +204,21 @@ static bool is_plain_absolute_path(struct span path)
            !span_contains(path, "-create-library");
 }
 
+static bool is_quote(char c)
+{
+    return c == '"' || c == '\'';
+}
+
+/* Notes where the folder that has just been read stands in the text, if it stands there in one piece. */
+static void add_movable(struct words *words, struct span folder)
+{
+    if (folder.size > 2 && is_quote(folder.data[0]) && folder.data[folder.size - 1] == folder.data[0])
+        folder = span_of(folder.data + 1, folder.size - 2);
+    const char *end = words->rest.data - is_quote(words->rest.data[-1]);
+    if (is_plain_absolute_path(folder) && span_equal(folder, span_of(end - folder.size, folder.size)))
+        buffer_add(words->movable, &(struct span){end - folder.size, folder.size}, sizeof folder);
+}
+
 static void apply(struct words *words, struct rule rule, struct span value)
 {
     struct options *options = words->options;
@@ -207,10 +229,8 @@ static void apply(struct words *words, struct rule rule, struct span value)
         add_text(&options->folders, value);
         if (span_starts_with(value, "="))
             add_text(&options->folders, without_equals(value));
-        /* Only options without quotes have movable folders, so the value stands in the text as it is. */
-        if (words->movable && strcmp(rule.prefix, "-I") == 0 && is_plain_absolute_path(value))
-            buffer_add(words->movable, &(struct span){words->rest.data - value.size, value.size},
-                       sizeof value);
+        if (words->movable && strcmp(rule.prefix, "-I") == 0)
+            add_movable(words, value);
     } else if (rule.meaning == MEANS_SOURCE_PATH && slash) {
         add_text(&options->folders, span_of(value.data, (size_t)(slash + 1 - value.data)));
     } else if (rule.meaning == MEANS_FORCED_INCLUDE) {
@@ -220,6 +240,7 @@ static void apply(struct words *words, struct rule rule, struct span value)
         add_definition(options, usual ? DEFINITION_CERTAIN : DEFINITION_POSSIBLE, without_equals(value));
     } else if (rule.meaning == MEANS_LANGUAGE) {
         words->notes->cxx |= span_contains(value, "++");
+        words->notes->ignores_conditions |= words->notes->cxx || strcmp(rule.prefix, "-x") == 0;
     }
 }
 
@@ -232,6 +253,7 @@ static void read_words(struct words *words)
         if (rule.meaning == MEANS_UNKNOWN) {
             notes_refuse(words->notes, REASON_UNKNOWN_OPTION, word);
         } else if (!rule.prefix) {
+            words->notes->ignores_conditions |= may_change_macros(word);
             add_definition(words->options, DEFINITION_TAIL, word);
         } else {
             struct span value = span_of(word.data + strlen(rule.prefix), word.size - strlen(rule.prefix));
@@ -255,18 +277,31 @@ void options_read(struct options *options, struct notes *notes, struct span text
 {
     if (!text.size)
         return;
-    bool all_agree = all_ways_agree(options, text);
-    struct words words = {.options = options, .notes = notes, .movable = all_agree ? movable : NULL};
+    bool all_agree = all_ways_agree(options, text), is_first = true, same_folders = true;
+    struct buffer by_later_way = {0};
+    struct words words = {.options = options, .notes = notes};
+    options->ambiguous |= !all_agree;
     if (!buffer_extend(&words.word, text.size)) {
         notes_refuse(notes, REASON_NO_MEMORY, span_of_text(""));
         return;
     }
     for (words.way = splittings; words.way < splittings + COUNT_OF(splittings); words.way++) {
+        if (all_agree ? words.way != USUAL_SPLITTING
+                      : words.way->quotes_end_words && !options->quotes_end_words)
+            continue;
         words.rest = text;
-        if (all_agree ? words.way == USUAL_SPLITTING
-                      : options->quotes_end_words || !words.way->quotes_end_words)
-            read_words(&words);
+        words.movable = is_first || !movable ? movable : &by_later_way;
+        buffer_truncate(&by_later_way, 0);
+        read_words(&words);
+        /* A folder can move only if no way takes it for something else, such as a part of a definition. */
+        same_folders &= is_first || !movable || span_equal(buffer_span(movable), buffer_span(&by_later_way));
+        is_first = false;
     }
+    if (by_later_way.failed)
+        notes_refuse(notes, REASON_NO_MEMORY, span_of_text(""));
+    if (!same_folders)
+        buffer_truncate(movable, 0);
+    buffer_free(&by_later_way);
     buffer_free(&words.word);
 }
 

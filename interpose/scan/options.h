@@ -19,6 +19,8 @@ struct options {
     struct buffer folders;
     /* For each: a byte of `enum definition_kind`, the definition as #define would have it, and a NUL. */
     struct buffer definitions;
+    /* Drivers may split them in different ways. */
+    bool ambiguous;
 };
 
 /* Appends to `options`, and to `movable` (see struct scan_input) unless that is NULL. Forced includes, the

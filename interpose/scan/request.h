@@ -19,8 +19,17 @@ struct scan_file {
     struct digest identity;
 };
 
+/* What compilers define by themselves. Each is a list separated by spaces, or NULL. */
+struct scan_macros {
+    const char *possible; /* how the names begin that they may define */
+    /* Whole names that start with an underscore. The first kind stands for a number other than 0. */
+    const char *always;
+    const char *never;
+};
+
 struct scan_input {
     struct span source;
+    struct scan_macros macros;
     /* The application's options first, then those that the driver takes from variables. */
     const struct span *options;
     size_t option_count;
@@ -30,6 +39,10 @@ struct scan_input {
     size_t header_count;
     /* Folders that the driver searches unasked, separated by colons. "." is always searched. */
     struct span folders;
+    /* It may search others too, so a name that is found nowhere is never taken to be unused. */
+    bool has_unknown_folders;
+    /* Headers of its own that it includes unasked and that an -I folder can replace, separated by spaces. */
+    const char *implied_headers;
     /* The folder where the driver writes the source for its compiler, or absent. A last component of "*", or
      * several, stands for a folder that the driver makes and that holds nothing of the user's. */
     struct span source_folder;
@@ -39,7 +52,7 @@ struct scan_input {
 
     /* The rest is optional. */
 
-    /* Gets each path that was tried and a NUL, for watch_start. */
+    /* Gets the list for watch_start. */
     struct buffer *tried;
     /* Gets a `struct span` for each absolute -I folder in the application's options, unless the compiled code
      * could show where those folders are. */

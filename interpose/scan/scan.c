@@ -3,6 +3,7 @@
 
 #include "base/process.h"
 #include "scan/assembly.h"
+#include "scan/conditions.h"
 #include "scan/expand.h"
 #include "scan/options.h"
 #include "scan/search.h"
@@ -61,7 +62,7 @@ static unsigned take_byte(struct span *list)
     return (unsigned char)*list->data++;
 }
 
-static void read_options(struct walk *walk)
+static void read_options(struct walk *walk, const struct unit *source)
 {
     const struct scan_input *input = walk->input;
     walk->options.quotes_end_words = input->quotes_end_words;
@@ -72,12 +73,19 @@ static void read_options(struct walk *walk)
     search_add_folder(&walk->search, span_of_text("."));
     for (struct span list = buffer_span(&walk->options.folders); list.size && !is_stopped(walk);)
         search_add_folder(&walk->search, take_text(&list));
+    for (struct span list = span_of_text(input->implied_headers), name;
+         walk->options.folders.size && span_split(&list, " ", &name);)
+        search_for(&walk->search, source, name, USE_AS_SOURCE);
     for (struct span list = input->folders, folder; span_split(&list, ":", &folder);)
         search_add_folder(&walk->search, folder);
     for (struct span list = buffer_span(&walk->options.definitions); list.size && !is_stopped(walk);) {
         enum definition_kind kind = take_byte(&list);
         struct span text = take_text(&list);
         text_read_definition(&walk->notes, text);
+        /* Options from a variable may take the place of the application's, or be meant for another step. */
+        conditions_note_option(&walk->notes, text,
+                               kind == DEFINITION_CERTAIN && !walk->options.ambiguous &&
+                                   input->option_count == 1);
         struct line line = {text, notes_dialects(&walk->notes, text), kind == DEFINITION_CERTAIN};
         if (kind != DEFINITION_TAIL)
             buffer_add(&walk->notes.definitions, &line, sizeof line);
@@ -89,9 +97,10 @@ static void read_unit(struct walk *walk, const struct unit *unit)
     struct notes *notes = &walk->notes;
     text_read_source(notes, unit->text);
     for (struct span names = buffer_span(&notes->names); names.size && !is_stopped(walk);) {
-        unsigned use = take_byte(&names) & (unit->use | USE_AS_SOURCE);
+        unsigned use = take_byte(&names) & (unit->use & USE_ALWAYS ? ~0U : USE_AS_SOURCE);
+        bool is_needed = use & USE_ALWAYS || walk->input->has_unknown_folders;
         struct span name = take_text(&names);
-        if (!search_for(&walk->search, unit, name, use) && use & USE_ALWAYS && !is_stopped(walk))
+        if (!search_for(&walk->search, unit, name, use) && is_needed && !is_stopped(walk))
             notes_refuse(notes, REASON_HEADER_NOT_FOUND, name);
     }
     const struct line *lines = (const struct line *)notes->macro_includes.data;
@@ -115,7 +124,8 @@ static void follow_expanded(const struct expanded *name, void *context)
     bool found = search_for(&attempt->walk->search, include->from, name->name, USE_AS_SOURCE | always);
     attempt->found |= found;
     /* A likely name that is not there suggests that the compiler has a macro for one of its words. */
-    attempt->lacks_one |= !found && name->certain && name->has_unknown_word;
+    attempt->lacks_one |=
+        !found && name->certain && (name->has_unknown_word || attempt->walk->input->has_unknown_folders);
 }
 
 static void refuse_include(struct walk *walk, enum reason reason, const struct line *line)
@@ -173,15 +183,26 @@ struct scan_result scan_includes(const struct scan_input *input)
 {
     KEEP_ERRNO;
     struct walk walk = {.input = input, .budget = EXPANSION_LIMIT};
+    walk.notes.macros = input->macros;
+    walk.macros.predefined = input->macros.possible;
     walk.search.tree.input = input;
     walk.search.tree.notes = &walk.notes;
     struct unit source = {.path = span_of_text(""),
                           .text = input->source.data ? input->source : span_of_text("")};
-    read_options(&walk);
+    read_options(&walk, &source);
     /* The source is first, so the forced includes that the options have named count as its own. */
     search_enqueue(&walk.search, &source, USE_AS_SOURCE | USE_ALWAYS);
     search_add_embedded(&walk.search);
     read_all(&walk);
+    if (!is_stopped(&walk))
+        conditions_check(&walk.notes);
+    if (walk.notes.ignores_conditions && walk.notes.used_conditions) {
+        walk.units_read = 0;
+        buffer_truncate(&walk.search.expected, 0);
+        read_all(&walk);
+    }
+    if (input->tried)
+        buffer_add_span(input->tried, buffer_span(&walk.search.expected));
     if (!is_stopped(&walk)) {
         words_check_pasting(&walk.notes, input->prefix);
         assembly_check(&walk.notes);

@@ -1,5 +1,7 @@
 #include "scan/search.h"
 
+#include "scan/watch.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +42,7 @@ void search_add_folder(struct search *search, struct span folder)
 
 void search_enqueue(struct search *search, struct unit *unit, unsigned use)
 {
+    use &= ~(unsigned)USE_SURELY;
     if (use & USE_AS_SOURCE && use & ~unit->use) {
         unit->use |= use;
         buffer_add(&search->queue, &unit, sizeof(struct unit *));
@@ -65,7 +68,7 @@ void search_add_embedded(struct search *search)
 }
 
 static bool look_in(struct search *search, struct span folder, struct span name, unsigned use,
-                    bool watch_absence)
+                    enum watch_item absence)
 {
     if (++search->lookup_count > LOOKUP_LIMIT)
         notes_refuse(search->tree.notes, REASON_TOO_MANY_HEADERS, name);
@@ -80,9 +83,15 @@ static bool look_in(struct search *search, struct span folder, struct span name,
     struct unit **embedded = table_find(&search->embedded_names, buffer_span(&search->path));
     for (struct unit *unit = embedded ? *embedded : NULL; unit; unit = unit->next)
         search_enqueue(search, unit, use);
-    struct unit *unit = tree_unit_at(&search->tree, buffer_span(&search->path), watch_absence);
-    if (unit)
+    struct unit *unit = tree_unit_at(&search->tree, buffer_span(&search->path), absence);
+    search->found_embedded |= embedded != NULL;
+    if (unit) {
         search_enqueue(search, unit, use);
+        search->first_found = search->first_found ? search->first_found : unit;
+        search->found_another |= search->first_found->file_number != unit->file_number;
+    }
+    if (unit && use & USE_SURELY)
+        watch_list(&search->expected, WATCH_CANDIDATE, unit->path);
     search->tree.notes->result.uses_directory |= unit && !folder.size && !span_starts_with(name, "/");
     if (unit && search->keeps_lookups) {
         uint32_t numbers[] = {(uint32_t)search->lookup_count, unit->number, unit->file_number};
@@ -93,8 +102,7 @@ static bool look_in(struct search *search, struct span folder, struct span name,
 }
 
 /* The compiler also looks beside the driver's copy of the source, and among its copies of embedded headers,
- * which lie deeper by a number of folders that we do not know. ".." leads out of both. The driver writes
- * there all the time, so those folders are not watched. */
+ * which lie deeper by a number of folders that we do not know. ".." leads out of both. */
 static void look_beside_source(struct search *search, struct span name, unsigned use)
 {
     struct span folder = search->tree.input->source_folder;
@@ -103,24 +111,42 @@ static void look_beside_source(struct search *search, struct span name, unsigned
         depth++;
     for (size_t climbed = 0;; climbed++) {
         if (climbed == depth || (climbed > depth && search->embedded))
-            look_in(search, folder, name, use, false);
+            look_in(search, folder, name, use, WATCH_BUSY_PATH);
         if (!span_starts_with(name, "../"))
             return;
         name = without_leading_dot(without_first(name, 3));
     }
 }
 
-bool search_for(struct search *search, const struct unit *from, struct span name, unsigned use)
+static bool look_everywhere(struct search *search, const struct unit *from, struct span name, unsigned use)
 {
     if (span_starts_with(name, "/"))
-        return look_in(search, span_of_text(""), name, use, true);
+        return look_in(search, span_of_text(""), name, use, WATCH_PATH);
     name = without_leading_dot(name);
-    bool found = look_in(search, tree_folder_of(from->path), name, use, true);
+    bool found = look_in(search, tree_folder_of(from->path), name, use, WATCH_PATH);
     const struct span *folders = (const struct span *)search->folders.data;
     for (size_t i = 0; i < search->folders.size / sizeof *folders; i++)
-        found |= look_in(search, folders[i], name, use, true);
+        found |= look_in(search, folders[i], name, use, WATCH_PATH);
     if (search->tree.input->source_folder.size && (!from->number || search->embedded))
-        look_beside_source(search, name, use & USE_AS_SOURCE);
+        look_beside_source(search, name, use & ~(unsigned)USE_ALWAYS);
+    return found;
+}
+
+bool search_for(struct search *search, const struct unit *from, struct span name, unsigned use)
+{
+    size_t expected = search->expected.size;
+    search->first_found = NULL;
+    search->found_another = search->found_embedded = false;
+    if (use & USE_SURELY)
+        watch_list(&search->expected, WATCH_INCLUDER, from->path);
+    bool found = look_everywhere(search, from, name, use);
+    bool from_embedded = !from->number && from->path.size;
+    if (!search->first_found || search->found_embedded || from_embedded)
+        buffer_truncate(&search->expected, expected);
+    /* Without the file the compile would go on: with another, or in another branch. */
+    bool is_optional = search->found_another || search->found_embedded || !(use & USE_AS_SOURCE);
+    if (is_optional && search->tree.input->tried)
+        watch_list(search->tree.input->tried, WATCH_PERMISSIONS, span_of_text(""));
     return found;
 }
 
@@ -146,7 +172,7 @@ bool search_failed(const struct search *search)
 {
     return search->failed || search->folders.failed || search->folder_names.failed ||
            search->embedded_names.failed || search->queue.failed || search->lookups.failed ||
-           search->path.failed || tree_failed(&search->tree);
+           search->path.failed || search->expected.failed || tree_failed(&search->tree);
 }
 
 void search_free(struct search *search)
@@ -159,4 +185,5 @@ void search_free(struct search *search)
     buffer_free(&search->queue);
     buffer_free(&search->lookups);
     buffer_free(&search->path);
+    buffer_free(&search->expected);
 }

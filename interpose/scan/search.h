@@ -16,6 +16,12 @@ struct search {
     bool keeps_lookups;
     struct buffer lookups;
     size_t lookup_count;
+    /* The part of the list for watch_start that says which files the compiler must open. */
+    struct buffer expected;
+    /* What the present name has led to: the first file, and whether also another, or an embedded header. */
+    const struct unit *first_found;
+    bool found_another;
+    bool found_embedded;
     struct buffer path;
     bool failed;
 };

@@ -1,6 +1,7 @@
 #include "scan/text.h"
 
 #include "scan/assembly.h"
+#include "scan/conditions.h"
 #include "scan/words.h"
 
 #include <string.h>
@@ -11,8 +12,9 @@ struct reader {
     struct token token;
     /* Where the present directive starts. */
     const char *line;
-    /* The number of open #if blocks. */
-    size_t depth;
+    struct conditions *conditions;
+    /* The present directive is in a branch that is never compiled. */
+    bool skipped;
 };
 
 /* For a constant, this compiles to a comparison or two. There are a dozen for each directive. */
@@ -75,13 +77,14 @@ static void read_name(struct reader *reader, unsigned use)
         return;
     }
     struct buffer name = {0};
+    reader->notes->used_conditions |= reader->skipped || (use & USE_SURELY && !(use & USE_ALWAYS));
     lexer_spell(&active, span_of(reader->token.raw.data, (size_t)(active.at - reader->token.raw.data)),
                 &name);
     if (name.failed)
         notes_refuse(reader->notes, REASON_NO_MEMORY, span_of_text(""));
     else if (name.data[0] != '"' && name.data[0] != '<')
         refuse_line(reader, REASON_UNCLEAR_SOURCE);
-    else
+    else if (!reader->skipped)
         notes_add_name(reader->notes, span_of(name.data + 1, name.size - 2), use);
     buffer_free(&name);
 }
@@ -132,6 +135,7 @@ static void check_strings(struct notes *notes)
         notes_refuse(notes, REASON_ASSEMBLER_INCLUDE, span_of_text(".incbin or .include"));
     if (span_contains(strings, "gccdependency") || span_contains(strings, "clangdependency"))
         notes_refuse(notes, REASON_MACRO_INCLUDE, span_of_text("_Pragma(\"GCC dependency\")"));
+    notes->ignores_conditions |= span_contains(strings, "pop_macro");
     buffer_truncate(&notes->strings, 0);
 }
 
@@ -218,7 +222,9 @@ static void read_pragma(struct reader *reader)
 
 static void read_directive(struct reader *reader)
 {
-    unsigned always = reader->depth ? 0 : USE_ALWAYS;
+    unsigned always = reader->conditions->depth ? 0 : USE_ALWAYS;
+    enum truth compiled = conditions_truth(reader->conditions, reader->notes);
+    unsigned surely = compiled == TRUTH_YES ? USE_SURELY : 0;
     reader->line = reader->token.raw.data;
     reader->lexer.in_directive = true;
     next(reader);
@@ -227,10 +233,9 @@ static void read_directive(struct reader *reader)
     /* The list that the rest of the line goes to, if it is needed later. */
     struct buffer *kept = defines ? &reader->notes->definitions : NULL;
     bool condition = is(reader, "if") || is(reader, "elif");
-    if (is(reader, "if") || is(reader, "ifdef") || is(reader, "ifndef"))
-        reader->depth++;
-    else if (is(reader, "endif") && reader->depth)
-        reader->depth--;
+    /* An #elif is read even though the branch before it is skipped. */
+    reader->skipped = compiled == TRUTH_NO && !is(reader, "elif");
+    conditions_note(reader->conditions, reader->notes, reader->line, &reader->token, &reader->lexer);
     reader->notes->searches_on |= is(reader, "include_next");
 
     if (defines || is(reader, "undef") || is(reader, "ifdef") || is(reader, "ifndef") ||
@@ -240,7 +245,7 @@ static void read_directive(struct reader *reader)
         read_pragma(reader);
     else if (is(reader, "include") || is(reader, "include_next") || is(reader, "import") ||
              is(reader, "__include_macros"))
-        kept = read_include(reader, USE_AS_SOURCE | always) ? NULL : &reader->notes->macro_includes;
+        kept = read_include(reader, USE_AS_SOURCE | always | surely) ? NULL : &reader->notes->macro_includes;
     else if (is(reader, "embed"))
         read_name(reader, always);
     else if (is(reader, "error") || is(reader, "warning"))
@@ -250,7 +255,9 @@ static void read_directive(struct reader *reader)
     read_rest(reader, condition);
     struct line line = {
         {operand, (size_t)(reader->lexer.at - operand)}, reader->lexer.dialect, defines || always};
-    if (kept)
+    if (kept && !defines && reader->skipped)
+        reader->notes->used_conditions = true;
+    else if (kept)
         buffer_add(kept, &line, sizeof line);
     reader->lexer.in_directive = false;
 }
@@ -283,7 +290,10 @@ static void read_each_way(struct notes *notes, struct span text, void (*read)(st
     for (unsigned dialect = 0; dialect <= possible; dialect++) {
         if (dialect & ~possible)
             continue;
-        struct reader reader = {.notes = notes, .lexer = lexer_open(text, dialect)};
+        struct conditions conditions = {0};
+        struct reader reader = {
+            .notes = notes, .lexer = lexer_open(text, dialect), .conditions = &conditions};
+        conditions_begin_text(notes);
         read(&reader);
         check_strings(notes);
         if (reader.lexer.unclear)

@@ -102,14 +102,14 @@ static struct unit *examine(struct tree *tree, struct span path)
     return NULL;
 }
 
-struct unit *tree_unit_at(struct tree *tree, struct span path, bool watch_absence)
+struct unit *tree_unit_at(struct tree *tree, struct span path, enum watch_item absence)
 {
     struct spelling *spelling = table_add(&tree->spellings, path, sizeof *spelling);
     if (spelling && !spelling->examined) {
         path = table_key(spelling);
         *spelling = (struct spelling){true, examine(tree, path)};
-        if (tree->input->tried && (spelling->unit || watch_absence))
-            buffer_add(tree->input->tried, path.data, path.size + 1);
+        if (tree->input->tried)
+            watch_list(tree->input->tried, spelling->unit ? WATCH_PATH : absence, path);
     }
     return spelling ? spelling->unit : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "scan/notes.h"
 #include "scan/table.h"
+#include "scan/watch.h"
 
 struct identity {
     uint64_t device;
@@ -39,8 +40,8 @@ struct tree {
 };
 
 /* The regular file at a path, or NULL. A new path to one is reported to the input's `found`, and is added to
- * its `tried`; so is a path that leads to none, if `watch_absence` is set. */
-struct unit *tree_unit_at(struct tree *tree, struct span path, bool watch_absence);
+ * its `tried`; so is a path that leads to none, as the item `absence`. */
+struct unit *tree_unit_at(struct tree *tree, struct span path, enum watch_item absence);
 /* NULL if it cannot be told. */
 const struct identity *tree_identify_folder(struct tree *tree, struct span path);
 /* With its last slash; empty for the working directory. */

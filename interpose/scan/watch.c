@@ -1,21 +1,24 @@
 /* Each step of each path is a name in a folder. A step is unchanged if its file's change time is, or else its
- * folder's. But a folder's time also moves when a log or a temporary file is made there, so inotify is asked
- * which names came and went. Where it has no answer (none is to be had, or another host made the change), the
- * times decide. */
+ * folder's. But a folder's time also moves when a log is made there, and a time does not move at all while
+ * the file system's clock is still in the tick, or the second, of the last change. So inotify is asked too.
+ * Its silence counts only on a local file system. Where neither has an answer, the watch is unsure. */
 #include "scan/watch.h"
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "base/sandbox.h"
 #include "scan/table.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* The kernel's limit on the symbolic links in one path. */
@@ -23,6 +26,11 @@
 /* Set with F_SETSIG, and never raised. It tells our descriptor from one that the application has opened under
  * the same number, after closing ours. */
 #define OUR_MARK SIGSTKFLT
+/* The longest wait for the file system's clock to move on. */
+#define PATIENCE (25 * MILLISECOND)
+
+#define FOLDER_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MOVE_SELF)
+#define FILE_EVENTS (IN_OPEN | IN_MODIFY | IN_CLOSE_WRITE)
 
 /* All zero if nothing is there. */
 struct look {
@@ -37,20 +45,36 @@ struct step {
     struct step *folder; /* NULL where a path starts */
     struct look before;
     struct look after;
-    /* For a folder: whether a path goes on from it, and its inotify watch or -1. */
-    bool entered;
+    /* For a file, or a folder that a path goes on from: whether inotify was asked, and its number or -1. */
+    bool listened;
     int number;
     bool known;
+    /* A path that is not busy leads through it. */
+    bool timed;
     struct step *next;
 };
 
+/* One candidate. Those for one name follow each other. */
+struct expectation {
+    const struct step *includer; /* NULL for the source */
+    const struct step *file;
+    bool is_first;
+};
+
 struct watch {
+    /* inotify and the table of mounts, or -1. */
     int fd;
+    int mounts;
     struct table steps;
     struct step *newest;
-    /* The names that came or went, each after its folder's number; and each such number alone. */
+    struct buffer expectations;
+    /* Masks of events. The key is a step's number, and for a name that came or went in a folder that name. */
     struct table events;
     bool lost_events;
+    bool mounts_changed;
+    bool minds_permissions;
+    /* A change to a file after the start has at least this time, unless that is rounded. */
+    uint64_t started;
     unsigned chdirs;
     struct buffer scratch;
 };
@@ -63,6 +87,16 @@ void watch_note_chdir(void)
 {
     if (watching_process && watching_process == getpid())
         chdirs++;
+}
+
+void watch_list(struct buffer *list, enum watch_item item, struct span path)
+{
+    char *room = buffer_extend(list, path.size + 2);
+    if (room) {
+        room[0] = (char)item;
+        memcpy(room + 1, path.data, path.size);
+        room[path.size + 1] = '\0';
+    }
 }
 
 static struct look look_at(const struct step *step)
@@ -78,8 +112,8 @@ static struct step *add_step(struct watch *watch, struct step *folder, struct sp
 {
     struct step *step = table_add(&watch->steps, path, sizeof *step);
     if (step && !step->known) {
-        *step =
-            (struct step){.folder = folder, .before = look_at(step), .known = true, .next = watch->newest};
+        *step = (struct step){
+            .folder = folder, .before = look_at(step), .number = -1, .known = true, .next = watch->newest};
         watch->newest = step;
     }
     return step;
@@ -90,16 +124,16 @@ static struct step *start_of(struct watch *watch, const char *path)
     return add_step(watch, NULL, span_of_text(*path == '/' ? "/." : "."));
 }
 
+static void listen_to(struct watch *watch, struct step *step, uint32_t events)
+{
+    if (!step->listened && watch->fd >= 0)
+        step->number = inotify_add_watch(watch->fd, table_key(step).data, events);
+    step->listened = true;
+}
+
 static struct step *step_into(struct watch *watch, struct step *folder, struct span name)
 {
-    if (!folder->entered) {
-        folder->entered = true;
-        folder->number = watch->fd < 0 ? -1
-                                       : inotify_add_watch(watch->fd, table_key(folder).data,
-                                                           IN_CREATE | IN_DELETE | IN_MOVE);
-        /* Again, so that each later change of its time has an event. */
-        folder->before = look_at(folder);
-    }
+    listen_to(watch, folder, FOLDER_EVENTS);
     buffer_truncate(&watch->scratch, 0);
     buffer_add_span(&watch->scratch, table_key(folder));
     buffer_add(&watch->scratch, "/", 1);
@@ -107,19 +141,24 @@ static struct step *step_into(struct watch *watch, struct step *folder, struct s
     return add_step(watch, folder, buffer_span(&watch->scratch));
 }
 
-/* Goes along a path as the kernel does. */
-static void follow(struct watch *watch, struct span rest)
+/* Goes along a path as the kernel does. Returns the regular file at its end, or NULL. */
+static struct step *follow(struct watch *watch, struct span rest, bool timed)
 {
     struct buffer detour = {0};
-    struct step *at = start_of(watch, rest.data);
+    struct step *at = start_of(watch, rest.data), *file = NULL;
     unsigned links = 0;
     for (struct span name; at && span_split(&rest, "/", &name);) {
         struct step *step = span_is(name, ".") ? at : step_into(watch, at, name);
-        if (step && S_ISDIR(step->before.type)) {
+        if (!step)
+            break;
+        at->timed |= timed;
+        step->timed |= timed;
+        if (S_ISDIR(step->before.type)) {
             at = step;
             continue;
         }
-        if (!step || !S_ISLNK(step->before.type) || ++links > LINK_LIMIT)
+        file = S_ISREG(step->before.type) ? step : NULL;
+        if (!S_ISLNK(step->before.type) || ++links > LINK_LIMIT)
             break;
         struct buffer target = {0};
         ssize_t size =
@@ -133,9 +172,81 @@ static void follow(struct watch *watch, struct span rest)
         at = *rest.data == '/' ? start_of(watch, rest.data) : at;
     }
     buffer_free(&detour);
+    if (file)
+        listen_to(watch, file, FILE_EVENTS);
+    return file;
 }
 
-struct watch *watch_start(struct span paths)
+static void follow_list(struct watch *watch, struct span list)
+{
+    struct expectation next = {0};
+    for (const char *at = list.data; at < list.data + list.size; at += strlen(at) + 1) {
+        const struct step *file = at[1] ? follow(watch, span_of_text(at + 1), *at != WATCH_BUSY_PATH) : NULL;
+        watch->minds_permissions |= *at == WATCH_PERMISSIONS;
+        if (*at == WATCH_INCLUDER)
+            next = (struct expectation){.includer = file, .is_first = true};
+        if (*at == WATCH_CANDIDATE && file) {
+            next.file = file;
+            buffer_add(&watch->expectations, &next, sizeof next);
+            next.is_first = false;
+        }
+    }
+}
+
+/* Whether inotify would have told of any change. It does not hear of those that other hosts make. */
+static bool is_heard(const struct watch *watch, const struct step *step)
+{
+    static const uint32_t local[] = {
+        0xef53 /* ext4 */,        0x58465342 /* XFS */, 0x9123683e /* Btrfs */, 0x01021994 /* tmpfs */,
+        0x794c7630 /* overlay */, 0x2fc12fc1 /* ZFS */, 0xf2f52010 /* F2FS */,  0xca451a4e /* bcachefs */,
+        0x858458f6 /* ramfs */,   0x4d44 /* FAT */,     0x2011bab0 /* exFAT */, 0xf15f /* eCryptfs */,
+    };
+    struct statfs system;
+    if (step->number < 0 || watch->lost_events || statfs(table_key(step).data, &system) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(local); i++) {
+        if ((uint32_t)system.f_type == local[i])
+            return true;
+    }
+    return false;
+}
+
+/* Until when a further change could get the same time. FAT counts in steps of 2 s, and exFAT of 10 ms. */
+static uint64_t end_of_tick(const struct step *step)
+{
+    uint64_t time = step->before.changed;
+    return time + (time % SECOND == 0 ? 2 * SECOND : time % (10 * MILLISECOND) == 0 ? 10 * MILLISECOND : 0);
+}
+
+static uint64_t file_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return clock_from_timespec(now);
+}
+
+/* An application may write a header just before each build, and its time alone must then show a change. */
+static void wait_for_next_tick(struct watch *watch)
+{
+    uint64_t now = file_clock(), until = 0, deadline = clock_now() + 2 * PATIENCE;
+    for (const struct step *step = watch->newest; step; step = step->next) {
+        uint64_t end = end_of_tick(step);
+        if (step->timed && end >= now && end < now + PATIENCE && end > until && !is_heard(watch, step))
+            until = end;
+    }
+    while ((watch->started = file_clock()) <= until && clock_now() < deadline)
+        clock_sleep(MILLISECOND);
+}
+
+static int mark(int fd)
+{
+    if (fd < 0 || fcntl(fd, F_SETSIG, OUR_MARK) == 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+struct watch *watch_start(struct span list)
 {
     KEEP_ERRNO;
     struct watch *watch = calloc(1, sizeof *watch);
@@ -143,13 +254,11 @@ struct watch *watch_start(struct span paths)
         return NULL;
     watching_process = getpid();
     watch->chdirs = chdirs;
-    watch->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (watch->fd >= 0 && fcntl(watch->fd, F_SETSIG, OUR_MARK) != 0) {
-        close(watch->fd);
-        watch->fd = -1;
-    }
-    for (const char *at = paths.data; at < paths.data + paths.size; at += strlen(at) + 1)
-        follow(watch, span_of_text(at));
+    bool may_listen = sandbox_allows_extras();
+    watch->fd = may_listen ? mark(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) : -1;
+    watch->mounts = may_listen ? mark(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) : -1;
+    follow_list(watch, list);
+    wait_for_next_tick(watch);
     return watch;
 }
 
@@ -166,6 +275,12 @@ static struct span event_key(struct watch *watch, int number, const char *name)
     return buffer_span(&watch->scratch);
 }
 
+static uint32_t events_of(struct watch *watch, const struct step *step, const char *name)
+{
+    const uint32_t *mask = table_find(&watch->events, event_key(watch, step->number, name));
+    return mask ? *mask : 0;
+}
+
 static void read_events(struct watch *watch)
 {
     FILES_PATH(room);
@@ -175,29 +290,45 @@ static void read_events(struct watch *watch)
         for (const char *at = room; at < room + size; at += sizeof *event + event->len) {
             event = (const struct inotify_event *)at;
             watch->lost_events |= (event->mask & (IN_Q_OVERFLOW | IN_IGNORED)) != 0;
-            table_add(&watch->events, event_key(watch, event->wd, ""), 0);
-            table_add(&watch->events, event_key(watch, event->wd, event->len ? event->name : ""), 0);
+            uint32_t *mask = table_add(
+                &watch->events, event_key(watch, event->wd, event->len ? event->name : ""), sizeof *mask);
+            if (mask)
+                *mask |= event->mask;
         }
     }
+}
+
+static bool time_proves_no_change(const struct watch *watch, const struct step *step)
+{
+    return step->before.changed == step->after.changed &&
+           (end_of_tick(step) < watch->started || step->before.changed > clock_wall());
+}
+
+/* Given that there was no event: for a file its content, and for a folder its names and permissions. */
+static bool has_kept_its_content(const struct watch *watch, const struct step *step)
+{
+    return time_proves_no_change(watch, step) || is_heard(watch, step);
 }
 
 static bool is_unchanged(struct watch *watch, const struct step *step)
 {
     const struct look *before = &step->before, *after = &step->after;
     const struct step *folder = step->folder;
-    if (before->device != after->device || before->inode != after->inode)
+    const char *path = table_key(step).data;
+    bool is_folder = S_ISDIR(before->type);
+    if (before->device != after->device || before->inode != after->inode ||
+        (!is_folder && before->changed != after->changed) || events_of(watch, step, "") & ~IN_OPEN ||
+        (folder && events_of(watch, folder, strrchr(path, '/') + 1)))
+        return false;
+    if (!step->timed)
+        return true;
+    bool content_counts = is_folder ? watch->minds_permissions : S_ISREG(before->type);
+    if (content_counts && !has_kept_its_content(watch, step))
         return false;
     if (!folder)
-        return *table_key(step).data == '/' || watch->chdirs == chdirs;
-    if (table_find(&watch->events, event_key(watch, folder->number, strrchr(table_key(step).data, '/') + 1)))
-        return false;
+        return *path == '/' || watch->chdirs == chdirs;
     /* Renaming a file or a folder changes its own time too. */
-    if (before->type && before->changed == after->changed)
-        return true;
-    if (before->type && !S_ISDIR(before->type))
-        return false;
-    return folder->before.changed == folder->after.changed ||
-           (!watch->lost_events && table_find(&watch->events, event_key(watch, folder->number, "")));
+    return (before->type && time_proves_no_change(watch, step)) || has_kept_its_content(watch, folder);
 }
 
 bool watch_is_quiet(struct watch *watch)
@@ -206,10 +337,34 @@ bool watch_is_quiet(struct watch *watch)
     for (struct step *step = watch->newest; step; step = step->next)
         step->after = look_at(step);
     read_events(watch);
-    bool quiet = true;
+    /* The application may have entered a sandbox since the start. */
+    if (watch->fd >= 0 || watch->mounts >= 0) {
+        bool allowed = sandbox_allows_extras();
+        watch->lost_events |= !allowed;
+        watch->mounts_changed |=
+            allowed && is_ours(watch->mounts) && poll(&(struct pollfd){watch->mounts, POLLPRI, 0}, 1, 0) != 0;
+    }
+    bool quiet = !watch->mounts_changed;
     for (const struct step *step = watch->newest; step && quiet; step = step->next)
         quiet = is_unchanged(watch, step);
-    return quiet && !watch->steps.failed && !watch->events.failed && !watch->scratch.failed;
+    return quiet && !watch->steps.failed && !watch->events.failed && !watch->scratch.failed &&
+           !watch->expectations.failed;
+}
+
+const char *watch_find_unopened(struct watch *watch)
+{
+    KEEP_ERRNO;
+    const struct expectation *all = (const struct expectation *)watch->expectations.data;
+    size_t count = watch->expectations.size / sizeof *all;
+    read_events(watch);
+    for (size_t first = 0, at = 0; first < count; first = at) {
+        bool met = all[first].includer && !(events_of(watch, all[first].includer, "") & IN_OPEN);
+        for (; at < count && (at == first || !all[at].is_first); at++)
+            met |= all[at].file->number < 0 || events_of(watch, all[at].file, "") & IN_OPEN;
+        if (!met)
+            return table_key(all[first].file).data;
+    }
+    return NULL;
 }
 
 static void *close_ours(void *number)
@@ -238,10 +393,14 @@ static void close_in_background(int fd)
 void watch_end(struct watch *watch)
 {
     KEEP_ERRNO;
+    NO_CANCELLATION;
     if (!watch)
         return;
     if (is_ours(watch->fd))
         close_in_background(watch->fd);
+    if (is_ours(watch->mounts))
+        close(watch->mounts);
+    buffer_free(&watch->expectations);
     table_free(&watch->steps);
     table_free(&watch->events);
     buffer_free(&watch->scratch);

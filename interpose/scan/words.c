@@ -104,6 +104,13 @@ static bool any_text_contains(const struct notes *notes, const char *prefix)
     return false;
 }
 
+bool words_could_make(const struct notes *notes, const char *start)
+{
+    struct search search = {.names[PREFIX] = start};
+    notes_read_again(notes, add_words, &search);
+    return notes->pastes ? can_be_made(&search, PREFIX) : search.leads[PREFIX][0] >> strlen(start) & 1;
+}
+
 void words_check_pasting(struct notes *notes, const char *prefix)
 {
     unsigned wanted = notes->pastes ? notes->begun_words : 0;

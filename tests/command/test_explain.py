@@ -83,7 +83,7 @@ def test_explain_on_entries_with_thousands_of_headers(machine):
     (machine.work / "all.h").write_text("".join(f'#include "{number}.h"\n' for number in range(4000)))
     for number in range(5):
         (machine.work / f"{number}.h").write_text("// changed\n")
-        machine.shimmed(MANY, 1, TEST_PRELUDE='#if 0\n#include "all.h"\n#endif')
+        machine.shimmed(MANY, 1, TEST_PRELUDE='#ifdef UNUSED\n#include "all.h"\n#endif')
     assert re.fullmatch(r"header (\./)?4\.h changed", *explain_within(machine, 3)[-1]["causes"])
 
 

@@ -48,7 +48,7 @@ static void put(const char *path, const char *text)
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
-    put(TREE "/a", "#include \"d/b\"\n#if 0\n#include <c>\n#endif\n");
+    put(TREE "/a", "#include \"d/b\"\n#if A\n#include <c>\n#endif\n");
     put(TREE "/d/b", "#include \"./b\"\n#include \".//b\"\n#include <a>\n");
     put(TREE "/d/c", "#define CAT(a, b) a##b\nTE__\n");
     return 0;
@@ -118,6 +118,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct span source = take_part(&rest), options = take_part(&rest);
     struct scan_header header = {span_of_text("e"), take_part(&rest)};
     struct scan_input input = {.source = source,
+                               .macros = {"__", "__A", "__N"},
                                .options = &options,
                                .option_count = 1,
                                .quotes_end_words = size % 2,

@@ -18,8 +18,12 @@ int main(int argc, char **argv)
         return 2;
     }
     struct span options = span_of_text(argv[2]);
-    struct scan_result result = scan_includes(&(struct scan_input){
-        .source = buffer_span(&source), .options = &options, .option_count = 1, .found = print_path});
+    struct scan_result result =
+        scan_includes(&(struct scan_input){.source = buffer_span(&source),
+                                           .macros = {"__", "__OPENCL_C_VERSION__", "__cplusplus __CUDACC__"},
+                                           .options = &options,
+                                           .option_count = 1,
+                                           .found = print_path});
     if (result.reason)
         printf("!%s %s\n", reason_row(result.reason)->name, result.detail);
     buffer_free(&source);

@@ -93,6 +93,57 @@ def test_the_scan_lists_all_that_clang_reads(machine, seed):
     assert compared >= CASES // 4, "a scan that always gives up would pass"
 
 
+NAMES = ["A", "B", "__CUDACC__", "__OPENCL_C_VERSION__", "__cplusplus"]
+RARE_LINES = ["#undef {}", "#define {}", "#define {} 1 || 1", '#pragma push_macro("{}")',
+              '#pragma pop_macro("{}")', "#define {}é", "int x; /**/ #else", "\\\n#define {}", "#elifdef {}"]
+
+
+def expression(rng, depth=0):
+    def operand():
+        forms = ["0", "1", "defined {}", "defined({})", "defined({})", "!defined({})", "{}"]
+        return f"({expression(rng, 1)})" if not depth and rng.random() < 0.2 else rng.choice(forms).format(
+            rng.choice(NAMES))
+    return operand() + "".join(rng.choice([" && ", " || ", "&&!", " || ", " == "]) + operand()
+                               for _ in range(rng.choice([0, 0, 1, 2])))
+
+
+def branches(rng, leaves, depth=0):
+    """Lines with conditions that the scan can often decide. Each header is named once."""
+    for _ in range(rng.randrange(1, 4)):
+        if rng.random() < 0.3:
+            yield rng.choice(RARE_LINES).format(rng.choice(NAMES)) if rng.random() < 0.15 else "#define A"
+        if depth == 2 or rng.random() < 0.3:
+            yield f'#include "{leaves.pop()}"' if leaves else ""
+            continue
+        yield rng.choice([f"#if {expression(rng)}", f"#ifdef {rng.choice(NAMES)}",
+                          f"#ifndef {rng.choice(NAMES)}"])
+        for line in [f"#elif {expression(rng)}"] * rng.randrange(2) + ["#else"] * rng.randrange(2):
+            yield from branches(rng, leaves, depth + 1)
+            yield line
+        yield from branches(rng, leaves, depth + 1)
+        yield "#endif"
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SCAN_SEEDS", 1))))
+def test_the_scan_skips_no_branch_that_clang_takes(machine, seed):
+    rng = random.Random(seed)
+    work = machine.work
+    for name in LEAVES:
+        (work / name).touch()
+    skipping = 0
+    for case in range(CASES):
+        (work / "a.h").write_text("\n".join(branches(rng, [])) + "\n")
+        source = "\n".join(branches(rng, rng.sample([*LEAVES, "a.h"], len(LEAVES) + 1))) + "\n"
+        (work / "main.cl").write_text(source)
+        options = rng.choice(["", "", "", "-DB", "-DB", "-DA", "-DB -UB", "-D__CUDACC__", "-cl-std=CLC++"])
+        options = options.split()
+        listed = machine.alone(program("scan-list"), "main.cl", shlex.join(options)).stdout.splitlines()
+        rule = machine.alone(*CLANG, "-x", "cl", *options, "main.cl", status=None).stdout
+        assert set(re.findall(r"\w+\.h\b", rule)) <= set(listed), f"case {case}, {options}: {source}"
+        skipping += len(listed) < source.count("#include")
+    assert skipping >= CASES // 6, "a scan that takes every branch would pass"
+
+
 def test_pyopencls_headers_need_no_bypass(machine):
     folder = Path("/usr/lib/python3/dist-packages/pyopencl/cl")
     headers = sorted(path for path in folder.rglob("*") if path.is_file())

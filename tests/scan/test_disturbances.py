@@ -13,6 +13,7 @@ from machine import SHIM, on
 SOURCE = '#include "v.h"\n' + KERNEL
 OPTIONS = "-Ifirst -Ilink"
 REWRITE = BUILD / "tests/librewrite.so"
+MEDDLING = {"LD_PRELOAD": f"{SHIM} {BUILD}/tests/libmeddle.so"}
 LARGE_HEADER = "#define VALUE 1\n//" + "x" * 20_000 + "\n"
 
 
@@ -52,6 +53,50 @@ def test_a_change_of_directory_is_nothing_to_a_source_without_headers(machine):
 def test_other_files_come_and_go(machine):
     command = "touch run.log first/run.log real/w.h ../beside; mkdir temporary; rmdir temporary"
     assert build_amid(machine, command) == ("miss", 1)
+
+
+def meddled(machine, source=SOURCE, **variables):
+    """The outcome, and the number of entries. The header is written just before the build."""
+    write(fake.use(machine).work, "other/v.h", "#define VALUE 2\n")
+    write(machine.work, "v.h", "#define VALUE 1\n")
+    return result(machine, source, **MEDDLING | variables)[1], len(machine.entries())
+
+
+@pytest.mark.parametrize("source", [SOURCE, f"#if 1\n{SOURCE}#endif\n"], ids=["plain", "in a branch"])
+def test_a_change_of_directory_that_no_wrapper_sees(machine, source):
+    reason, entries = meddled(machine, source, TEST_RAW_CHDIR="other")
+    assert reason in ("header-not-read", "inputs-changed") and not entries
+    assert meddled(machine, source) == ("miss", 1)
+
+
+@pytest.mark.parametrize("sandbox", [None, 1])
+@pytest.mark.parametrize("seconds", [None, "now"])
+def test_an_edit_that_is_undone(machine, seconds, sandbox):
+    """File times in whole seconds do not show it, and a sandbox has no inotify."""
+    assert meddled(machine, TEST_SWAP_DIGIT="v.h", TEST_SECONDS=seconds, TEST_SANDBOX=sandbox) == (
+        "inputs-changed", 0)
+
+
+@pytest.mark.parametrize("variables", [
+    {"TEST_SANDBOX": 1}, {"TEST_SECONDS": "now"}, {"TEST_SANDBOX": 1, "TEST_SECONDS": 1000}], ids=str)
+def test_headers_that_are_left_alone_are_stored(machine, variables):
+    assert [meddled(machine, **variables) for _ in range(2)] == [("miss", 1), ("hit", 1)]
+
+
+def test_a_mount_that_is_undone(machine):
+    write(fake.pose(machine, "intel").work, "v.h", "#define VALUE 1\n")
+    machine.waited("unshare", "--mount", "--map-root-user", "env", f"LD_PRELOAD={MEDDLING['LD_PRELOAD']}",
+                   APP, SOURCE, "", TEST_RUN="mount --bind . . && umount -l .")
+    assert outcome(machine) == "inputs-changed"
+
+
+def test_a_header_that_comes_and_goes_beside_the_drivers_copy_of_the_source(machine):
+    write(fake.pose(machine, "amd").work, "v.h", "#define VALUE 1\n")
+    scratch = write(machine.root / "tmp", "other", "")
+    source = '#ifdef MAYBE\n#include "../../w.h"\n#endif\n' + SOURCE
+    for name, expected in (("w.h", "inputs-changed"), ("x.h", "miss")):
+        assert result(machine, source, **MEDDLING, TMPDIR=scratch,
+                      TEST_RUN=f"touch {scratch}/{name}; rm {scratch}/{name}")[1] == expected
 
 
 @on("pocl", "rusticl")

@@ -34,6 +34,29 @@ def test_another_name_in_another_folder_is_a_hit(machine, driver):
     assert result(machine, source, f"-I {first}") == (2, "miss")
 
 
+@on("intel", "rusticl", "pocl7")
+def test_a_quoted_folder_may_move(machine, driver):
+    first, second = copies(machine.use(driver), "#define VALUE 1\n", "one", "other/copy")
+    changed, = copies(machine, "#define VALUE 2\n", "changed")
+    options = '-w -I"{}" -DNAME=x'.format
+    assert result(machine, SOURCE, options(first)) == (1, "miss")
+    hit = build(machine, SOURCE, options(second))
+    assert (hit.value, hit.outcome) == (1, "hit")
+    alone = machine.alone(APP, SOURCE, options(second)).stdout.split("\f")
+    assert [hit.options, hit.source, hit.log] == alone[1:4]
+    assert result(machine, SOURCE, options(changed)) == (2, "miss")
+    assert sorted(machine.json("show", entry.name)["headers"] for entry in machine.entries()) == [
+        [f"{changed}/v.h"], [f"{first}/v.h"]]
+
+
+@on("intel")
+@pytest.mark.parametrize("header", ["#warning here\n#define VALUE 1",
+                                    "constant int VALUE = sizeof __FILE__;"], ids=["log", "code"])
+def test_a_quoted_folder_that_shows_stays_in_the_key(machine, driver, header):
+    for folder in copies(machine.use(driver), header + "\n", "one", "two"):
+        assert result(machine, SOURCE, f'-I "{folder}"')[1] == "miss"
+
+
 @pytest.mark.parametrize("source, options", [
     (PLAIN + LINE + "\n", ""), (PLAIN + "int x;" + LINE[1:], ""), (PLAIN + LINE.replace("0", "1"), ""),
     (PLAIN + LINE.replace("{}", "0{}"), ""), (PLAIN + LINE + LINE, ""), (PLAIN + LINE, "-g"),

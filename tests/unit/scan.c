@@ -62,6 +62,7 @@ static void note(const struct scan_file *file, void *context)
 static struct listing expect(struct scan_input input, const char *expected)
 {
     struct listing outcome = {0};
+    input.macros = (struct scan_macros){"__ cl_", "__OPENCL_VERSION__", "__cplusplus __CUDACC__"};
     input.found = note;
     input.context = &outcome;
     outcome.result = scan_includes(&input);
@@ -188,6 +189,63 @@ static void names_what_it_cannot_prove(void **state)
     assert_string_equal(expect_source("#include NAME\nx", "!macro-include").result.detail, "#include NAME");
 }
 
+#define THEN_DATED "\n#include <dated.h>\n#endif"
+#define DEFINES_X "#ifdef __OPENCL_VERSION__\n#define X\n#endif\n"
+
+static void leaves_out_branches_that_are_certainly_skipped(void **state)
+{
+    static const struct example examples[] = {
+        {TEXT("#if 0" THEN_DATED), "", NULL},
+        {TEXT("\xef\xbb\xbf#ifdef __CUDACC__ // x" THEN_DATED), "", "-DY -I. -g -cl-std=CL2.0"},
+        {TEXT("#ifndef __OPENCL_VERSION__\n#define __OPENCL_VERSION__\n#include NAME" THEN_DATED), "", NULL},
+        {TEXT("#if !defined __OPENCL_VERSION__ || (defined(A) && \\\n __cplusplus)" THEN_DATED), "", NULL},
+        {TEXT("#if A\n#include <a.h>\n#elif __OPENCL_VERSION__\n#elif B\n#else" THEN_DATED), "a.h ", NULL},
+        {TEXT("#if 0\r\n#if A\r\n#else" THEN_DATED "\n#else\n#include <a.h>\n#endif"), "a.h ", NULL},
+        {TEXT(DEFINES_X "#if defined(X)\n#else" THEN_DATED), "", NULL},
+        {TEXT("#ifndef X" THEN_DATED), "", "-DX"},
+    };
+    for (size_t i = 0; i < COUNT_OF(examples); i++) {
+        struct span options = span_of_text(examples[i].options);
+        expect((struct scan_input){.source = examples[i].source, .options = &options, .option_count = 1},
+               examples[i].expected);
+    }
+}
+
+static void takes_every_branch_that_might_be_compiled(void **state)
+{
+    static const struct span sources[] = {
+        TEXT("#ifdef HOST" THEN_DATED),
+        TEXT("#if 0 && OPERATORS" THEN_DATED),
+        TEXT("#if 0 == 0" THEN_DATED),
+        TEXT("#if 0 | 1" THEN_DATED),
+        TEXT("#if 01" THEN_DATED),
+        TEXT("#if 0\n#elif __has_include(<no.h>)" THEN_DATED),
+        TEXT("#if 0\n#elifdef A" THEN_DATED),
+        TEXT("#if 1\nx /**/ #else" THEN_DATED),
+        TEXT("#if 1\nx \\\n#else" THEN_DATED),
+        TEXT("#if 1\n#else\xc3\xa9" THEN_DATED),
+        TEXT("#ifdef __CUDACC__\xc3\xa9" THEN_DATED),
+        TEXT("#define X\xc3\xa9\n#ifndef X" THEN_DATED),
+        TEXT("#if A\n#define X\n#endif\n#ifndef X" THEN_DATED),
+        TEXT("#ifndef X" THEN_DATED "\n#define X"),
+        TEXT("#include <revives.h>\n#ifdef __CUDACC__" THEN_DATED),
+        TEXT("#undef __OPENCL_VERSION__\n#ifndef __OPENCL_VERSION__" THEN_DATED),
+        TEXT(DEFINES_X "#include <undefines.h>\n#ifndef X" THEN_DATED),
+        TEXT(DEFINES_X "#pragma pop_macro(\"X\")\n#ifndef X" THEN_DATED),
+        TEXT(DEFINES_X "_Pragma(\"pop_macro(\\\"X\\\")\")\n#ifndef X" THEN_DATED),
+        TEXT(DEFINES_X "#define P PRAGMA(pop_ ## macro(\"X\"))\nP\n#ifndef X" THEN_DATED),
+    };
+    static const char *const options[] = {"-DX -D__CUDACC__",  "-DX -D \"__CUDACC__\"", "-DX -UX",
+                                          "-DX -undef",        "-DX -cl-std=CLC++",     "-DX -x cuda",
+                                          "-DX -target other", "-I \"\" -DX",           ""};
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        check(&(struct example){sources[i], "!time-macro", NULL}, 1);
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        check(&(struct example){TEXT("#if defined __CUDACC__ || !defined X" THEN_DATED), "!time-macro",
+                                options[i]},
+              1);
+}
+
 #define QUOTE "#define TEXT(x) #x\n#define QUOTE(x) TEXT(x)\n"
 #define JOIN "#define GLUE(a, b) a##b\n#define JOIN(a, b) GLUE(a, b)\n"
 
@@ -243,11 +301,14 @@ static void finds_assembler_directives_that_are_put_together(void **state)
         TEXT(QUOTE "#define ASM as\\\nm\nASM(QUOTE(.include \"a.h\"));"),
         TEXT("x; asm(\"\\x2einc\\142in \\\"a.h\\\"\");"),
         TEXT(QUOTE "/* . */ asm(QUOTE(nop; \\\n.NAME));"),
+        TEXT(JOIN "#define END \"bin \\\"a.h\\\"\"\nx; JOIN(__as, m__)(\".inc\" END);"),
+        TEXT(QUOTE JOIN "#define NAME incbin\nx; JOIN(a, JOIN(s, m))(QUOTE(.NAME \"a.h\"));"),
         TEXT("x; asm(\".include\\t\\\"a.h\\\"\");"),
         TEXT("x; asm(\".irp x,bin; .INC\\\\x \\\"a.h\\\"; .endr\");"),
     };
     static const struct span harmless[] = {
         TEXT("printf(\".\"); printf(\".inc\"); s.include = 1;"),
+        TEXT(QUOTE JOIN "printf(\".\"); JOIN(s, n) .x;"),
         TEXT("asm(\"{.reg .u32 t; .if 1\"); printf(\"done. %.3f...\");"),
         TEXT("#define OP(t) asm(\"add.\" #t \" %0;\" : \"=r\"(v.x))\nS s = {.a = .5f, .b = f(1).y};"),
     };
@@ -311,7 +372,11 @@ static void folders_can_move_only_if_the_code_cannot_see_them(void **state)
                                           "-I/a -s k.cl",
                                           "-I/a -fsanitize=null",
                                           "-I/a -DF=__FILE__",
-                                          "-I\"/a\"",
+                                          "-I\"/a b\"",
+                                          "-I\"/a\"b",
+                                          "-I/a\\b",
+                                          "-DX=\"y -I/a \"",
+                                          "-DX='y -I\"/a\" '",
                                           "-I/a-cl-opt-disable",
                                           "-I/$HOME",
                                           "-Ia",
@@ -319,6 +384,7 @@ static void folders_can_move_only_if_the_code_cannot_see_them(void **state)
                                           "-isystem /a"};
     assert_int_equal(
         count_movable(JOIN "__builtin_expect(FILE, 0)", "-I/a -I /b -Ic -DP=/a -cl-mad-enable -w"), 2);
+    assert_int_equal(count_movable("", "-I\"/a\" -I \"/b\" -I'/c' -I/d -DX=\"y\""), 4);
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         assert_int_equal(count_movable(sources[i], "-I/a"), 0);
     for (size_t i = 0; i < COUNT_OF(options); i++)
@@ -473,6 +539,8 @@ static int make_tree(void **state)
         return -1;
     put("a.h", "");
     put("dated.h", "__DATE__");
+    put("revives.h", "#if A\n#define __CUDACC__\n#endif");
+    put("undefines.h", "#undef X");
     put("broken.h", "#include <no.h>");
     put("renames.h", "#undef N\n#define N \"inc/a.h\"");
     put("inc/by_macro.h", "#include N");
@@ -500,6 +568,8 @@ int main(void)
         cmocka_unit_test(finds_every_spelling_of_a_directive),
         cmocka_unit_test(ignores_what_only_looks_like_trouble),
         cmocka_unit_test(names_what_it_cannot_prove),
+        cmocka_unit_test(leaves_out_branches_that_are_certainly_skipped),
+        cmocka_unit_test(takes_every_branch_that_might_be_compiled),
         cmocka_unit_test(follows_names_that_macros_make),
         cmocka_unit_test(refuses_names_that_it_cannot_expand),
         cmocka_unit_test(finds_assembler_directives_that_are_put_together),

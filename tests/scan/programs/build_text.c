@@ -48,7 +48,7 @@ int main(int argc, char **argv)
         CHECK(rename(replacement, "v.h"));
     }
     cl_program program = app_build(&app, argv[1], argv[2]);
-    printf("%d\f", launch(&app, program));
+    printf("%d\f", app.queue ? launch(&app, program) : 0);
     CHECK(clGetProgramBuildInfo(program, app.device, CL_PROGRAM_BUILD_OPTIONS, sizeof text, text, NULL));
     printf("%s\f", text);
     CHECK(clGetProgramInfo(program, CL_PROGRAM_SOURCE, sizeof text, text, NULL));
