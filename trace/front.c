@@ -23,7 +23,7 @@ THREAD_LOCAL struct trace_caller trace_caller;
 THREAD_LOCAL uint64_t trace_last_seq;
 /* A build overwrites what an earlier program at its address left. */
 struct handle_map trace_programs;
-static enum trace_mode mode = TRACE_OFF;
+enum trace_mode trace_present_mode = TRACE_OFF;
 static atomic_bool is_pending;
 static _Atomic(const struct trace_provider *) loaded;
 
@@ -31,7 +31,7 @@ static void silence(void)
 {
     for (int event = 0; event < TRACE_EVENT_COUNT; event++)
         trace.enabled[event] = &never;
-    mode = TRACE_OFF;
+    trace_present_mode = TRACE_OFF;
 }
 
 static void tell_of_fork(void)
@@ -141,7 +141,7 @@ static void load(void)
     memcpy(&trace.start, &provider->start, sizeof trace - offsetof(struct trace_provider, start));
     for (int event = 0; event < TRACE_EVENT_COUNT; event++)
         __atomic_store_n(&trace.enabled[event], provider->enabled[event], __ATOMIC_RELEASE);
-    mode = settings.trace == TRACE_AUTO ? TRACE_HOST : (enum trace_mode)settings.trace;
+    trace_present_mode = settings.trace == TRACE_AUTO ? TRACE_HOST : (enum trace_mode)settings.trace;
     atomic_store(&loaded, provider);
     pthread_atfork(NULL, NULL, after_fork);
     log_note("trace: provider loaded");
@@ -166,11 +166,6 @@ void trace_start_late(void)
 bool trace_is_pending(void)
 {
     return is_pending;
-}
-
-enum trace_mode trace_mode(void)
-{
-    return mode;
 }
 
 const struct trace_provider *trace_loaded(void)

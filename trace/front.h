@@ -22,10 +22,16 @@ void trace_start(void);
 void trace_start_late(void);
 /* Whether the provider may yet be loaded by trace_start_late. */
 bool trace_is_pending(void);
-/* TRACE_OFF unless the provider is loaded; never TRACE_AUTO. */
-enum trace_mode trace_mode(void);
 /* The loaded provider, or NULL. Safe at any time, from any thread. */
 const struct trace_provider *trace_loaded(void);
+
+extern enum trace_mode trace_present_mode __attribute__((visibility("hidden")));
+
+/* TRACE_OFF unless the provider is loaded; never TRACE_AUTO. */
+static inline enum trace_mode trace_mode(void)
+{
+    return trace_present_mode;
+}
 
 /* Threads draw numbers in blocks, so that they do not share a cache line at each launch. */
 #define TRACE_SEQ_BLOCK 4096

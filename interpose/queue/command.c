@@ -288,13 +288,17 @@ static cl_int end_wait(const char *kind, cl_command_queue handle, unsigned wait,
     return after_wait(status);
 }
 
-cl_int command_finish(const cl_icd_dispatch *next, cl_command_queue handle)
+/* Apart, so that a wait that nobody watches saves no registers. */
+__attribute__((noinline)) static cl_int watch_finish(const cl_icd_dispatch *next, cl_command_queue handle)
 {
-    if (!waits_are_watched())
-        return after_wait(next->clFinish(handle));
     unsigned wait = begin_blocking("finish", handle, 0);
     uint64_t called = clock_now();
     return end_wait("finish", handle, wait, called, next->clFinish(handle));
+}
+
+cl_int command_finish(const cl_icd_dispatch *next, cl_command_queue handle)
+{
+    return waits_are_watched() ? watch_finish(next, handle) : after_wait(next->clFinish(handle));
 }
 
 cl_int command_flush(const cl_icd_dispatch *next, cl_command_queue handle)
@@ -307,14 +311,19 @@ cl_int command_flush(const cl_icd_dispatch *next, cl_command_queue handle)
     return status;
 }
 
-cl_int command_wait_for_events(const cl_icd_dispatch *next, cl_uint count, const cl_event *events)
+__attribute__((noinline)) static cl_int watch_events(const cl_icd_dispatch *next, cl_uint count,
+                                                     const cl_event *events)
 {
-    if (!waits_are_watched())
-        return after_wait(next->clWaitForEvents(count, events));
     /* Asked first, because a completion callback may release the event. */
     cl_command_queue handle = count && events ? queue_of_event(next, events[count - 1]) : NULL;
     command_record_waits(0, count, events);
     unsigned wait = begin_blocking("events", handle, 0);
     uint64_t called = clock_now();
     return end_wait("events", handle, wait, called, next->clWaitForEvents(count, events));
+}
+
+cl_int command_wait_for_events(const cl_icd_dispatch *next, cl_uint count, const cl_event *events)
+{
+    return waits_are_watched() ? watch_events(next, count, events)
+                               : after_wait(next->clWaitForEvents(count, events));
 }

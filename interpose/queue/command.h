@@ -94,8 +94,12 @@ static inline cl_event *command_start_transfer(struct command *command, const cl
 static inline cl_int command_end_transfer(struct command *command, const char *kind, struct extent extent,
                                           bool blocking, cl_int status)
 {
+    /* A copy, so that the compiler fills it only on this path. */
     if (command->watched)
-        command_record_transfer(command, kind, &extent, blocking, status);
+        command_record_transfer(command, kind,
+                                &(struct extent){extent.bytes, extent.region, extent.image, extent.count,
+                                                 extent.memories, extent.sizes, extent.host},
+                                blocking, status);
     if (blocking)
         carrier_after_wait();
     return status;
