@@ -1,12 +1,12 @@
 #include "backends/nvidia.h"
 
+#include "backends/carried.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/settings.h"
 #include "driver/own_cache.h"
 #include "jobs/remote.h"
-#include "recipe/carried.h"
 #include "recipe/storing.h"
 #include "recipe/toolchain.h"
 #include "store/folder.h"

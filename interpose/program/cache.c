@@ -1,5 +1,6 @@
 #include "program/cache.h"
 
+#include "backends/carried.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "driver/own_cache.h"
@@ -7,14 +8,13 @@
 #include "jobs/worker.h"
 #include "program/carrier.h"
 #include "recipe/binaries.h"
-#include "recipe/carried.h"
 #include "recipe/compose.h"
 #include "recipe/salt.h"
 #include "recipe/storing.h"
 #include "recipe/toolchain.h"
 #include "store/counters.h"
 #include "store/folder.h"
-#include "store/memory.h"
+#include "store/recent.h"
 #include "store/store.h"
 
 #include <stdlib.h>
@@ -53,14 +53,14 @@ static enum reason ask_for_binary(const struct request *request, struct span bod
     return storing_queue(JOB_BINARY, body, request->key.driver->path, key_literal(&request->key));
 }
 
-static struct memory_entry *remember(struct request *request, struct buffer *entry)
+static struct recent_entry *remember(struct request *request, struct buffer *entry)
 {
-    struct memory_entry *kept = memory_add(entry);
+    struct recent_entry *kept = recent_add(entry);
     request->reason = kept ? REASON_NONE : REASON_NO_MEMORY;
     return kept;
 }
 
-static struct memory_entry *search_folders(struct request *request)
+static struct recent_entry *search_folders(struct request *request)
 {
     struct buffer entry = {0};
     request->reason = store_search(request->key.digest, &entry);
@@ -70,7 +70,7 @@ static struct memory_entry *search_folders(struct request *request)
 }
 
 /* Waits for a thread or process that is compiling the same key, or becomes that one. */
-static struct memory_entry *search_after_claim(struct request *request)
+static struct recent_entry *search_after_claim(struct request *request)
 {
     request->claim = claim_take(request->key.digest, waited_in_vain ? 0 : CLAIM_PATIENCE);
     if (request->claim.waited && !request->claim.held)
@@ -80,14 +80,14 @@ static struct memory_entry *search_after_claim(struct request *request)
     if (!request->has_key)
         return NULL;
     /* Also without a wait: the other may have finished between our search and our claim. */
-    struct memory_entry *entry = search_folders(request);
+    struct recent_entry *entry = search_folders(request);
     /* If the other's build failed, ours will too, and those behind us should not queue up for that. */
     if (entry || request->claim.waited)
         claim_drop(&request->claim);
     return entry;
 }
 
-static struct memory_entry *search_remote(struct request *request)
+static struct recent_entry *search_remote(struct request *request)
 {
     struct buffer entry = {0};
     bool lease = storing_is_allowed() && !binary_comes_late(request);
@@ -100,20 +100,20 @@ static struct memory_entry *search_remote(struct request *request)
     return remember(request, &entry);
 }
 
-static struct memory_entry *search_memory(struct request *request)
+static struct recent_entry *search_memory(struct request *request)
 {
-    struct memory_entry *entry = memory_find(request->key.digest);
-    if (entry && carried_is_all(memory_body(entry)) && memory_age(entry) > PENDING_PATIENCE) {
-        memory_release(entry);
+    struct recent_entry *entry = recent_find(request->key.digest);
+    if (entry && carried_is_all(recent_body(entry)) && recent_age(entry) > PENDING_PATIENCE) {
+        recent_release(entry);
         entry = NULL;
     }
     request->from_memory = entry != NULL;
     return entry;
 }
 
-static struct memory_entry *search(struct request *request)
+static struct recent_entry *search(struct request *request)
 {
-    struct memory_entry *entry = search_memory(request);
+    struct recent_entry *entry = search_memory(request);
     if (entry)
         return entry;
     enum folder_state folder = folder_check();
@@ -135,9 +135,9 @@ static struct memory_entry *search(struct request *request)
     return entry ? entry : search_remote(request);
 }
 
-static void load(struct request *request, struct memory_entry *entry, cl_program source)
+static void load(struct request *request, struct recent_entry *entry, cl_program source)
 {
-    struct span body = memory_body(entry);
+    struct span body = recent_body(entry);
     cl_int status;
     request->result.standin =
         standin_load(entry, source, &request->recipe, request->key.digest, &request->targets, &status);
@@ -146,7 +146,7 @@ static void load(struct request *request, struct memory_entry *entry, cl_program
                  status);
         request->reason = REASON_REFUSED;
         request->from_memory = false;
-        memory_forget(request->key.digest);
+        recent_forget(request->key.digest);
         return;
     }
     request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
@@ -175,9 +175,9 @@ static void hit_if_files_were_used(struct request *request, struct span body)
 
 /* PoCL finds its files by the whole source, and so by PyOpenCL's random name. The entry's source has the name
  * that goes with them. */
-static void load_if_name_differs(struct request *request, struct memory_entry *entry, cl_program source)
+static void load_if_name_differs(struct request *request, struct recent_entry *entry, cl_program source)
 {
-    struct span body = memory_body(entry), stored = fields_find(body, RECORD_RECIPE);
+    struct span body = recent_body(entry), stored = fields_find(body, RECORD_RECIPE);
     cl_int status;
     if (!request->files_are_back || request->targets.other ||
         span_equal(fields_find(stored, RECIPE_SOURCE), request->recipe.source) ||
@@ -197,25 +197,25 @@ static void load_if_name_differs(struct request *request, struct memory_entry *e
 void cache_look_up(struct request *request, cl_program source)
 {
     request->looked_up = own_cache_now();
-    struct memory_entry *entry = request->reason ? NULL : search(request);
-    while (entry && !key_fits(&request->key, memory_body(entry))) {
-        memory_release(entry);
+    struct recent_entry *entry = request->reason ? NULL : search(request);
+    while (entry && !key_fits(&request->key, recent_body(entry))) {
+        recent_release(entry);
         entry = search(request);
     }
     if (!entry)
         return;
-    struct span body = memory_body(entry);
+    struct span body = recent_body(entry);
     request->files_are_back = carried_restore(body, request->targets.quirks);
     if (carried_is_all(body)) {
         request->reason = REASON_PENDING;
-        request->awaited = memory_retain(entry);
+        request->awaited = recent_retain(entry);
         load_if_name_differs(request, entry, source);
     } else if (fields_number(body, RECORD_REFUSED)) {
         request->reason = REASON_BINARY_REFUSED;
     } else {
         load(request, entry, source);
     }
-    memory_release(entry);
+    recent_release(entry);
 }
 
 /* Adds the files of the program's folder in the driver's cache, if it can be told which that is. */
@@ -254,7 +254,7 @@ static enum reason leave_to_worker(struct request *request, struct buffer *entry
     struct span body = entry_body(buffer_span(entry));
     enum reason failure = ask_for_binary(request, body);
     start_carrier(request, body);
-    memory_release(memory_add(entry));
+    recent_release(recent_add(entry));
     return carries ? REASON_NONE : failure;
 }
 
@@ -276,7 +276,7 @@ static enum reason store_now(struct request *request, cl_program built, struct b
         ask_for_machine_code(request, body);
         start_carrier(request, body);
     }
-    memory_release(memory_add(entry));
+    recent_release(recent_add(entry));
     return failure;
 }
 
@@ -303,7 +303,7 @@ static bool store(struct request *request, cl_program built)
 void cache_finish(struct request *request, cl_program built)
 {
     if (built && request->reason == REASON_PENDING && request->files_are_back)
-        hit_if_files_were_used(request, memory_body(request->awaited));
+        hit_if_files_were_used(request, recent_body(request->awaited));
     if (built && request->reason == REASON_INPUTS_CHANGED)
         salt_mark_disturbed(&request->recipe, request->targets.quirks);
     bool stored = built && reason_row(request->reason)->outcome == OUTCOME_MISS && store(request, built);
@@ -316,7 +316,7 @@ void cache_distrust(struct digest key)
 {
     struct buffer entry = {0}, refusal = {0};
     log_note("%s: a kernel of the binary differs from the record", digest_text(key).text);
-    memory_forget(key);
+    recent_forget(key);
     if (storing_is_allowed() && store_search(key, &entry) == REASON_NONE) {
         compose_restart(&refusal, entry_body(buffer_span(&entry)));
         fields_add_number(&refusal, RECORD_REFUSED, 1);

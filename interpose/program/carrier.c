@@ -1,14 +1,14 @@
 #include "program/carrier.h"
 
+#include "backends/carried.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "driver/own_cache.h"
-#include "recipe/carried.h"
 #include "recipe/record.h"
 #include "recipe/storing.h"
-#include "store/memory.h"
+#include "store/recent.h"
 #include "store/store.h"
 
 #include <stdlib.h>
@@ -207,7 +207,7 @@ static size_t add_to_entry(const struct look *look, struct buffer *entry, const 
         log_note("%s: carries %zu more of the driver's files", digest_text(carrier->key).text, added);
         storing_queue_upload(body, carrier->driver);
     }
-    memory_release(memory_add(improves ? &better : entry));
+    recent_release(recent_add(improves ? &better : entry));
     buffer_free(&better);
     buffer_free(&shapes);
     return added;

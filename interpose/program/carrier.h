@@ -1,5 +1,5 @@
 /* Adds to a program's entry what the driver compiles later, at a kernel's first launch in each shape. See
- * recipe/carried.h.
+ * backends/carried.h.
  *
  * The driver's files are saved after the application's next wait, since it may then end in any way, and a
  * container takes every other process with it. A launch may be on another queue, and Mesa writes from a

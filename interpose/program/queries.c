@@ -35,7 +35,7 @@ static cl_int give_kept_binaries(const struct standin *standin, cl_program_info 
     bool copies = name == CL_PROGRAM_BINARIES && value && size >= list_size;
     for (cl_uint i = 0; i < standin->targets.count; i++) {
         struct span binary =
-            fields_find_nth(memory_body(standin->entry), RECORD_BINARY, standin->targets.kinds[i]);
+            fields_find_nth(recent_body(standin->entry), RECORD_BINARY, standin->targets.kinds[i]);
         sizes[i] = binary.size;
         if (copies && binary.size && ((void **)value)[i])
             memcpy(((void **)value)[i], binary.data, binary.size);

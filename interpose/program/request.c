@@ -197,6 +197,6 @@ void request_free(struct request *request)
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     key_free(&request->key);
-    memory_release(request->awaited);
+    recent_release(request->awaited);
     program_result_free(request->result);
 }

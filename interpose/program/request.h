@@ -32,7 +32,7 @@ struct request {
 
     uint64_t looked_up;           /* by own_cache_now */
     bool files_are_back;          /* all that the entry carries are in the driver's cache */
-    struct memory_entry *awaited; /* the entry that was found, if it has no binary yet */
+    struct recent_entry *awaited; /* the entry that was found, if it has no binary yet */
 
     /* What the recipe borrows. */
     struct buffer text, options, constants, headers, inputs, input_keys;

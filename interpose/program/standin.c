@@ -1,11 +1,11 @@
 #include "program/standin.h"
 
+#include "backends/carried.h"
 #include "base/handle_map.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "recipe/binaries.h"
-#include "recipe/carried.h"
 #include "recipe/reproduce.h"
 
 #include <stdlib.h>
@@ -55,7 +55,7 @@ static bool keep_fields(struct standin *standin, struct span body, struct recipe
 
 static void standin_free(struct standin *standin)
 {
-    memory_release(standin->entry);
+    recent_release(standin->entry);
     answers_close(&standin->answers);
     buffer_free(&standin->kept);
     free(standin);
@@ -84,7 +84,7 @@ static cl_program load_binary_or_source(struct span body, const struct recipe *r
     return binaries_load(body, RECORD_BINARY, recipe, targets, status);
 }
 
-struct standin *standin_load(struct memory_entry *entry, cl_program source, const struct recipe *recipe,
+struct standin *standin_load(struct recent_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status)
 {
     *status = CL_OUT_OF_HOST_MEMORY;
@@ -96,7 +96,7 @@ struct standin *standin_load(struct memory_entry *entry, cl_program source, cons
                                 .key = key,
                                 .targets = *targets,
                                 .executable = recipe_makes_executable(recipe)};
-    struct span body = memory_body(entry);
+    struct span body = recent_body(entry);
     cl_uint count_before = context_count(targets);
     if (keep_fields(standin, body, *recipe)) {
         standin->handle = load_machine_code(body, recipe, key, targets);
@@ -108,7 +108,7 @@ struct standin *standin_load(struct memory_entry *entry, cl_program source, cons
         standin_free(standin);
         return NULL;
     }
-    standin->entry = standin->is_machine_code || !standin->executable ? memory_retain(entry) : NULL;
+    standin->entry = standin->is_machine_code || !standin->executable ? recent_retain(entry) : NULL;
     standin->counts_in_context = source && context_count(targets) > count_before;
     if (standin->counts_in_context)
         count_in_context(targets->context, 1);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "recipe/answers.h"
-#include "store/memory.h"
+#include "store/recent.h"
 
 #include <stdatomic.h>
 
@@ -35,12 +35,12 @@ struct standin {
     struct answers answers;
     /* Held only for the binaries that the application gets if the stand-in cannot give them: it was made from
      * machine code, or is an object that was never built. */
-    struct memory_entry *entry;
+    struct recent_entry *entry;
 };
 
 /* NULL, and why in `status`, if the driver does not take the entry. One that has only carried files is
  * built from its own source. */
-struct standin *standin_load(struct memory_entry *entry, cl_program source, const struct recipe *recipe,
+struct standin *standin_load(struct recent_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status);
 /* These four take NULL too. */
 struct standin *standin_retain(struct standin *standin);

@@ -1,8 +1,8 @@
 #include "tools/commands/describe.h"
 
+#include "backends/carried.h"
 #include "base/clock.h"
 #include "recipe/answers.h"
-#include "recipe/carried.h"
 #include "recipe/omissions.h"
 #include "tools/common/cli.h"
 

@@ -1,9 +1,9 @@
 #include "tools/worker/jobs.h"
 
+#include "backends/carried.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "recipe/binaries.h"
-#include "recipe/carried.h"
 #include "recipe/compose.h"
 #include "recipe/reproduce.h"
 #include "store/store.h"

@@ -1,10 +1,10 @@
 #include "tools/worker/warming.h"
 
+#include "backends/carried.h"
 #include "base/clock.h"
 #include "base/settings.h"
 #include "driver/own_cache.h"
 #include "recipe/binaries.h"
-#include "recipe/carried.h"
 #include "recipe/compose.h"
 #include "recipe/losses.h"
 #include "recipe/reproduce.h"

@@ -1,4 +1,4 @@
-#include "recipe/carried.h"
+#include "backends/carried.h"
 
 #include "base/clock.h"
 #include "base/files.h"

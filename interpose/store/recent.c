@@ -1,4 +1,4 @@
-#include "store/memory.h"
+#include "store/recent.h"
 
 #include "base/clock.h"
 #include "base/lock.h"
@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-struct memory_entry {
-    struct memory_entry *older;
+struct recent_entry {
+    struct recent_entry *older;
     atomic_uint references;
     struct digest key;
     uint64_t added;
@@ -15,12 +15,12 @@ struct memory_entry {
 };
 
 static struct lock lock;
-static struct memory_entry *newest;
+static struct recent_entry *newest;
 
-static struct memory_entry *unlink_entry(struct digest key)
+static struct recent_entry *unlink_entry(struct digest key)
 {
-    for (struct memory_entry **link = &newest; *link; link = &(*link)->older) {
-        struct memory_entry *entry = *link;
+    for (struct recent_entry **link = &newest; *link; link = &(*link)->older) {
+        struct recent_entry *entry = *link;
         if (digest_equal(entry->key, key)) {
             *link = entry->older;
             return entry;
@@ -29,48 +29,48 @@ static struct memory_entry *unlink_entry(struct digest key)
     return NULL;
 }
 
-struct memory_entry *memory_retain(struct memory_entry *entry)
+struct recent_entry *recent_retain(struct recent_entry *entry)
 {
     atomic_fetch_add(&entry->references, 1);
     return entry;
 }
 
-static void put_first(struct memory_entry *entry)
+static void put_first(struct recent_entry *entry)
 {
     entry->older = newest;
-    newest = memory_retain(entry);
+    newest = recent_retain(entry);
 }
 
 /* Leaves room for one more entry of this size. */
 static void make_room(size_t bytes)
 {
     size_t count = 1;
-    for (struct memory_entry **link = &newest; *link;) {
-        struct memory_entry *entry = *link;
-        if (count < MEMORY_MAX_ENTRIES && bytes + entry->bytes.capacity <= MEMORY_MAX_BYTES) {
+    for (struct recent_entry **link = &newest; *link;) {
+        struct recent_entry *entry = *link;
+        if (count < RECENT_MAX_ENTRIES && bytes + entry->bytes.capacity <= RECENT_MAX_BYTES) {
             count++;
             bytes += entry->bytes.capacity;
             link = &entry->older;
         } else {
             *link = entry->older;
-            memory_release(entry);
+            recent_release(entry);
         }
     }
 }
 
-struct memory_entry *memory_add(struct buffer *bytes)
+struct recent_entry *recent_add(struct buffer *bytes)
 {
-    struct memory_entry *entry = malloc(sizeof *entry);
+    struct recent_entry *entry = malloc(sizeof *entry);
     if (!entry) {
         buffer_free(bytes);
         return NULL;
     }
-    *entry = (struct memory_entry){
+    *entry = (struct recent_entry){
         .references = 1, .key = entry_key(buffer_span(bytes)), .added = clock_now(), .bytes = *bytes};
     *bytes = (struct buffer){0};
     lock_take(&lock);
-    memory_release(unlink_entry(entry->key));
-    if (entry->bytes.capacity <= MEMORY_MAX_BYTES) {
+    recent_release(unlink_entry(entry->key));
+    if (entry->bytes.capacity <= RECENT_MAX_BYTES) {
         make_room(entry->bytes.capacity);
         put_first(entry);
     }
@@ -78,34 +78,34 @@ struct memory_entry *memory_add(struct buffer *bytes)
     return entry;
 }
 
-struct memory_entry *memory_find(struct digest key)
+struct recent_entry *recent_find(struct digest key)
 {
     lock_take(&lock);
-    struct memory_entry *entry = unlink_entry(key);
+    struct recent_entry *entry = unlink_entry(key);
     if (entry)
         put_first(entry);
     lock_drop(&lock);
     return entry;
 }
 
-void memory_forget(struct digest key)
+void recent_forget(struct digest key)
 {
     lock_take(&lock);
-    memory_release(unlink_entry(key));
+    recent_release(unlink_entry(key));
     lock_drop(&lock);
 }
 
-struct span memory_body(const struct memory_entry *entry)
+struct span recent_body(const struct recent_entry *entry)
 {
     return entry_body(buffer_span(&entry->bytes));
 }
 
-uint64_t memory_age(const struct memory_entry *entry)
+uint64_t recent_age(const struct recent_entry *entry)
 {
     return clock_now() - entry->added;
 }
 
-void memory_release(struct memory_entry *entry)
+void recent_release(struct recent_entry *entry)
 {
     if (entry && atomic_fetch_sub(&entry->references, 1) == 1) {
         buffer_free(&entry->bytes);
