@@ -7,32 +7,98 @@
 #include "base/settings.h"
 #include "driver/own_cache.h"
 #include "jobs/remote.h"
+#include "recipe/binaries.h"
 #include "recipe/storing.h"
 #include "recipe/toolchain.h"
 #include "store/folder.h"
 #include "store/store.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define MAX_PLATFORMS 16
 
+/* Takes the name of the next kernel that the PTX defines off its front. A line such as ".visible .entry
+ * NAME(" begins a definition, or a mere declaration if a semicolon follows the parameters. */
+static bool next_ptx_kernel(struct span *rest, struct span *name)
+{
+    for (struct span line; span_split(rest, "\n", &line);) {
+        struct span word = {0};
+        while (span_split(&line, " \t", &word) && *word.data == '.' && !span_is(word, ".entry"))
+            continue;
+        if (!span_is(word, ".entry") || !span_split(&line, " \t(", name))
+            continue;
+        const char *end = rest->data + rest->size, *after = memchr(line.data, ')', (size_t)(end - line.data));
+        if (after && !span_starts_with(span_trim(span_of(after + 1, (size_t)(end - after - 1))), ";"))
+            return true;
+    }
+    return false;
+}
+
+static bool create_from_ptx(struct buffer *kernels, const cl_icd_dispatch *next, cl_program program,
+                            struct span ptx)
+{
+    for (struct span name; next_ptx_kernel(&ptx, &name);) {
+        char *text = span_copy(name);
+        cl_kernel kernel = text ? next->clCreateKernel(program, text, NULL) : NULL;
+        free(text);
+        buffer_add(kernels, &kernel, kernel ? sizeof kernel : 0);
+        if (kernel && kernels->failed)
+            next->clReleaseKernel(kernel);
+        if (!kernel || kernels->failed)
+            return false;
+    }
+    return true;
+}
+
+/* Every call that lists or counts kernels corrupts the heap if a name has about 250 characters. The binary,
+ * which is PTX, names them too. */
+static bool create_kernels(struct buffer *kernels, cl_program program, const struct targets *targets)
+{
+    struct buffer binaries = {0};
+    bool taken = binaries_take(&binaries, program, targets);
+    struct span ptx = fields_find(buffer_span(&binaries), RECORD_BINARY);
+    bool created =
+        taken && span_contains(ptx, ".version") && create_from_ptx(kernels, targets->next, program, ptx);
+    buffer_free(&binaries);
+    return created;
+}
+
+const struct backend backend_nvidia = {.job = JOB_NATIVE, .create_kernels = create_kernels};
+
+static void note_any(const char *path, const char *name, void *any)
+{
+    *(bool *)any = true;
+}
+
+static bool find_empty_cache(const struct quirks *quirks, char top[PATH_MAX])
+{
+    bool any = false;
+    return own_cache_name(quirks, top) && (files_each(top, note_any, &any) ? !any : errno == ENOENT);
+}
+
 static struct start_up look_up(const cl_icd_dispatch *next, cl_device_id device, const struct quirks *quirks)
 {
-    struct start_up start_up = {.since = own_cache_now()};
-    struct targets targets = {
-        .next = next, .quirks = quirks, .count = 1, .kind_count = 1, .devices = {device}};
+    struct start_up start_up = {0};
+    struct targets targets = {.next = next,
+                              .quirks = quirks,
+                              .backend = &backend_nvidia,
+                              .count = 1,
+                              .kind_count = 1,
+                              .devices = {device}};
     struct buffer entry = {0};
     const struct device_driver *driver;
     char detail[DRIVER_DETAIL_SIZE];
     FILES_PATH(top);
-    if (!own_cache_find_empty(quirks, top) || folder_check() == FOLDER_UNSAFE ||
-        !device_describe(next, device) || toolchain_describe(&start_up.manifest, &targets, &driver, detail) ||
-        start_up.manifest.failed)
+    if (!find_empty_cache(quirks, top) || folder_check() == FOLDER_UNSAFE || !device_describe(next, device) ||
+        toolchain_describe(&start_up.manifest, &targets, &driver, detail) || start_up.manifest.failed)
         return start_up;
     struct digest key = digest_of(buffer_span(&start_up.manifest));
     if (settings.cache == CACHE_REFRESH || (store_search(key, &entry) && !storing_fetch(key, false, &entry)))
         start_up.quirks = storing_is_allowed() ? quirks : NULL;
-    else if (carried_restore_into(entry_body(buffer_span(&entry)), quirks, top))
+    else if (own_cache_has_room(quirks, entry.size) &&
+             carried_restore(entry_body(buffer_span(&entry)), quirks, top))
         log_note("%s: the driver's start-up kernels are back", digest_text(key).text);
     buffer_free(&entry);
     return start_up;
@@ -64,7 +130,7 @@ struct start_up start_up_begin(const cl_icd_dispatch *next, const cl_context_pro
         char name[128] = "";
         next->clGetPlatformInfo(*platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
         const struct quirks *quirks = quirks_for(name);
-        if (quirks->own_cache.start_up_head)
+        if (quirks->backend == QUIRKS_NVIDIA)
             next->clGetDeviceIDs(*platform, CL_DEVICE_TYPE_ALL, TARGETS_MAX, devices, NULL);
         has_driver |= devices[0] != NULL;
         for (size_t i = 0; i < TARGETS_MAX && devices[i]; i++) {
@@ -77,24 +143,38 @@ struct start_up start_up_begin(const cl_icd_dispatch *next, const cl_context_pro
     return (struct start_up){0};
 }
 
+struct harvest {
+    const struct quirks *quirks;
+    const char *top;
+    struct buffer entry;
+    size_t count;
+};
+
+static void harvest_file(const char *path, void *argument)
+{
+    struct harvest *harvest = argument;
+    struct span name = span_of_text(path + strlen(harvest->top) + 1);
+    struct buffer content = {0};
+    if (own_cache_carries(harvest->quirks, name) && own_cache_read(harvest->top, name, &content) &&
+        quirks_head_has(buffer_span(&content), QUIRKS_PTX_MARK))
+        harvest->count += carried_add(&harvest->entry, span_of(NULL, 0), name, buffer_span(&content));
+    buffer_free(&content);
+}
+
+/* The cache was empty, and the kernels are one file. A second would be another process's program, and we
+ * could not tell which. */
 static void save(const struct start_up *start_up)
 {
     struct digest key = digest_of(buffer_span(&start_up->manifest));
-    struct buffer names = {0}, entry = {0};
     FILES_PATH(top);
+    struct harvest harvest = {start_up->quirks, .top = top};
     if (!own_cache_find(start_up->quirks, top))
         return;
-    own_cache_list(start_up->quirks, top, span_of(NULL, 0), start_up->since, &names);
-    entry_begin(&entry);
-    fields_add(&entry, RECORD_MANIFEST, buffer_span(&start_up->manifest));
-    fields_add_number(&entry, RECORD_CREATED, clock_wall());
-    fields_add_text(&entry, RECORD_APPLICATION, program_invocation_short_name);
-    /* They are one file. A second would be another process's program, and we cannot tell which. */
-    if (carried_add(&entry, span_of(NULL, 0), start_up->quirks, top, buffer_span(&names)) == 1 &&
-        entry_seal(&entry, key) && storing_write(buffer_span(&entry)))
+    carried_begin_entry(&harvest.entry, buffer_span(&start_up->manifest));
+    own_cache_each(top, 3, harvest_file, &harvest);
+    if (harvest.count == 1 && update_put(key, &harvest.entry))
         remote_publish(key);
-    buffer_free(&names);
-    buffer_free(&entry);
+    buffer_free(&harvest.entry);
 }
 
 void start_up_end(struct start_up *start_up)

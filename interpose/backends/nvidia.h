@@ -10,7 +10,6 @@
 struct start_up {
     const struct quirks *quirks; /* NULL if there is nothing to save */
     struct buffer manifest;
-    uint64_t since;
 };
 
 /* Before a context is created, with this first device or with NULL for a type: puts the files back. */

@@ -3,7 +3,6 @@
 #include "doors/lifetime.h"
 #include "kernel/kernel.h"
 #include "program/build.h"
-#include "program/catchup.h"
 #include "program/queries.h"
 
 cl_program handle_clCreateProgramWithSource(const cl_icd_dispatch *next, cl_context context, cl_uint count,
@@ -67,10 +66,6 @@ cl_int handle_clSetProgramSpecializationConstant(const cl_icd_dispatch *next, cl
                                                  size_t size, const void *value)
 {
     struct program *program = program_find(handle);
-    struct standin *standin = program_standin(program);
-    if (standin)
-        catchup_program_for(program, standin, NEED_CONSTANT);
-    standin_release(standin);
     cl_int status = next->clSetProgramSpecializationConstant(handle, id, size, value);
     if (program && status == CL_SUCCESS)
         program_set_constant(program, id, span_of(value, size));

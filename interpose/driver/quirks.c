@@ -16,7 +16,8 @@
         .variables = "IGC_ExtraOCLOptions IGC_ExtraOCLInternalOptions IGC_EnableDPEmulation "                \
                      "NEO_FP64_EMULATION OverrideDefaultFP64Settings EnableLEO ONEAPI_PVC_SEND_WAR_WA "      \
                      "ZET_ENABLE_PROGRAM_DEBUGGING",                                                         \
-        .harmless_variables = "NEO_CACHE_*", .possible_variables = "IGC_* NEO_*",                            \
+        .cache_variables = "NEO_CACHE_DIR cl_cache_dir", .harmless_variables = "NEO_CACHE_*",                \
+        .possible_variables = "IGC_* NEO_*",                                                                 \
         .option_variables = "IGC_ExtraOCLOptions IGC_ExtraOCLInternalOptions",                               \
         .opaque_file = "/tmp/IntelIGC/debugFlags/Options.txt", .folders = SYSTEM_HEADERS,                    \
         .companions = "libigc.so.1|libigc.so.2 libigdfcl.so.1|libigdfcl.so.2",                               \
@@ -57,7 +58,8 @@
 /* Its binary is SPIR-V. What comes after that runs on a hit too, or is in a carried file that Mesa names by
  * the back end's settings. That name leaves out llvmpipe's vector width. */
 #define RUSTICL                                                                                              \
-    .platform = "rusticl", .quotes_end_words = true, MESA_CLANG, .opaque_variables = MESA_REPLACEMENTS,      \
+    .platform = "rusticl", .backend = QUIRKS_MESA, .cache_variables = "MESA_SHADER_CACHE_DIR",               \
+    .quotes_end_words = true, MESA_CLANG, .opaque_variables = MESA_REPLACEMENTS,                             \
     .effect_variables = "RUSTICL_DEBUG CLC_DEBUG MESA_SPIRV_DUMP_PATH",                                      \
     .variables = "RUSTICL_ENABLE RUSTICL_FEATURES RUSTICL_CL_VERSION RUSTICL_DEVICE_TYPE "                   \
                  "RUSTICL_MAX_WORK_GROUPS LP_NATIVE_VECTOR_WIDTH",                                           \
@@ -66,13 +68,13 @@
     .remembers_builds = true, .link_keeps_language = true, .keeps_device_list = true,                        \
     .overlooks_headers = true, .checks_arguments = true, .callbacks_lock_before = 25
 
-/* The files that rusticl's front end writes go by the source and options, and not by the headers. */
+/* A file's name has 38 characters, and from Mesa 26 on 62. */
 #define MESA_CACHE(home)                                                                                     \
     {                                                                                                        \
         .folders = "MESA_SHADER_CACHE_DIR/mesa_shader_cache XDG_CACHE_HOME/mesa_shader_cache " home          \
                    "/.cache/mesa_shader_cache",                                                              \
-        .carried = "?\?/??????????????????????????????????????", .unsound_head = "rusticl",                  \
-        .off_switch = "MESA_SHADER_CACHE_DISABLE", .off_values = "1tTyY", .checks_files = true               \
+        .carried = "?\?/??????????????????????????????????????*", .off_switch = "MESA_SHADER_CACHE_DISABLE", \
+        .off_values = "1tTyY", .checks_files = true                                                          \
     }
 
 static const struct quirks table[] = {
@@ -97,7 +99,10 @@ static const struct quirks table[] = {
         .built_ins = {"kernel-*.bc", "kernel-*-avx2.bc", "kernel-*-avx512.bc"},
         .plugins = "pocl/libpocl-devices-*.so",
         .processor_variable = "POCL_KERNELLIB_NAME",
-        .late_binary = true,
+        .shares_folders = true,
+        .default_words = "cl-kernel-arg-info",
+        .backend = QUIRKS_POCL,
+        .cache_variables = "POCL_CACHE_DIR",
         .binary_keeps_constants = true,
         .link_keeps_language = true,
         .keeps_device_list = true,
@@ -105,12 +110,9 @@ static const struct quirks table[] = {
         .objects_keep_answers = true,
         .own_cache =
             {.folders = "POCL_CACHE_DIR XDG_CACHE_HOME/pocl/kcache HOME/.cache/pocl/kcache /tmp/pocl/kcache",
-             .carried = "*/program.bc */build.log */last_accessed */*/*/*.so",
-             .use_mark = "last_accessed",
-             .compile_mark = "program.bc",
+             .carried = "*/program.bc */build.log */last_accessed */clshim.mark */*/*/*.so */*/*/*.so.o",
              .off_switch = "POCL_KERNEL_CACHE",
-             .off_values = "^1",
-             .in_every_binary = "*/program.bc */build.log */0-0-0/*"},
+             .off_values = "^1"},
         .frees_arguments = true,
         .checks_arguments = true,
     },
@@ -131,11 +133,11 @@ static const struct quirks table[] = {
         /* A file for PTX holds the whole of it, with the driver's date and the GPU's kind, as its key. */
         .own_cache = {.folders = "CUDA_CACHE_PATH HOME/.nv/ComputeCache",
                       .carried = "?/?/*",
-                      .start_up_head = QUIRKS_PTX_MARK,
                       .off_switch = "CUDA_CACHE_DISABLE",
                       .off_values = "1tTyY",
                       .checks_files = true},
-        .binary_is_ptx = true,
+        .backend = QUIRKS_NVIDIA,
+        .cache_variables = "CUDA_CACHE_PATH",
         .recycles_buffers_from = 1 << 20,
         .link_keeps_language = true,
         .keeps_device_list = true,
@@ -152,6 +154,7 @@ static const struct quirks table[] = {
     {RUSTICL, .own_cache = MESA_CACHE("HOME")},
     {
         .platform = "Clover",
+        .cache_variables = "MESA_SHADER_CACHE_DIR",
         .effect_variables = "CLOVER_DEBUG*",
         .variables = "CLOVER_EXTRA_*_OPTIONS CLOVER_*_VERSION_OVERRIDE CLOVER_DEVICE_TYPE",
         .opaque_variables = MESA_REPLACEMENTS,
@@ -175,6 +178,7 @@ static const struct quirks table[] = {
             "AMD_GPU_FORCE_SINGLE_FP_DENORM GPU_ENABLE_WAVE32_MODE GPU_ENABLE_WGP_MODE GPU_ENABLE_LC "
             "GPU_ENABLE_PAL GPU_FORCE_64BIT_PTR GPU_FORCE_OCL20_32BIT CL_KHR_FP64 OPENCL_VERSION "
             "HSA_OVERRIDE_GFX_VERSION HSA_XNACK LLVM_PATH",
+        .cache_variables = "AMD_COMGR_CACHE_DIR",
         .harmless_variables = "AMD_COMGR_CACHE* AMD_OCL_WAIT_COMMAND",
         .possible_variables = "AMD_OCL_* AMD_COMGR_*",
         .option_variables = "AMD_OCL_BUILD_OPTIONS AMD_OCL_BUILD_OPTIONS_APPEND AMD_OCL_LINK_OPTIONS "

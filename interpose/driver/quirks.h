@@ -25,19 +25,19 @@ enum quirks_processor {
     QUIRKS_PROCESSOR_COUNT,
 };
 
+/* Which code in backends/ serves it. */
+enum quirks_backend {
+    QUIRKS_PLAIN,
+    QUIRKS_POCL,
+    QUIRKS_MESA,
+    QUIRKS_NVIDIA,
+};
+
 /* The cache that a driver keeps for itself, if entries carry some of its files. Patterns are for whole paths
  * from its folder. */
 struct quirks_own_cache {
     const char *folders; /* as `source_folders` below */
     const char *carried;
-    /* These three are set if each program has a folder in it, which its binary names and is unpacked into. */
-    const char *use_mark;        /* each build touches it as it ends; PoCL 1.6 only if it exists */
-    const char *compile_mark;    /* a compile writes it; it stands in while there is no use_mark */
-    const char *in_every_binary; /* the files that the program's binary always holds */
-    /* Files that have this near their start are found by a key that leaves something out. */
-    const char *unsound_head;
-    /* If it compiles kernels of its own for each context: how their files begin. No others are carried. */
-    const char *start_up_head;
     /* A variable that turns it off, and which values do: those that begin with one of these characters, or
      * after a "^" with none of them. */
     const char *off_switch;
@@ -74,6 +74,9 @@ struct quirks {
      * starts with a slash, with "~" for the home in the password file, or with a variable that is set. A "*"
      * is a folder that the driver makes. */
     const char *source_folders;
+    /* What it searches the options for, and takes as given if there are none at all. A salt that is the only
+     * option gets it as its value. */
+    const char *default_words;
     /* It starts a new word at each double quote in the options. */
     bool quotes_end_words;
     /* It searches the working directory by its whole path, which __FILE__ and the log then show. */
@@ -91,13 +94,14 @@ struct quirks {
     const char *processor_variable;
     /* A pattern for libraries that it loads from its own folder, if it has any. */
     const char *plugins;
+    /* The variables that move its caches to another folder. */
+    const char *cache_variables;
     struct quirks_own_cache own_cache;
+    enum quirks_backend backend;
 
-    /* Asking for an executable's binary compiles every kernel, so the worker takes it. */
-    bool late_binary;
-    /* NVIDIA's: it also loads machine code, and its kernels are read from the PTX, as listing them is unsafe.
-     */
-    bool binary_is_ptx;
+    /* Programs that it cannot tell apart share a folder of its cache: their code, and their program-scope
+     * variables. */
+    bool shares_folders;
     /* Kernels from a binary answer every query as those from source do, and are slow to create. */
     bool keeps_kernel_answers;
     /* Once a build of a program has failed, later ones fail too, or repeat its log. */

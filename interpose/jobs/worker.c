@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/sandbox.h"
 #include "base/settings.h"
 #include "driver/variables.h"
 #include "jobs/spawn.h"
@@ -66,10 +67,12 @@ uint64_t worker_environment_id(void)
                         geteuid()};
     buffer_free(&steering);
     uint64_t sum = digest_short(facts, sizeof facts), none = 0;
-    for (char **slot = environ; slot && *slot; slot++) {
+    char **variables = environment_with((char *[]){NULL});
+    for (char **slot = variables; slot && *slot; slot++) {
         if (quirks_match_any(SHARED_VARIABLES, span_of_text(*slot)))
             sum += digest_short(*slot, strlen(*slot));
     }
+    free(variables);
     atomic_compare_exchange_strong(&environment_id, &none, sum | 1);
     return environment_id;
 }
@@ -205,6 +208,9 @@ static const struct worker *start_worker(struct worker *old)
 int worker_ask(const struct worker_message *message)
 {
     struct worker *known = current;
+    errno = EPERM;
+    if (!settings.jobs || !sandbox_allows_extras())
+        return -1;
     errno = ESRCH;
     int fd = known && known->owner == getpid() ? ask(known->name, real_user(), message) : -1;
     if (fd >= 0 || errno == EAGAIN || (known && known->starts >= MAX_STARTS))
@@ -247,11 +253,12 @@ static bool ends_container(void)
 
 void worker_finish(void)
 {
-    if (!worker_was_started() || !(settings.store == STORE_SYNC || (stays_in_container && ends_container())))
+    bool is_sync = settings.store == STORE_SYNC;
+    if (!worker_was_started() || !(is_sync || stays_in_container) || !sandbox_allows_extras() ||
+        !(is_sync || ends_container()))
         return;
     const struct worker *worker = current;
-    int fd = worker_flush_named(worker->name, real_user(),
-                                settings.store == STORE_SYNC ? WAIT_SYNC : WAIT_CONTAINER,
+    int fd = worker_flush_named(worker->name, real_user(), is_sync ? WAIT_SYNC : WAIT_CONTAINER,
                                 clock_now() + WORKER_BACKLOG_PATIENCE);
     if (fd < 0)
         return;

@@ -30,7 +30,7 @@ enum worker_request {
 enum wait_scope {
     WAIT_NONE,
     WAIT_CONTAINER, /* an exit that ends its container: machine code and uploads */
-    WAIT_SYNC,      /* an exit with CLSHIM_STORE=sync: binaries too, unless they are large jobs */
+    WAIT_SYNC,      /* an exit with CLSHIM_STORE=sync: its programs' binaries too */
     WAIT_ALL,       /* `clshim wait` */
 };
 

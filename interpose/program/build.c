@@ -2,7 +2,8 @@
  *
  *   build_run       takes the program's turn. If the driver turns a rebuild down, there is no build.
  *                   Otherwise it works out the key, and looks in the cache.
- *   give_to_driver  on a miss or a bypass, has the driver do the work.
+ *   compile_aside   does a rebuild that misses in a new program object, which becomes the stand-in.
+ *   give_to_driver  on any other miss or a bypass, has the driver do the work.
  *   on_built        is the driver's callback, if the application asked for one.
  *   end             is where every build ends, once: it stores, announces the outcome, and gives up the turn.
  *
@@ -39,6 +40,7 @@ struct build {
 /* The build that this thread has given to the driver, until that call returns. */
 static THREAD_LOCAL struct build *in_driver;
 
+static bool compile_aside(struct build *build);
 static cl_int give_to_driver(struct build *build, struct build_call call, cl_program *handle);
 static void CL_CALLBACK on_built(cl_program handle, void *argument);
 static void take_turn_of_link(struct build *build, cl_program handle);
@@ -63,6 +65,8 @@ static cl_int begin(struct build *build, const cl_icd_dispatch *next, const stru
     request_prepare(request, next, &build->turn, call);
     cache_look_up(request, *handle);
     if (request->reason)
+        cache_prepare_compile(request);
+    if (request->reason && !compile_aside(build))
         return give_to_driver(build, *call, handle);
     if (call->step == STEP_LINK)
         *handle = request->result.standin->handle;
@@ -142,7 +146,7 @@ static cl_program input_of_link(struct request *request, cl_program handle)
     cl_program input = standin ? catchup_program_for(program, standin, NEED_LINK) : handle;
     /* The object's binary has the right code, but the answers of kernels linked from it are not worth
      * storing. */
-    if (input != handle && (!standin->targets.quirks->objects_keep_answers || standin->targets.other))
+    if (standin && input == standin->handle && !standin_links_like_source(standin))
         request_drop_key(request, REASON_INPUTS_CHANGED);
     standin_release(standin);
     return input;
@@ -163,24 +167,36 @@ static cl_int forward_link(struct request *request, const struct build_call *cal
     return status;
 }
 
-/* Whether the result will be taken for what its key says: in an entry, or as the input of a link. */
-static bool will_be_trusted(const struct request *request)
+/* A program object with a past may keep some of it: Intel's runtime does not even compile again. And the
+ * driver finds an entry's carried files by the whole source, so PyOpenCL's random name must be that entry's.
+ */
+static bool compile_aside(struct build *build)
 {
-    return reason_row(request->reason)->outcome == OUTCOME_MISS ||
-           (request->has_key && request->recipe.step == STEP_COMPILE);
+    struct request *request = &build->request;
+    struct recipe recipe = request->recipe;
+    if (recipe.step == STEP_LINK || reason_row(request->reason)->outcome != OUTCOME_MISS)
+        return false;
+    if (request->awaited)
+        recipe.source = fields_find(fields_find(recent_body(request->awaited), RECORD_RECIPE), RECIPE_SOURCE);
+    if (build->turn.history.was_built || !span_equal(recipe.source, request->recipe.source))
+        request->result.standin = standin_compile(build->turn.program->handle, &recipe, request->compile.salt,
+                                                  request->key.digest, &request->targets);
+    return request->result.standin;
 }
 
 static cl_int give_to_driver(struct build *build, struct build_call call, cl_program *handle)
 {
     struct request *request = &build->request;
     struct buffer salted = {0};
-    if (will_be_trusted(request)) {
-        key_watch(&request->key);
-        if (salt_add(&salted, &request->recipe, key_has_files(&request->key), request->targets.quirks))
-            call.options = salted.data;
-    }
+    if (build->turn.history.was_built)
+        request_drop_key(request, reason_row(request->reason)->outcome == OUTCOME_MISS ? REASON_REBUILT
+                                                                                       : request->reason);
+    if (salt_is_set(request->compile.salt))
+        salt_add(&salted, request->compile.salt, request->recipe.options, request->targets.quirks);
     if (salted.failed)
         request_drop_key(request, REASON_NO_MEMORY);
+    else if (salted.data)
+        call.options = salted.data;
     if (call.notify) {
         call.notify = on_built;
         call.user_data = build;
@@ -274,15 +290,14 @@ static bool changed_the_program(const struct build *build, cl_int status)
 }
 
 /* The reason, if there is one, why what the driver has just built may not be what the key describes. */
-static enum reason why_unfit(const struct request *request, bool is_latest)
+static enum reason why_unfit(struct request *request, bool is_latest)
 {
     if (!is_latest)
         return REASON_OVERLAPPED;
     /* Another thread may have compiled an input again since the link took its key. */
     if (request->recipe.step == STEP_LINK && request->lost_objects != program_count_lost_objects())
         return REASON_INPUTS_CHANGED;
-    return key_still_holds(&request->key, &request->recipe, &request->targets) ? REASON_NONE
-                                                                               : REASON_INPUTS_CHANGED;
+    return key_check(&request->key, &request->recipe, &request->targets);
 }
 
 static void end(struct build *build, cl_program handle, cl_int status)
@@ -296,7 +311,7 @@ static void end(struct build *build, cl_program handle, cl_int status)
     take_turn_of_link(build, handle);
     /* From here on other builds wait, so the driver's program is ours to read. Unless one has begun already:
      * the application may have seen this build's success before the callback came. */
-    bool is_latest = turn->program && (hit || program_advance(turn, PHASE_COMPILING));
+    bool is_latest = turn->program && (request->result.standin || program_advance(turn, PHASE_COMPILING));
     bool may_have_failed = status == STATUS_UNKNOWN && !is_latest;
     if (status == STATUS_UNKNOWN)
         status = is_latest ? ask_status(build) : CL_SUCCESS;
@@ -306,7 +321,8 @@ static void end(struct build *build, cl_program handle, cl_int status)
         !hit && status == CL_SUCCESS && request->has_key ? why_unfit(request, is_latest) : REASON_NONE;
     if (unfit)
         request_drop_key(request, turn->program ? unfit : REASON_NO_MEMORY);
-    cache_finish(request, status == CL_SUCCESS ? handle : NULL);
+    const struct standin *aside = request->result.standin;
+    cache_finish(request, status != CL_SUCCESS ? NULL : aside ? aside->handle : handle);
     if (status == CL_SUCCESS)
         request_keep_object(request);
     outcome_announce(request, handle,

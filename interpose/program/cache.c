@@ -1,57 +1,27 @@
 #include "program/cache.h"
 
-#include "backends/carried.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "base/settings.h"
 #include "driver/own_cache.h"
 #include "jobs/remote.h"
-#include "jobs/worker.h"
 #include "program/carrier.h"
 #include "recipe/binaries.h"
-#include "recipe/compose.h"
-#include "recipe/salt.h"
+#include "recipe/state.h"
 #include "recipe/storing.h"
 #include "recipe/toolchain.h"
+#include "recipe/update.h"
 #include "store/counters.h"
 #include "store/folder.h"
 #include "store/recent.h"
 #include "store/store.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* How long to wait for another's compile. After one such wait in vain, this process waits no more. */
 #define CLAIM_PATIENCE (30 * SECOND)
-/* How long to assume that the worker has not finished an entry, before looking at the disk again. */
-#define PENDING_PATIENCE (30 * SECOND)
+/* Counted as lost by an entry whose carried files cannot serve its builds, so that its binary is due. */
+#define LOST_FOR_GOOD (3600 * SECOND)
 
 static atomic_bool waited_in_vain;
-
-static bool binary_comes_late(const struct request *request)
-{
-    return request->targets.quirks->late_binary && recipe_makes_executable(&request->recipe);
-}
-
-static void start_carrier(struct request *request, struct span body)
-{
-    const struct targets *targets = &request->targets;
-    if (storing_is_allowed() && recipe_makes_executable(&request->recipe) && targets->kind_count == 1)
-        request->result.carrier = carrier_create(request->key.digest, body, targets->quirks,
-                                                 request->key.driver->path, request->looked_up);
-}
-
-static void ask_for_machine_code(const struct request *request, struct span body)
-{
-    if (request->targets.quirks->binary_is_ptx && settings.native && storing_is_allowed() &&
-        recipe_makes_executable(&request->recipe) && !fields_number(body, RECORD_TRIED))
-        storing_queue(JOB_NATIVE, body, request->key.driver->path, span_of(NULL, 0));
-}
-
-/* A link's headers are its inputs', and only their keys name them. */
-static enum reason ask_for_binary(const struct request *request, struct span body)
-{
-    return storing_queue(JOB_BINARY, body, request->key.driver->path, key_literal(&request->key));
-}
 
 static struct recent_entry *remember(struct request *request, struct buffer *entry)
 {
@@ -64,9 +34,10 @@ static struct recent_entry *search_folders(struct request *request)
 {
     struct buffer entry = {0};
     request->reason = store_search(request->key.digest, &entry);
-    if (!request->reason)
-        remote_note_hit(request->key.digest);
-    return request->reason ? NULL : remember(request, &entry);
+    if (request->reason)
+        return NULL;
+    remote_note_hit(request->key.digest);
+    return remember(request, &entry);
 }
 
 /* Waits for a thread or process that is compiling the same key, or becomes that one. */
@@ -90,7 +61,7 @@ static struct recent_entry *search_after_claim(struct request *request)
 static struct recent_entry *search_remote(struct request *request)
 {
     struct buffer entry = {0};
-    bool lease = storing_is_allowed() && !binary_comes_late(request);
+    bool lease = storing_is_allowed() && compose_job(&request->compile) != JOB_BINARY;
     if (!storing_fetch(request->key.digest, lease, &entry)) {
         request->leased = lease;
         return NULL;
@@ -100,12 +71,13 @@ static struct recent_entry *search_remote(struct request *request)
     return remember(request, &entry);
 }
 
+/* An entry that has no binary yet may have got one in the folder. */
 static struct recent_entry *search_memory(struct request *request)
 {
-    struct recent_entry *entry = recent_find(request->key.digest);
-    if (entry && carried_is_all(recent_body(entry)) && recent_age(entry) > PENDING_PATIENCE) {
+    struct recent_entry *entry = recent_find(request->key.digest), *newer = NULL;
+    if (entry && state_of(recent_body(entry)) <= ENTRY_CARRIED && (newer = search_folders(request))) {
         recent_release(entry);
-        entry = NULL;
+        entry = newer;
     }
     request->from_memory = entry != NULL;
     return entry;
@@ -130,183 +102,230 @@ static struct recent_entry *search(struct request *request)
         request->reason = REASON_BINARY_REFUSED;
         return NULL;
     }
-    if (!entry && storing_is_allowed() && !binary_comes_late(request))
+    /* Without files to carry, another's compile would leave nothing to wait for. */
+    if (!entry && storing_is_allowed() &&
+        !(compose_job(&request->compile) == JOB_BINARY && own_cache_is_off(request->targets.quirks)))
         entry = search_after_claim(request);
     return entry ? entry : search_remote(request);
 }
 
-static void load(struct request *request, struct recent_entry *entry, cl_program source)
+/* Whether this process has had another program with this key, which differs in what the key leaves out. */
+static bool is_twin(const struct key *key, struct digest literal)
 {
-    struct span body = recent_body(entry);
+    static struct lock lock;
+    static struct buffer keys, firsts;
+    uint64_t number = digest_short(&literal, sizeof literal);
+    lock_take(&lock);
+    if (numbers_add(&keys, digest_short(&key->digest, sizeof key->digest)))
+        numbers_add(&firsts, number);
+    bool answer = !numbers_have(&firsts, number);
+    lock_drop(&lock);
+    return answer;
+}
+
+/* From one entry, twins would share their program-scope variables. So all but the first get a key that leaves
+ * nothing out. */
+static void separate_twins(struct key *key, const struct quirks *quirks)
+{
+    if (!quirks->shares_folders || key_literal(key).data == key->manifest.data)
+        return;
+    struct digest literal = digest_of(key_literal(key));
+    if (is_twin(key, literal))
+        key_matches(key, literal);
+}
+
+static struct recent_entry *find_entry(struct request *request)
+{
+    separate_twins(&request->key, request->targets.quirks);
+    struct recent_entry *entry = search(request);
+    while (entry && !key_fits(&request->key, recent_body(entry))) {
+        recent_release(entry);
+        separate_twins(&request->key, request->targets.quirks);
+        entry = search(request);
+    }
+    return entry;
+}
+
+/* For an entry that has just been used or stored: leaves the worker its job, and follows the launches. */
+static enum reason follow_up(struct request *request, struct span body)
+{
+    const struct targets *targets = &request->targets;
+    enum job_kind job = compose_job(&request->compile);
+    if (!storing_is_allowed() || !recipe_makes_executable(&request->recipe))
+        return REASON_NONE;
+    if (targets->kind_count == 1)
+        request->result.carrier = carrier_create(request->key.digest, body, targets, request->looked_up);
+    if (request->from_memory && job != JOB_BINARY)
+        return REASON_NONE;
+    /* A link's headers are its inputs', and only their keys name them. */
+    return storing_queue(job, body, request->key.driver->path,
+                         job == JOB_BINARY ? key_literal(&request->key) : span_of(NULL, 0));
+}
+
+static enum reason restore(const struct request *request, struct span body)
+{
+    const struct targets *targets = &request->targets;
+    return targets->backend->restore ? targets->backend->restore(body, targets->quirks) : REASON_NONE;
+}
+
+static enum reason load(struct request *request, struct recent_entry *entry, cl_program source)
+{
     cl_int status;
     request->result.standin =
         standin_load(entry, source, &request->recipe, request->key.digest, &request->targets, &status);
     if (!request->result.standin) {
         log_note("%s: the driver did not take the binary (%d)", digest_text(request->key.digest).text,
                  status);
-        request->reason = REASON_REFUSED;
         request->from_memory = false;
         recent_forget(request->key.digest);
-        return;
+        return REASON_REFUSED;
     }
-    request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
-    start_carrier(request, body);
-    if (!request->from_memory)
-        ask_for_machine_code(request, body);
+    request->recorded_ns = fields_number(recent_body(entry), RECORD_BUILD_NS);
+    follow_up(request, recent_body(entry));
+    return REASON_NONE;
 }
 
-/* The driver does not look in the entry's folder if, say, the headers lie elsewhere this time. */
-static void hit_if_files_were_used(struct request *request, struct span body)
+/* The one place that decides what a build makes of the entry that it found. */
+static enum reason use(struct request *request, struct recent_entry *entry, cl_program source)
 {
-    const struct quirks *quirks = request->targets.quirks;
-    struct span folder = carried_folder(body, quirks);
-    FILES_PATH(top);
-    if (!folder.size || !own_cache_find(quirks, top) ||
-        !own_cache_was_used(quirks, top, folder, request->looked_up))
-        return;
-    log_note("%s: the driver found the carried files", digest_text(request->key.digest).text);
-    request->reason = REASON_NONE;
-    request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
-    start_carrier(request, body);
-    /* The worker that had the job may have ended with its container. */
-    if (storing_is_allowed() && !request->from_memory && !fields_number(body, RECORD_TRIED))
-        ask_for_binary(request, body);
-}
-
-/* PoCL finds its files by the whole source, and so by PyOpenCL's random name. The entry's source has the name
- * that goes with them. */
-static void load_if_name_differs(struct request *request, struct recent_entry *entry, cl_program source)
-{
-    struct span body = recent_body(entry), stored = fields_find(body, RECORD_RECIPE);
-    cl_int status;
-    if (!request->files_are_back || request->targets.other ||
-        span_equal(fields_find(stored, RECIPE_SOURCE), request->recipe.source) ||
-        !span_equal(fields_find(stored, RECIPE_OPTIONS), request->recipe.options))
-        return;
-    struct standin *standin =
-        standin_load(entry, source, &request->recipe, request->key.digest, &request->targets, &status);
-    if (standin)
-        hit_if_files_were_used(request, body);
-    request->files_are_back = false;
-    if (request->reason)
-        standin_release(standin);
-    else
-        request->result.standin = standin;
+    struct span body = recent_body(entry), recipe = fields_find(body, RECORD_RECIPE);
+    switch (state_of(body)) {
+    case ENTRY_EMPTY:
+    case ENTRY_CARRIED:
+        /* The driver finds its files by the options, so with the headers in another folder it cannot. */
+        if (!span_equal(fields_find(recipe, RECIPE_OPTIONS), request->recipe.options))
+            return REASON_PENDING;
+        enum reason obstacle = state_of(body) == ENTRY_CARRIED ? restore(request, body) : REASON_NONE;
+        request->awaited = obstacle ? NULL : recent_retain(entry);
+        return obstacle ?: REASON_PENDING;
+    case ENTRY_BINARY:
+    case ENTRY_MACHINE_CODE:
+        return restore(request, body) ?: load(request, entry, source);
+    case ENTRY_REFUSED:
+        break;
+    }
+    return REASON_BINARY_REFUSED;
 }
 
 void cache_look_up(struct request *request, cl_program source)
 {
     request->looked_up = own_cache_now();
-    struct recent_entry *entry = request->reason ? NULL : search(request);
-    while (entry && !key_fits(&request->key, recent_body(entry))) {
-        recent_release(entry);
-        entry = search(request);
-    }
-    if (!entry)
-        return;
-    struct span body = recent_body(entry);
-    request->files_are_back = carried_restore(body, request->targets.quirks);
-    if (carried_is_all(body)) {
-        request->reason = REASON_PENDING;
-        request->awaited = recent_retain(entry);
-        load_if_name_differs(request, entry, source);
-    } else if (fields_number(body, RECORD_REFUSED)) {
-        request->reason = REASON_BINARY_REFUSED;
-    } else {
-        load(request, entry, source);
-    }
+    struct recent_entry *entry = request->reason ? NULL : find_entry(request);
+    bool is_executable = recipe_makes_executable(&request->recipe);
+    if (is_executable && !request->has_key)
+        backend_note_unknown_program();
+    else if (is_executable && request->targets.backend->before_build)
+        request->targets.backend->before_build(&request->key, request->targets.quirks);
+    if (entry)
+        request->reason = use(request, entry, source);
     recent_release(entry);
 }
 
-/* Adds the files of the program's folder in the driver's cache, if it can be told which that is. */
-static bool add_own_folder(const struct request *request, uint64_t built_at, struct buffer *entry)
+void cache_prepare_compile(struct request *request)
 {
-    const struct quirks *quirks = request->targets.quirks;
-    struct buffer folder = {0}, names = {0}, fields = {0};
-    size_t size = entry->size;
-    FILES_PATH(top);
-    if (request->targets.kind_count == 1 && own_cache_find(quirks, top) &&
-        own_cache_find_used(quirks, top, request->looked_up, built_at, &folder)) {
-        own_cache_list(quirks, top, buffer_span(&folder), 0, &names);
-        fields_add(entry, RECORD_OWN_FOLDER, buffer_span(&folder));
-        carried_add(&fields, span_of(NULL, 0), quirks, top, buffer_span(&names));
-        buffer_add_span(entry, buffer_span(&fields));
+    bool is_miss = reason_row(request->reason)->outcome == OUTCOME_MISS;
+    if (request->awaited) {
+        request->compile.salt = fields_digest(recent_body(request->awaited), RECORD_SALT);
+    } else if (is_miss || (request->has_key && request->recipe.step == STEP_COMPILE)) {
+        /* An object that is not stored may still be the input of a link that is. */
+        request->not_stored = compose_begin(&request->compile, storing_is_allowed());
+        request->has_key &= !request->not_stored || request->recipe.step != STEP_COMPILE;
     }
-    bool added = !fields.failed && carried_names_kernels(entry_body(buffer_span(entry)));
-    if (!added)
-        buffer_truncate(entry, size);
-    buffer_free(&folder);
-    buffer_free(&names);
-    buffer_free(&fields);
-    return added;
 }
 
-/* Until the worker has the binary, the entry is the files that it carries. If it has none it stays in memory,
- * so that this process does not ask again. */
-static enum reason leave_to_worker(struct request *request, struct buffer *entry, bool carries)
+/* The driver has built the program with the salt of an entry that has no binary. */
+static void conclude_carried(struct request *request)
+{
+    struct span body = recent_body(request->awaited);
+    const struct targets *targets = &request->targets;
+    struct buffer lost = {0};
+    struct update update;
+    if (state_of(body) == ENTRY_EMPTY)
+        return;
+    bool was_hit = targets->backend->used_files &&
+                   targets->backend->used_files(body, targets->quirks, request->looked_up);
+    if (was_hit) {
+        log_note("%s: the driver found the carried files", digest_text(request->key.digest).text);
+        request->reason = REASON_NONE;
+        request->recorded_ns = fields_number(body, RECORD_BUILD_NS);
+    }
+    if (!storing_is_allowed())
+        return;
+    body = update_begin(&update, request->key.digest);
+    if (!was_hit && state_of(body) == ENTRY_CARRIED) {
+        /* It cannot serve this build, as when a link's objects were compiled again. The next miss replaces
+         * it. */
+        store_remove(request->key.digest);
+        compose_restart(&lost, body);
+        follow_up(request, entry_body(buffer_span(&lost)));
+    } else if (was_hit && body.data) {
+        /* A binary would have taken about half the time. */
+        fields_add_number(&lost, RECORD_LOST_NS, (clock_now() - request->started) / 2);
+        if (state_next(body, JOB_BINARY, WAIT_NONE) == WORK_LATER)
+            update_add(&update, &lost);
+        follow_up(request, entry_body(buffer_span(&update.entry)));
+    }
+    update_end(&update);
+    buffer_free(&lost);
+}
+
+/* Returns why the entry is not in the folder, or will not get there. */
+static enum reason put(struct request *request, struct buffer *entry)
 {
     struct digest key = request->key.digest;
-    if (!entry_seal(entry, key) || (carries && !storing_write(buffer_span(entry))))
+    if (!entry_seal(entry, key) || !storing_is_allowed())
         return REASON_UNWRITABLE;
-    /* A damaged or refused entry must go, or the worker would take it for finished. */
-    if (!carries)
+    struct span body = entry_body(buffer_span(entry));
+    enum entry_state state = state_of(body);
+    if (state == ENTRY_EMPTY) {
+        /* A damaged or refused entry must go, or the worker would take it for finished. */
         store_remove(key);
-    struct span body = entry_body(buffer_span(entry));
-    enum reason failure = ask_for_binary(request, body);
-    start_carrier(request, body);
-    recent_release(recent_add(entry));
-    return carries ? REASON_NONE : failure;
-}
-
-/* With a cache that may not be written, the entry is still kept in memory. */
-static enum reason store_now(struct request *request, cl_program built, struct buffer *entry)
-{
-    bool suspect = request->reason == REASON_REFUSED;
-    if (!binaries_take(entry, built, &request->targets) ||
-        (suspect && !compose_prove(entry, &request->recipe, &request->key, &request->targets)))
-        return REASON_NO_BINARY;
-    if (!entry_seal(entry, request->key.digest))
-        return REASON_UNWRITABLE;
-    struct span body = entry_body(buffer_span(entry));
-    enum reason failure = !storing_is_allowed() || !storing_write(buffer_span(entry)) ? REASON_UNWRITABLE
-                          : fields_number(body, RECORD_REFUSED)                       ? REASON_BINARY_REFUSED
-                                                                                      : REASON_NONE;
-    if (!failure) {
-        remote_publish(request->key.digest);
-        ask_for_machine_code(request, body);
-        start_carrier(request, body);
+        return follow_up(request, body);
     }
-    recent_release(recent_add(entry));
-    return failure;
+    if (!update_put(key, entry))
+        return REASON_UNWRITABLE;
+    if (state == ENTRY_REFUSED)
+        return REASON_BINARY_REFUSED;
+    (state == ENTRY_CARRIED ? storing_offer : remote_publish)(key);
+    follow_up(request, body);
+    return REASON_NONE;
 }
 
+/* The entry is also kept in memory, even if it could not be written. */
 static bool store(struct request *request, cl_program built)
 {
-    bool late = binary_comes_late(request);
+    const struct compile *compile = &request->compile;
+    bool is_late = compose_job(compile) == JOB_BINARY;
     struct buffer entry = {0};
-    if ((request->awaited && request->from_memory) || (late && !storing_is_allowed()))
+    if (request->not_stored || (is_late && !storing_is_allowed()))
         return false;
-    enum reason failure = REASON_NO_BINARY;
-    uint64_t built_at = own_cache_now();
-    if (compose_start(&entry, built, &request->recipe, &request->key, &request->targets,
-                      clock_now() - request->started, program_invocation_short_name)) {
-        bool carries = late && add_own_folder(request, built_at, &entry);
-        /* Without a worker or files to carry, a late binary is taken here, however slow that is. */
-        failure = carries || (late && worker_is_installed()) ? leave_to_worker(request, &entry, carries)
-                                                             : store_now(request, built, &entry);
-    }
+    bool composed = compose_start(&entry, built, compile, clock_now() - request->started,
+                                  span_of_text(program_invocation_short_name));
+    if (composed && is_late && request->reason == REASON_PENDING)
+        fields_add_number(&entry, RECORD_LOST_NS, LOST_FOR_GOOD);
+    /* Without a worker or files to carry, even a late binary is taken here, however slow that is. */
+    if (composed &&
+        (!is_late || (state_of(entry_body(buffer_span(&entry))) == ENTRY_EMPTY && !worker_is_installed())))
+        composed = binaries_take(&entry, built, &request->targets) &&
+                   (request->reason != REASON_REFUSED || compose_prove(&entry, compile));
+    enum reason failure = composed ? put(request, &entry) : REASON_NO_BINARY;
     request->not_stored = storing_is_allowed() ? failure : REASON_NONE;
+    if (composed && entry_check(buffer_span(&entry), NULL) == REASON_NONE)
+        recent_release(recent_add(&entry));
     buffer_free(&entry);
     return !failure;
 }
 
 void cache_finish(struct request *request, cl_program built)
 {
-    if (built && request->reason == REASON_PENDING && request->files_are_back)
-        hit_if_files_were_used(request, recent_body(request->awaited));
-    if (built && request->reason == REASON_INPUTS_CHANGED)
-        salt_mark_disturbed(&request->recipe, request->targets.quirks);
-    bool stored = built && reason_row(request->reason)->outcome == OUTCOME_MISS && store(request, built);
+    bool stored = false;
+    if (built && reason_row(request->reason)->outcome == OUTCOME_MISS) {
+        if (request->awaited)
+            conclude_carried(request);
+        else
+            stored = store(request, built);
+    }
+    compose_end(&request->compile);
     if (request->leased && !stored)
         remote_abandon(request->key.digest);
     claim_drop(&request->claim);
@@ -314,15 +333,17 @@ void cache_finish(struct request *request, cl_program built)
 
 void cache_distrust(struct digest key)
 {
-    struct buffer entry = {0}, refusal = {0};
+    struct buffer refusal = {0};
+    struct update update;
     log_note("%s: a kernel of the binary differs from the record", digest_text(key).text);
     recent_forget(key);
-    if (storing_is_allowed() && store_search(key, &entry) == REASON_NONE) {
-        compose_restart(&refusal, entry_body(buffer_span(&entry)));
-        fields_add_number(&refusal, RECORD_REFUSED, 1);
-        if (entry_seal(&refusal, key))
-            storing_write(buffer_span(&refusal));
+    if (!storing_is_allowed())
+        return;
+    struct span body = update_begin(&update, key);
+    if (body.data) {
+        compose_refusal(&refusal, body);
+        update_replace(&update, &refusal);
     }
-    buffer_free(&entry);
+    update_end(&update);
     buffer_free(&refusal);
 }

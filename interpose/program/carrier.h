@@ -1,13 +1,12 @@
-/* Adds to a program's entry what the driver compiles later, at a kernel's first launch in each shape. See
- * backends/carried.h.
+/* Adds to a program's entry what the driver compiles later, at a kernel's first launch in each shape. This
+ * module decides when to look, and the back end what to take.
  *
  * The driver's files are saved after the application's next wait, since it may then end in any way, and a
  * container takes every other process with it. A launch may be on another queue, and Mesa writes from a
  * thread of its own, so we look again after later waits, ever more rarely, and at exit. */
 #pragma once
 
-#include "base/digest.h"
-#include "driver/quirks.h"
+#include "recipe/targets.h"
 
 #include <stdatomic.h>
 
@@ -20,9 +19,9 @@
 struct carrier;
 
 /* For the entry with this body, of a build that began at `since` (own_cache_now). NULL if there is nothing to
- * carry on this driver. `driver` must outlive the result. */
-struct carrier *carrier_create(struct digest key, struct span body, const struct quirks *quirks,
-                               const char *driver, uint64_t since);
+ * carry on this driver. */
+struct carrier *carrier_create(struct digest key, struct span body, const struct targets *targets,
+                               uint64_t since);
 /* Takes NULL too. */
 void carrier_release(struct carrier *carrier);
 void carrier_note_launch(struct carrier *carrier, uint64_t shape);

@@ -9,7 +9,6 @@ enum need {
     NEED_REBUILD,         /* have the driver build it again */
     NEED_PARTIAL_REBUILD, /* the same, for some of its devices */
     NEED_LINK,            /* have the driver link it */
-    NEED_CONSTANT,        /* set a specialisation constant */
     NEED_KERNELS,         /* create, count or list its kernels */
     NEED_BINARIES,        /* ask for its binaries */
     /* If these two compile, the stand-in is taken from the program. */
@@ -18,7 +17,7 @@ enum need {
 };
 
 /* Compiles if `need` calls for it, at most once. Returns the program to give the driver: the application's
- * own, or the stand-in's. */
+ * own, or one of the stand-in's. */
 cl_program catchup_program_for(struct program *program, struct standin *standin, enum need need);
 /* The same for a caller that has the program's turn, and has yet to give the driver its own build. */
 void catchup_in_turn(const struct program_turn *turn, enum need need);

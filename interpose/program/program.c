@@ -259,6 +259,7 @@ static void forget_launches(const void *node, VISIT visit, int depth)
     struct program_family *family = *(struct program_family *const *)node;
     family->launched = false;
     family->samples = 0;
+    family->traced_stamp = 0;
 }
 
 void program_end_turn(const struct program_turn *turn, const struct program_result *result,

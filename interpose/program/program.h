@@ -90,6 +90,7 @@ struct program_family {
     uint64_t hash;
     atomic_bool launched;
     _Atomic uint64_t samples;
+    _Atomic uint64_t traced_program, traced_stamp; /* see queue/kernel_limits.h */
 };
 
 /* NULL for a program that we do not know, whose calls are simply forwarded. */

@@ -119,13 +119,13 @@ static enum reason find_key(struct request *request, const struct program_turn *
     if (!reason)
         reason = request->options.failed ? REASON_NO_MEMORY : gather(request, turn, call);
     if (!reason)
-        reason = losses_check(&request->recipe, request->targets.quirks);
+        reason = losses_check(&request->recipe, &request->targets);
     if (!reason)
         toolchain_begin_draft(&request->targets);
     if (!reason)
         reason = key_compute(&request->key, &request->recipe, buffer_span(&request->input_keys),
                              &request->targets);
-    return reason;
+    return reason ?: losses_check_subset(&request->recipe, key_has_files(&request->key));
 }
 
 void request_prepare(struct request *request, const cl_icd_dispatch *next, const struct program_turn *turn,
@@ -134,6 +134,7 @@ void request_prepare(struct request *request, const cl_icd_dispatch *next, const
     const struct program *program = turn->program;
     request->next = next;
     request->started = clock_now();
+    request->compile = (struct compile){&request->recipe, &request->key, .targets = &request->targets};
     request->recipe.step = call->step;
     /* A copy: an asynchronous build ends after the caller's string is gone. */
     buffer_add_span(&request->options, span_of_text(call->options));

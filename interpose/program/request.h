@@ -3,8 +3,7 @@
 
 #include "program/call.h"
 #include "program/program.h"
-#include "recipe/key.h"
-#include "store/claim.h"
+#include "recipe/compose.h"
 
 struct request {
     const cl_icd_dispatch *next;
@@ -30,9 +29,9 @@ struct request {
     enum reason not_stored; /* why a miss that should have been stored was not */
     uint64_t recorded_ns;   /* on a hit, what the build took when its entry was made */
 
+    struct compile compile;
     uint64_t looked_up;           /* by own_cache_now */
-    bool files_are_back;          /* all that the entry carries are in the driver's cache */
-    struct recent_entry *awaited; /* the entry that was found, if it has no binary yet */
+    struct recent_entry *awaited; /* an entry without a binary, whose salt the driver gets */
 
     /* What the recipe borrows. */
     struct buffer text, options, constants, headers, inputs, input_keys;

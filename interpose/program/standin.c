@@ -1,12 +1,13 @@
 #include "program/standin.h"
 
-#include "backends/carried.h"
 #include "base/handle_map.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "recipe/binaries.h"
+#include "recipe/compose.h"
 #include "recipe/reproduce.h"
+#include "recipe/state.h"
 
 #include <stdlib.h>
 
@@ -64,7 +65,7 @@ static void standin_free(struct standin *standin)
 static cl_program load_machine_code(struct span body, const struct recipe *recipe, struct digest key,
                                     const struct targets *targets)
 {
-    if (!settings.native || !fields_find(body, RECORD_NATIVE).data)
+    if (!settings.native || state_of(body) != ENTRY_MACHINE_CODE)
         return NULL;
     cl_int status;
     cl_program handle = binaries_load(body, RECORD_NATIVE, recipe, targets, &status);
@@ -75,44 +76,88 @@ static cl_program load_machine_code(struct span body, const struct recipe *recip
     return handle;
 }
 
-static cl_program load_binary_or_source(struct span body, const struct recipe *recipe,
-                                        const struct targets *targets, cl_int *status)
+static struct standin *create(cl_program source, const struct recipe *recipe, struct digest key,
+                              const struct targets *targets)
 {
-    struct recipe stored;
-    if (carried_is_all(body) && recipe_read(fields_find(body, RECORD_RECIPE), &stored))
-        return reproduce_recipe(&stored, targets, status);
-    return binaries_load(body, RECORD_BINARY, recipe, targets, status);
+    struct standin *standin = malloc(sizeof *standin);
+    if (standin)
+        *standin = (struct standin){.references = 1,
+                                    .source = source,
+                                    .key = key,
+                                    .targets = *targets,
+                                    .executable = recipe_makes_executable(recipe)};
+    return standin;
+}
+
+static void note_context(struct standin *standin, cl_uint count_before)
+{
+    standin->counts_in_context = standin->source && context_count(&standin->targets) > count_before;
+    if (standin->counts_in_context)
+        count_in_context(standin->targets.context, 1);
 }
 
 struct standin *standin_load(struct recent_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status)
 {
     *status = CL_OUT_OF_HOST_MEMORY;
-    struct standin *standin = malloc(sizeof *standin);
+    struct standin *standin = create(source, recipe, key, targets);
     if (!standin)
         return NULL;
-    *standin = (struct standin){.references = 1,
-                                .source = source,
-                                .key = key,
-                                .targets = *targets,
-                                .executable = recipe_makes_executable(recipe)};
     struct span body = recent_body(entry);
     cl_uint count_before = context_count(targets);
     if (keep_fields(standin, body, *recipe)) {
         standin->handle = load_machine_code(body, recipe, key, targets);
         standin->is_machine_code = standin->handle != NULL;
         if (!standin->handle)
-            standin->handle = load_binary_or_source(body, recipe, targets, status);
+            standin->handle = binaries_load(body, RECORD_BINARY, recipe, targets, status);
     }
     if (!standin->handle) {
         standin_free(standin);
         return NULL;
     }
+    standin->is_from_binary = true;
     standin->entry = standin->is_machine_code || !standin->executable ? recent_retain(entry) : NULL;
-    standin->counts_in_context = source && context_count(targets) > count_before;
-    if (standin->counts_in_context)
-        count_in_context(targets->context, 1);
+    note_context(standin, count_before);
     return standin;
+}
+
+struct standin *standin_compile(cl_program source, const struct recipe *recipe, struct digest salt,
+                                struct digest key, const struct targets *targets)
+{
+    struct standin *standin = create(source, recipe, key, targets);
+    if (!standin)
+        return NULL;
+    struct buffer body = {0};
+    cl_int status;
+    cl_uint count_before = context_count(targets);
+    standin->handle = reproduce_recipe(recipe, salt, targets, &status);
+    size_t opened = fields_open(&body, RECORD_RECIPE);
+    fields_add(&body, RECIPE_OPTIONS, recipe->options);
+    fields_close(&body, opened);
+    bool is_whole = standin->handle && compose_answers(&body, standin->handle, recipe, targets) &&
+                    keep_fields(standin, buffer_span(&body), *recipe);
+    buffer_free(&body);
+    if (is_whole) {
+        note_context(standin, count_before);
+        return standin;
+    }
+    if (standin->handle)
+        targets->next->clReleaseProgram(standin->handle);
+    standin_free(standin);
+    return NULL;
+}
+
+void standin_keep_compiled(struct standin *standin, cl_program compiled)
+{
+    standin->compiled = compiled;
+    if (standin->counts_in_context)
+        count_in_context(standin->targets.context, 1);
+}
+
+bool standin_links_like_source(const struct standin *standin)
+{
+    return !standin->is_from_binary ||
+           (standin->targets.quirks->objects_keep_answers && !standin->targets.other);
 }
 
 struct standin *standin_retain(struct standin *standin)
@@ -127,7 +172,9 @@ void standin_release(struct standin *standin)
     if (!standin || atomic_fetch_sub(&standin->references, 1) != 1)
         return;
     if (standin->counts_in_context)
-        count_in_context(standin->targets.context, -1);
+        count_in_context(standin->targets.context, standin->compiled ? -2 : -1);
+    if (standin->compiled)
+        standin->targets.next->clReleaseProgram(standin->compiled);
     if (standin->source)
         standin->targets.next->clReleaseProgram(standin->handle);
     standin_free(standin);

@@ -1,5 +1,5 @@
 /* On a hit the application's source program stays unbuilt. Its stand-in, a program made from the entry's
- * binary, does the work behind it.
+ * binary, does the work behind it. A rebuild that misses is compiled in a stand-in too.
  *
  * A stand-in is shared by reference count: by its program's record, by each kernel made from it, and by calls
  * in progress. */
@@ -10,22 +10,19 @@
 
 #include <stdatomic.h>
 
-enum standin_source {
-    SOURCE_UNBUILT,
-    SOURCE_BUILT,
-    SOURCE_DIFFERS, /* its compile failed, or read other headers than the entry's did */
-};
-
 struct standin {
     atomic_uint references;
     atomic_uint kernels; /* each holds a reference to `source` */
     cl_program handle;
     /* NULL after a cached link: then `handle` is the application's, and we hold no reference to it. */
     cl_program source;
-    enum standin_source source_state; /* catchup.c changes it, during a turn of the program */
+    /* catchup.c sets these two, during a turn of the program. */
+    bool source_is_built;
+    cl_program compiled; /* an object that was compiled after all, to be linked */
     struct digest key;
     struct targets targets;
     bool executable;
+    bool is_from_binary;
     bool is_machine_code; /* the driver may then list functions as kernels that the source's program does not
                            */
     bool has_other_options; /* than the build that stored the entry */
@@ -38,10 +35,16 @@ struct standin {
     struct recent_entry *entry;
 };
 
-/* NULL, and why in `status`, if the driver does not take the entry. One that has only carried files is
- * built from its own source. */
+/* NULL, and why in `status`, if the driver does not take the entry's binary. */
 struct standin *standin_load(struct recent_entry *entry, cl_program source, const struct recipe *recipe,
                              struct digest key, const struct targets *targets, cl_int *status);
+/* Builds or compiles the recipe in a new program object. NULL if that fails. */
+struct standin *standin_compile(cl_program source, const struct recipe *recipe, struct digest salt,
+                                struct digest key, const struct targets *targets);
+/* Takes over a program that was made beside the stand-in, as its `compiled`. */
+void standin_keep_compiled(struct standin *standin, cl_program compiled);
+/* Whether a link of its `handle` answers every query as one of the application's own program would. */
+bool standin_links_like_source(const struct standin *standin);
 /* These four take NULL too. */
 struct standin *standin_retain(struct standin *standin);
 void standin_release(struct standin *standin);

@@ -1,16 +1,9 @@
 #include "recipe/binaries.h"
 
-#include "base/process.h"
-#include "driver/own_cache.h"
 #include "recipe/answers.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Where a driver that unpacks binaries names the folder, and how much of the name's end we replace. */
-#define FOLDER_NAME_WITHIN 128
-#define FOLDER_NAME_SHORTEST 16
-#define FOLDER_NAME_REPLACED 12
 
 /* For a subset, most drivers list all of the program's devices, and PoCL only those that it built for. */
 static int place_in_list(cl_program program, const struct targets *targets, size_t listed, cl_uint index)
@@ -56,46 +49,18 @@ bool binaries_take(struct buffer *body, cl_program program, const struct targets
     return done && !body->failed;
 }
 
-static bool is_name_character(char c)
-{
-    return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '/';
-}
-
-struct span binaries_folder(struct span binary)
-{
-    size_t length = 0;
-    for (size_t at = 0; at < binary.size && at < FOLDER_NAME_WITHIN; at++) {
-        if (!binary.data[at] && length >= FOLDER_NAME_SHORTEST)
-            return span_of(binary.data + at - length, length);
-        length = is_name_character(binary.data[at]) ? length + 1 : 0;
-    }
-    return span_of(NULL, 0);
-}
-
-/* Gives the binary a folder of its own to be unpacked into, as the source would have had. */
-static bool rename_folder(char *binary, size_t size)
-{
-    struct span folder = binaries_folder(span_of(binary, size));
-    uint64_t random = process_random();
-    for (size_t i = 1; folder.data && i <= FOLDER_NAME_REPLACED; i++, random /= 26)
-        binary[folder.data - binary + folder.size - i] = (char)('a' + random % 26);
-    return folder.data != NULL;
-}
-
 cl_program binaries_create(struct span fields, uint32_t tag, const struct targets *targets, cl_int *status)
 {
     const unsigned char *binaries[TARGETS_MAX];
     size_t sizes[TARGETS_MAX];
-    char *copies[TARGETS_MAX] = {0};
-    /* With its cache off, releasing one program deletes its folder under every other user of the binary. */
-    bool needs_own_folder = targets->quirks->own_cache.use_mark && own_cache_is_off(targets->quirks);
+    struct buffer changed[TARGETS_MAX] = {{0}};
     *status = CL_SUCCESS;
     for (cl_uint i = 0; i < targets->count; i++) {
         struct span binary = tag ? fields_find_nth(fields, tag, targets->kinds[i]) : fields;
-        copies[i] = needs_own_folder ? span_copy(binary) : NULL;
-        if (!binary.size || (needs_own_folder && !(copies[i] && rename_folder(copies[i], binary.size))))
+        if (!binary.size || (targets->backend->adapt_binary &&
+                             !targets->backend->adapt_binary(binary, targets->quirks, &changed[i])))
             *status = CL_INVALID_BINARY;
-        binaries[i] = (const unsigned char *)(copies[i] ? copies[i] : binary.data);
+        binaries[i] = (const unsigned char *)(changed[i].data ?: binary.data);
         sizes[i] = binary.size;
     }
     cl_program program = NULL;
@@ -103,15 +68,15 @@ cl_program binaries_create(struct span fields, uint32_t tag, const struct target
         program = targets->next->clCreateProgramWithBinary(targets->context, targets->count, targets->devices,
                                                            sizes, binaries, NULL, status);
     for (cl_uint i = 0; i < targets->count; i++)
-        free(copies[i]);
+        buffer_free(&changed[i]);
     return program;
 }
 
-/* NVIDIA is not asked: see kernels.c. There, as everywhere, each kernel is checked when it is created. */
+/* Some drivers cannot be asked. There, as everywhere, each kernel is checked when it is created. */
 static bool has_recorded_kernels(struct span body, cl_program program, const struct targets *targets)
 {
     cl_uint count = 0;
-    if (targets->quirks->binary_is_ptx)
+    if (targets->backend->create_kernels)
         return true;
     targets->next->clCreateKernelsInProgram(program, 0, NULL, &count);
     return count == answers_count_kernels(fields_find(body, RECORD_ANSWERS));

@@ -7,8 +7,6 @@
 /* Appends a RECORD_BINARY for each kind of device. */
 bool binaries_take(struct buffer *body, cl_program program, const struct targets *targets);
 
-/* The folder that a driver which unpacks its binaries names in one. Absent if none is found. */
-struct span binaries_folder(struct span binary);
 /* Creates a program from the fields with this tag, one for each kind of device. With a tag of 0, `fields` is
  * the one binary for all. */
 cl_program binaries_create(struct span fields, uint32_t tag, const struct targets *targets, cl_int *status);

@@ -6,6 +6,7 @@
 #include "recipe/answers.h"
 #include "recipe/binaries.h"
 #include "recipe/kernels.h"
+#include "recipe/salt.h"
 #include "store/entry.h"
 #include "store/folder.h"
 #include "store/journal.h"
@@ -16,29 +17,65 @@
 
 #define NAME_SIZE 64
 
-bool compose_start(struct buffer *entry, cl_program program, const struct recipe *recipe,
-                   const struct key *key, const struct targets *targets, uint64_t build_ns,
-                   const char *application)
+enum job_kind compose_job(const struct compile *compile)
+{
+    enum job_kind job = compile->targets->backend->job;
+    return recipe_makes_executable(compile->recipe) && (job != JOB_NATIVE || settings.native) ? job
+                                                                                              : JOB_NONE;
+}
+
+enum reason compose_begin(struct compile *compile, bool is_stored)
+{
+    const struct targets *targets = compile->targets;
+    enum reason obstacle = is_stored && targets->backend->before_compile
+                               ? targets->backend->before_compile(compile)
+                               : REASON_NONE;
+    compile->salt =
+        salt_choose(compile->recipe, key_has_files(compile->key), is_stored && !obstacle, targets->quirks);
+    key_watch(compile->key);
+    return obstacle;
+}
+
+void compose_end(struct compile *compile)
+{
+    claim_drop(&compile->turn);
+    buffer_free(&compile->folders);
+}
+
+bool compose_answers(struct buffer *fields, cl_program program, const struct recipe *recipe,
+                     const struct targets *targets)
+{
+    size_t opened = fields_open(fields, RECORD_ANSWERS);
+    struct buffer kernels = {0};
+    bool wants_kernels = recipe_makes_executable(recipe) && !targets->quirks->keeps_kernel_answers;
+    bool answered = (!wants_kernels || kernels_create(&kernels, program, targets)) &&
+                    answers_record(fields, program, buffer_span(&kernels), recipe, targets);
+    kernels_release(&kernels, targets->next);
+    fields_close(fields, opened);
+    return answered && !fields->failed;
+}
+
+bool compose_start(struct buffer *entry, cl_program program, const struct compile *compile, uint64_t build_ns,
+                   struct span application)
 {
     char *directory = getcwd(NULL, 0);
     entry_begin(entry);
-    fields_add(entry, RECORD_MANIFEST, buffer_span(&key->manifest));
+    fields_add(entry, RECORD_MANIFEST, buffer_span(&compile->key->manifest));
     size_t opened = fields_open(entry, RECORD_RECIPE);
-    recipe_write(recipe, entry);
+    recipe_write(compile->recipe, entry);
     fields_close(entry, opened);
     fields_add_text(entry, RECORD_DIRECTORY, directory);
     free(directory);
     fields_add_number(entry, RECORD_CREATED, clock_wall());
     fields_add_number(entry, RECORD_BUILD_NS, build_ns);
-    fields_add_text(entry, RECORD_APPLICATION, application);
-    opened = fields_open(entry, RECORD_ANSWERS);
-    struct buffer kernels = {0};
-    bool wants_kernels = recipe_makes_executable(recipe) && !targets->quirks->keeps_kernel_answers;
-    bool answered = (!wants_kernels || kernels_create(&kernels, program, targets)) &&
-                    answers_record(entry, program, buffer_span(&kernels), recipe, targets);
-    kernels_release(&kernels, targets->next);
-    fields_close(entry, opened);
-    return answered && !entry->failed;
+    fields_add(entry, RECORD_APPLICATION, application);
+    if (!compose_answers(entry, program, compile->recipe, compile->targets))
+        return false;
+    if (compose_job(compile) == JOB_BINARY && salt_is_set(compile->salt)) {
+        fields_add_digest(entry, RECORD_SALT, compile->salt);
+        compile->targets->backend->add_files(compile, entry);
+    }
+    return !entry->failed;
 }
 
 void compose_restart(struct buffer *entry, struct span body)
@@ -48,6 +85,12 @@ void compose_restart(struct buffer *entry, struct span body)
         if (field.tag <= RECORD_ANSWERS || field.tag == RECORD_APPLICATION)
             fields_add(entry, field.tag, field.value);
     }
+}
+
+void compose_refusal(struct buffer *entry, struct span body)
+{
+    compose_restart(entry, body);
+    fields_add_number(entry, RECORD_REFUSED, 1);
 }
 
 void compose_note_failure(struct span manifest, struct span application, enum reason reason)
@@ -91,27 +134,25 @@ static bool refuses_simplest(const struct targets *targets)
     bool refused =
         program &&
         next->clBuildProgram(program, targets->count, targets->devices, NULL, NULL, NULL) == CL_SUCCESS &&
-        compose_start(&entry, program, &recipe, &(struct key){0}, targets, 0, NULL) &&
-        binaries_take(&entry, program, targets) &&
-        binaries_were_refused(
-            binaries_prove(entry_body(buffer_span(&entry)), RECORD_BINARY, &recipe, targets));
+        compose_answers(&entry, program, &recipe, targets) && binaries_take(&entry, program, targets) &&
+        binaries_were_refused(binaries_prove(buffer_span(&entry), RECORD_BINARY, &recipe, targets));
     if (program)
         next->clReleaseProgram(program);
     buffer_free(&entry);
     return refused;
 }
 
-bool compose_prove(struct buffer *entry, const struct recipe *recipe, const struct key *key,
-                   const struct targets *targets)
+bool compose_prove(struct buffer *entry, const struct compile *compile)
 {
+    const struct targets *targets = compile->targets;
+    const struct key *key = compile->key;
     struct span body = entry_body(buffer_span(entry));
-    cl_int status = binaries_prove(body, RECORD_BINARY, recipe, targets);
+    cl_int status = binaries_prove(body, RECORD_BINARY, compile->recipe, targets);
     if (!binaries_were_refused(status))
         return status == CL_SUCCESS;
     log_note("%s: the driver refuses its own binary (%d)", digest_text(key->digest).text, status);
     struct buffer refusal = {0};
-    compose_restart(&refusal, body);
-    fields_add_number(&refusal, RECORD_REFUSED, 1);
+    compose_refusal(&refusal, body);
     buffer_free(entry);
     *entry = refusal;
     if (settings.cache != CACHE_READONLY && refuses_simplest(targets)) {

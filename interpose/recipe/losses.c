@@ -17,13 +17,22 @@ static bool has_constants(const struct recipe *recipe)
     return recipe->constants.size;
 }
 
-enum reason losses_check(const struct recipe *recipe, const struct quirks *quirks)
+enum reason losses_check(const struct recipe *recipe, const struct targets *targets)
 {
+    const struct quirks *quirks = targets->quirks;
     /* Machine code is all that an entry could add to PTX. */
-    if (recipe->ptx.data && !(quirks->binary_is_ptx && settings.native && recipe->step == STEP_BUILD))
+    if (recipe->ptx.data &&
+        !(targets->backend->job == JOB_NATIVE && settings.native && recipe->step == STEP_BUILD))
         return REASON_NO_SOURCE;
     bool loses = (!quirks->binary_keeps_constants && recipe_any_step(recipe, has_constants)) ||
                  (!quirks->link_keeps_language && recipe->step == STEP_LINK &&
                   recipe_any_step(recipe, names_later_language));
     return loses ? REASON_BINARY_INCOMPLETE : REASON_NONE;
+}
+
+enum reason losses_check_subset(const struct recipe *recipe, bool reads_files)
+{
+    return recipe->subset && (reads_files || recipe->il.data || names_later_language(recipe))
+               ? REASON_SOME_DEVICES
+               : REASON_NONE;
 }

@@ -1,10 +1,13 @@
 /* What a driver's binary loses of a build, where no recorded answer can make up for it. */
 #pragma once
 
-#include "base/reasons.h"
-#include "driver/quirks.h"
 #include "recipe/recipe.h"
+#include "recipe/targets.h"
 
 /* REASON_BINARY_INCOMPLETE if a program from the recipe's binary might run differently from the recipe's own.
  */
-enum reason losses_check(const struct recipe *recipe, const struct quirks *quirks);
+enum reason losses_check(const struct recipe *recipe, const struct targets *targets);
+/* A hit for some of a program's devices may have to be compiled later, so that the driver can build the
+ * others or list the binaries. Gives REASON_SOME_DEVICES if headers or constants could have changed by then,
+ * or program-scope variables would start again. */
+enum reason losses_check_subset(const struct recipe *recipe, bool reads_files);

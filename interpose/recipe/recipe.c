@@ -62,7 +62,7 @@ bool recipe_any_step(const struct recipe *recipe, bool (*test)(const struct reci
 
 const char *recipe_step_name(uint64_t step)
 {
-    return step == STEP_LINK ? "link" : step == STEP_COMPILE ? "compile" : step ? "build" : "start-up";
+    return step == STEP_LINK ? "link" : step == STEP_COMPILE ? "compile" : "build";
 }
 
 void recipe_add_pair(struct buffer *out, uint32_t tag, struct span name, struct span value)

@@ -33,7 +33,7 @@ bool recipe_makes_executable(const struct recipe *recipe);
 /* Whether the test holds for the recipe or for one of its inputs, at any depth. Also true if an input cannot
  * be read. */
 bool recipe_any_step(const struct recipe *recipe, bool (*test)(const struct recipe *step));
-/* "build", "compile" or "link"; without a step, "start-up". */
+/* "build", "compile" or "link". */
 const char *recipe_step_name(uint64_t step);
 
 void recipe_add_pair(struct buffer *out, uint32_t tag, struct span name, struct span value);

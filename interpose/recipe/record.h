@@ -10,14 +10,16 @@ enum record_tag {
     RECORD_CREATED = 4,
     RECORD_BUILD_NS = 5,
     RECORD_ANSWERS = 6,
-    RECORD_BINARY = 7, /* one for each kind of device, in the manifest's order */
-    RECORD_NATIVE = 8, /* likewise */
-    RECORD_TRIED = 9,  /* the worker has done all it can: machine code, or else a late binary */
-    RECORD_SHAPES = 10,
-    RECORD_EARLY = 11, /* no longer written or read */
+    RECORD_BINARY = 7,  /* one for each kind of device, in the manifest's order */
+    RECORD_NATIVE = 8,  /* likewise */
+    RECORD_TRIED = 9,   /* the worker has done all it can: machine code, or else a late binary */
+    RECORD_SHAPES = 10, /* there may be several */
+    RECORD_EARLY = 11,  /* no longer written or read */
     RECORD_REFUSED = 12,
     RECORD_FILE = 13,       /* a pair, for each file of the driver's own cache */
     RECORD_OWN_FOLDER = 14, /* the program's in that cache, until a binary names it */
+    RECORD_SALT = 15,       /* with which the driver finds that folder */
+    RECORD_LOST_NS = 16,    /* one for each hit that a binary would have made faster */
     RECORD_APPLICATION = 23,
     /* Only in the journal. */
     RECORD_OUTCOME = 20,
@@ -38,10 +40,13 @@ enum job_tag {
 };
 
 enum job_kind {
+    JOB_NONE = 0,
     JOB_BINARY = 1, /* build the recipe, and store the entry with the driver's binary */
     JOB_NATIVE = 2, /* add machine code */
-    JOB_UPLOAD = 3,
 };
+
+/* Raised when entries of an earlier release may hold wrong code, so that no build finds them. */
+#define RECORD_RULES 2
 
 /* Everything that the result depends on. The key is the digest of these bytes. */
 enum manifest_tag {
@@ -62,6 +67,7 @@ enum manifest_tag {
     MANIFEST_PTX = 15,
     MANIFEST_DIRECTORY = 16,
     MANIFEST_SAME_FOLDERS = 17,
+    MANIFEST_RULES = 19,             /* RECORD_RULES */
     MANIFEST_POSSIBLE_VARIABLE = 20, /* a pair */
 };
 

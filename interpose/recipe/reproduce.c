@@ -2,6 +2,7 @@
 
 #include "recipe/binaries.h"
 #include "recipe/salt.h"
+#include "store/store.h"
 
 #include <stdlib.h>
 
@@ -60,24 +61,18 @@ static cl_int compile(cl_program program, const char *options, struct span list,
     return status;
 }
 
-cl_int reproduce_step(cl_program program, const struct recipe *recipe, bool has_files,
+cl_int reproduce_step(cl_program program, const struct recipe *recipe, struct digest salt,
                       const struct targets *targets)
 {
     const cl_icd_dispatch *next = targets->next;
-    struct buffer salted = {0};
-    char *options =
-        salt_add(&salted, recipe, has_files, targets->quirks) ? salted.data : span_copy(recipe->options);
-    if (salted.failed || (recipe->options.data && !options)) {
-        buffer_free(&salted);
-        free(options);
-        return CL_OUT_OF_HOST_MEMORY;
-    }
-    cl_int status = CL_INVALID_OPERATION;
-    if (recipe->step == STEP_BUILD)
-        status = next->clBuildProgram(program, targets->count, targets->devices, options, NULL, NULL);
-    else if (next->clCompileProgram)
-        status = compile(program, options, recipe->headers, targets);
-    free(options);
+    struct buffer options = {0};
+    salt_add(&options, salt, recipe->options, targets->quirks);
+    cl_int status = options.failed ? CL_OUT_OF_HOST_MEMORY : CL_INVALID_OPERATION;
+    if (!options.failed && recipe->step == STEP_BUILD)
+        status = next->clBuildProgram(program, targets->count, targets->devices, options.data, NULL, NULL);
+    else if (!options.failed && next->clCompileProgram)
+        status = compile(program, options.data, recipe->headers, targets);
+    buffer_free(&options);
     return status;
 }
 
@@ -101,7 +96,8 @@ static enum reason key_at_depth(struct key *key, const struct recipe *recipe, co
     if (!reason)
         reason = input_keys.failed ? REASON_NO_MEMORY
                                    : key_compute(key, recipe, buffer_span(&input_keys), targets);
-    key_add_input(key, &inputs);
+    if (recipe->inputs.size)
+        key_add_input(key, &inputs);
     key_free(&inputs);
     buffer_free(&input_keys);
     return reason;
@@ -132,36 +128,64 @@ static cl_program create(const struct recipe *recipe, const struct targets *targ
     return program;
 }
 
+/* PoCL finds the files of a link by its objects' bytes, which differ from one compile to the next. So the
+ * objects that the application linked are taken from their entries. */
+static cl_program load_object(const struct recipe *recipe, const struct targets *targets)
+{
+    struct key key = {0};
+    struct buffer entry = {0};
+    cl_program object = NULL;
+    cl_int status;
+    if (targets->quirks->shares_folders && !reproduce_key(&key, recipe, targets) &&
+        !store_search(key.digest, &entry) &&
+        !targets->backend->restore(entry_body(buffer_span(&entry)), targets->quirks))
+        object = binaries_load(entry_body(buffer_span(&entry)), RECORD_BINARY, recipe, targets, &status);
+    key_free(&key);
+    buffer_free(&entry);
+    return object;
+}
+
+static cl_program make_input(struct span fields, const struct targets *targets, cl_int *status)
+{
+    struct recipe input;
+    *status = recipe_read(fields, &input) ? CL_SUCCESS : CL_INVALID_VALUE;
+    if (*status != CL_SUCCESS)
+        return NULL;
+    /* A library is never stored. */
+    if (input.step == STEP_LINK)
+        return reproduce_recipe(&input, (struct digest){{0}}, targets, status);
+    return load_object(&input, targets)
+               ?: reproduce_recipe(&input, salt_choose(&input, true, true, targets->quirks), targets, status);
+}
+
 /* reproduce_key has already refused a recipe that nests too deeply. */
-static cl_program link_inputs(const struct recipe *recipe, const struct targets *targets, cl_int *status)
+static cl_program link_inputs(const struct recipe *recipe, struct digest salt, const struct targets *targets,
+                              cl_int *status)
 {
     struct parts inputs;
-    char *options = span_copy(recipe->options);
-    *status = parts_allocate(&inputs, recipe->inputs) && (options || !recipe->options.data)
-                  ? CL_SUCCESS
-                  : CL_OUT_OF_HOST_MEMORY;
+    struct buffer options = {0};
+    salt_add(&options, salt, recipe->options, targets->quirks);
+    *status = parts_allocate(&inputs, recipe->inputs) && !options.failed ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
     struct field item = {.rest = recipe->inputs};
-    for (cl_uint i = 0; i < inputs.count && *status == CL_SUCCESS && fields_next(&item); i++) {
-        struct recipe input;
-        *status = CL_INVALID_VALUE;
-        if (recipe_read(item.value, &input))
-            inputs.programs[i] = reproduce_recipe(&input, targets, status);
-    }
+    for (cl_uint i = 0; i < inputs.count && *status == CL_SUCCESS && fields_next(&item); i++)
+        inputs.programs[i] = make_input(item.value, targets, status);
     cl_program program = NULL;
     if (*status == CL_SUCCESS)
-        program = targets->next->clLinkProgram(targets->context, targets->count, targets->devices, options,
-                                               inputs.count, inputs.programs, NULL, NULL, status);
+        program =
+            targets->next->clLinkProgram(targets->context, targets->count, targets->devices, options.data,
+                                         inputs.count, inputs.programs, NULL, NULL, status);
     parts_free(&inputs, targets->next);
-    free(options);
+    buffer_free(&options);
     return program;
 }
 
-cl_program reproduce_recipe(const struct recipe *recipe, const struct targets *targets, cl_int *status)
+cl_program reproduce_recipe(const struct recipe *recipe, struct digest salt, const struct targets *targets,
+                            cl_int *status)
 {
-    cl_program program =
-        recipe->step == STEP_LINK ? link_inputs(recipe, targets, status) : create(recipe, targets, status);
+    cl_program program = recipe->step == STEP_LINK ? link_inputs(recipe, salt, targets, status)
+                                                   : create(recipe, targets, status);
     if (*status == CL_SUCCESS && recipe->step != STEP_LINK)
-        *status = reproduce_step(program, recipe, true, targets);
+        *status = reproduce_step(program, recipe, salt, targets);
     if (program && *status != CL_SUCCESS)
         targets->next->clReleaseProgram(program);
     return *status == CL_SUCCESS ? program : NULL;
@@ -171,7 +195,7 @@ cl_program reproduce_empty_link(const struct targets *targets)
 {
     const struct recipe recipe = {.step = STEP_COMPILE, .source = span_of_text("kernel void empty(void) {}")};
     cl_int status;
-    cl_program object = reproduce_recipe(&recipe, targets, &status);
+    cl_program object = reproduce_recipe(&recipe, (struct digest){{0}}, targets, &status);
     if (!object)
         return NULL;
     cl_program linked = targets->next->clLinkProgram(targets->context, targets->count, targets->devices, NULL,

@@ -1,69 +1,84 @@
 #include "recipe/salt.h"
 
 #include "base/clock.h"
-#include "base/files.h"
+#include "base/process.h"
 #include "base/settings.h"
 #include "driver/own_cache.h"
+#include "driver/variables.h"
 
 #include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
 #define PREFIX "-DCLSHIM_SALT_"
-#define SALT_SIZE (sizeof PREFIX - 1 + 2 * sizeof(struct digest))
 
-static _Atomic uint64_t given;
+static atomic_bool was_used;
 
-static bool name_mark(char path[PATH_MAX], const struct recipe *recipe, const struct quirks *quirks)
+struct digest salt_choose(const struct recipe *recipe, bool has_files, bool is_stored,
+                          const struct quirks *quirks)
 {
-    FILES_PATH(top);
-    struct digest build = digest_pair(digest_of(recipe->source), digest_of(recipe->options));
-    return own_cache_find(quirks, top) &&
-           files_path(path, "%s/" SALT_MARKS "/%s", top, digest_text(build).text);
-}
-
-static bool cache_may_mislead(const struct recipe *recipe, const struct quirks *quirks)
-{
-    FILES_PATH(path);
-    return quirks->overlooks_headers || (name_mark(path, recipe, quirks) && access(path, F_OK) == 0);
-}
-
-void salt_mark_disturbed(const struct recipe *recipe, const struct quirks *quirks)
-{
-    FILES_PATH(path);
-    if (recipe->source.data && !cache_may_mislead(recipe, quirks) && name_mark(path, recipe, quirks) &&
-        files_make_parents(path, 0700))
-        mkdir(path, 0700);
-}
-
-bool salt_add(struct buffer *options, const struct recipe *recipe, bool has_files,
-              const struct quirks *quirks)
-{
-    if (!recipe->source.data || settings.cache == CACHE_READONLY)
-        return false;
+    static _Atomic uint64_t count;
     /* A header that is gone counts too: the driver's cache may remember it. */
-    if ((!has_files && !span_contains(recipe->source, "include")) || !cache_may_mislead(recipe, quirks))
-        return false;
-    const uint64_t unique[] = {clock_wall(), (uint64_t)getpid(), ++given};
-    /* In front, where no unfinished option of the application's can take it as its value. */
-    buffer_printf(options, PREFIX "%s%s", digest_text(digest_of(span_of(unique, sizeof unique))).text,
-                  recipe->options.size ? " " : "");
-    buffer_add_span(options, recipe->options);
-    return !options->failed;
+    bool may_be_stale = quirks->overlooks_headers && recipe->source.data &&
+                        (has_files || span_contains(recipe->source, "include"));
+    bool may_be_shared = is_stored && quirks->shares_folders && !own_cache_is_off(quirks);
+    if (settings.cache == CACHE_READONLY || !(may_be_stale || may_be_shared))
+        return (struct digest){{0}};
+    const uint64_t unique[] = {clock_wall(), process_random(), ++count};
+    return digest_of(span_of(unique, sizeof unique));
+}
+
+bool salt_is_set(struct digest salt)
+{
+    return !digest_equal(salt, (struct digest){{0}});
+}
+
+/* Whether a word after these options could become the value of the last one, or part of it. */
+static bool may_be_unfinished(struct span options)
+{
+    struct span last = {0};
+    for (struct span rest = options, word; span_split(&rest, " \t\r\n", &word);)
+        last = word;
+    size_t quotes = 0;
+    for (size_t i = 0; i < options.size; i++)
+        quotes += options.data[i] == '"' || options.data[i] == '\'';
+    return quotes % 2 || span_contains(last, "\\") ||
+           (span_starts_with(last, "-") && !quirks_match_any("-D?* -I?* -cl-* -w -W?* -g", last));
+}
+
+/* At the end if it can, so that a log numbers the application's definitions as it does without it. */
+void salt_add(struct buffer *out, struct digest salt, struct span options, const struct quirks *quirks)
+{
+    struct span variables = span_of_text(quirks->option_variables), value;
+    bool is_last = !salt_is_set(salt) || !may_be_unfinished(options);
+    if (is_last && options.data)
+        buffer_add_span(out, options);
+    if (!salt_is_set(salt))
+        return;
+    was_used = true;
+    buffer_printf(out, "%s" PREFIX "%s", out->size ? " " : "", digest_text(salt).text);
+    if (!options.data && quirks->default_words && !variables_next_value(&variables, &value))
+        buffer_printf(out, "=%s", quirks->default_words);
+    if (!is_last) {
+        buffer_add(out, " ", 1);
+        buffer_add_span(out, options);
+    }
 }
 
 void salt_remove(struct buffer *options)
 {
     char *salt = options->size ? memmem(options->data, options->size, PREFIX, strlen(PREFIX)) : NULL;
-    size_t left = salt ? options->size - (size_t)(salt - options->data) : 0;
-    if (left < SALT_SIZE)
+    if (!salt)
         return;
-    size_t size = SALT_SIZE + (salt[SALT_SIZE] == ' ');
-    memmove(salt, salt + size, left - size);
-    buffer_truncate(options, options->size - size);
+    char *end = salt + strcspn(salt, " ");
+    if (salt > options->data)
+        salt--;
+    else
+        end += *end == ' ';
+    memmove(salt, end, (size_t)(options->data + options->size - end));
+    buffer_truncate(options, options->size - (size_t)(end - salt));
 }
 
 bool salt_was_used(void)
 {
-    return given != 0;
+    return was_used;
 }

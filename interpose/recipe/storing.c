@@ -1,13 +1,13 @@
 #include "recipe/storing.h"
 
 #include "base/files.h"
-#include "base/log.h"
 #include "base/settings.h"
+#include "jobs/outbox.h"
 #include "jobs/remote.h"
-#include "jobs/worker.h"
 #include "recipe/compose.h"
+#include "recipe/state.h"
+#include "recipe/update.h"
 #include "store/store.h"
-#include "store/usage.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,30 +17,20 @@ bool storing_is_allowed(void)
     return settings.cache != CACHE_READONLY && settings.cache_dir;
 }
 
-/* No worker is started just for this: a sandbox may kill a process that starts another. */
-static void keep_within_limit(void)
-{
-    if (usage_is_over_limit() &&
-        !(worker_was_started() && worker_tell(&(struct worker_message){.request = WORKER_PRUNE})))
-        usage_prune(settings.cache_max_size, 0);
-}
-
-bool storing_write(struct span entry)
-{
-    if (!store_write(entry)) {
-        log_note("%s: not stored: %m", digest_text(entry_key(entry)).text);
-        return false;
-    }
-    keep_within_limit();
-    return true;
-}
-
 bool storing_fetch(struct digest key, bool lease, struct buffer *entry)
 {
     bool fetched = remote_fetch(key, lease, entry);
     if (fetched && storing_is_allowed())
-        storing_write(buffer_span(entry));
+        update_put(key, entry);
     return fetched;
+}
+
+void storing_offer(struct digest key)
+{
+    if (!remote_takes_uploads())
+        return;
+    outbox_add(key);
+    worker_stay_in_container();
 }
 
 /* One that has changed since the key was taken does no harm: the worker checks the key. */
@@ -57,7 +47,8 @@ static void add_headers(struct buffer *job, struct span manifest)
     }
 }
 
-enum reason storing_queue(enum job_kind kind, struct span body, const char *driver, struct span manifest)
+static bool write_job(struct digest key, enum job_kind kind, struct span body, const char *driver,
+                      struct span manifest)
 {
     struct buffer job = {0};
     char *directory = getcwd(NULL, 0);
@@ -69,25 +60,25 @@ enum reason storing_queue(enum job_kind kind, struct span body, const char *driv
     fields_add_text(&job, JOB_DIRECTORY, directory);
     fields_add_number(&job, JOB_UPLOADS, remote_takes_uploads());
     add_headers(&job, manifest);
-    bool written = entry_seal(&job, digest_of(fields_find(body, RECORD_MANIFEST))) &&
-                   store_write_pending(buffer_span(&job));
+    bool written = entry_seal(&job, key) && store_write_pending(buffer_span(&job));
     free(directory);
     buffer_free(&job);
-    if (!written)
-        return REASON_UNWRITABLE;
-    if (kind == JOB_NATIVE || remote_takes_uploads())
-        worker_stay_in_container();
-    bool told = worker_tell(&(struct worker_message){.request = WORKER_JOBS});
-    keep_within_limit();
-    return told ? REASON_NONE : REASON_NO_WORKER;
+    return written;
 }
 
-void storing_queue_upload(struct span body, const char *driver)
+enum reason storing_queue(enum job_kind kind, struct span body, const char *driver, struct span manifest)
 {
-    struct buffer job = {0};
-    if (remote_takes_uploads() &&
-        !(store_read_pending(digest_of(fields_find(body, RECORD_MANIFEST)), &job) &&
-          fields_number(entry_body(buffer_span(&job)), JOB_ENVIRONMENT) == worker_environment_id()))
-        storing_queue(JOB_UPLOAD, body, driver, span_of(NULL, 0));
-    buffer_free(&job);
+    enum entry_work work = state_next(body, kind, settings.store == STORE_SYNC ? WAIT_SYNC : WAIT_NONE);
+    if (work == WORK_NONE)
+        return REASON_NONE;
+    struct digest key = digest_of(fields_find(body, RECORD_MANIFEST));
+    if (work == WORK_LATER && store_has_pending(key))
+        return REASON_NONE;
+    if (!write_job(key, kind, body, driver, manifest))
+        return REASON_UNWRITABLE;
+    if (state_next(body, kind, WAIT_CONTAINER) == WORK_NOW)
+        worker_stay_in_container();
+    bool told = work == WORK_LATER || worker_tell(&(struct worker_message){.request = WORKER_JOBS});
+    update_keep_within_limit();
+    return told ? REASON_NONE : REASON_NO_WORKER;
 }

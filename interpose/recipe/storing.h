@@ -1,4 +1,4 @@
-/* In the application's process, entries and the worker's jobs are written only through here. */
+/* What an application's process hands on: jobs to the worker, and entries to and from the remote. */
 #pragma once
 
 #include "base/reasons.h"
@@ -7,15 +7,12 @@
 
 /* Whether this process may write entries: to the folder, through the worker, or to the remote. Ask first. */
 bool storing_is_allowed(void);
-/* Stores a sealed entry, and keeps the cache within its limit. */
-bool storing_write(struct span entry);
 /* As remote_fetch, and keeps the entry in the folder if that is allowed. */
 bool storing_fetch(struct digest key, bool lease, struct buffer *entry);
+/* Has an entry uploaded soon. Unlike remote_publish, it suits one that may grow again in a moment. */
+void storing_offer(struct digest key);
 
-/* Leaves a job for the entry with this body, in place of any other for its key. A job is a file in the cache
- * folder, so it outlives its process and its container. It holds the headers that the `manifest`, which may
- * be absent, names. Returns REASON_NO_WORKER if only `clshim wait` will get to it. */
+/* Leaves a job for the entry with this body, if the entry needs one, and wakes the worker if it is due. A job
+ * is a file in the cache folder, so it outlives its process and its container. It holds the headers that the
+ * `manifest`, which may be absent, names. Returns REASON_NO_WORKER if only `clshim wait` will get to it. */
 enum reason storing_queue(enum job_kind kind, struct span body, const char *driver, struct span manifest);
-/* Does nothing without a remote to upload to, or if our worker has a job for the key: each ends with an
- * upload. */
-void storing_queue_upload(struct span body, const char *driver);

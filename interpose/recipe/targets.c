@@ -34,6 +34,7 @@ static enum reason add_device(struct targets *targets, cl_device_id handle)
     targets->kinds[targets->count] = (uint8_t)kind;
     targets->devices[targets->count++] = handle;
     targets->quirks = device->quirks;
+    targets->backend = backend_of(device->quirks);
     targets->has_sub_device |= device_root(targets->next, handle) != handle;
     return REASON_NONE;
 }

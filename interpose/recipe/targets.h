@@ -3,6 +3,7 @@
 
 #include "base/reasons.h"
 #include "driver/device.h"
+#include "recipe/backend.h"
 
 #define TARGETS_MAX 32
 
@@ -10,6 +11,7 @@ struct targets {
     const cl_icd_dispatch *next;
     cl_context context;
     const struct quirks *quirks;
+    const struct backend *backend;
     cl_uint count;
     cl_uint kind_count;
     cl_device_id devices[TARGETS_MAX]; /* in the program's order */

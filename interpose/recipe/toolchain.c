@@ -18,8 +18,8 @@ static enum reason add_devices(struct buffer *manifest, const struct targets *ta
     /* AMD's driver drops the other devices from the program, and takes them back at the next build. */
     if (!targets->quirks->keeps_device_list && !targets_fill_context(targets))
         return REASON_DEVICE_LIST;
-    /* The worker has no sub-devices, and a driver with late binaries compiles for the root anyway. */
-    if (targets->has_sub_device && !targets->quirks->late_binary)
+    /* The worker has no sub-devices, and PoCL compiles for the root anyway. */
+    if (targets->has_sub_device && targets->backend->job != JOB_BINARY)
         fields_add_number(manifest, MANIFEST_SUB_DEVICE, 1);
     struct digest files = {{0}};
     for (cl_uint kind = 0; kind < targets->kind_count; kind++) {
@@ -82,6 +82,7 @@ static enum reason add_variables(struct buffer *manifest, const struct quirks *q
 enum reason toolchain_describe(struct buffer *manifest, const struct targets *targets,
                                const struct device_driver **driver, char detail[DRIVER_DETAIL_SIZE])
 {
+    fields_add_number(manifest, MANIFEST_RULES, RECORD_RULES);
     enum reason reason = add_devices(manifest, targets, driver, detail);
     return reason ? reason : add_variables(manifest, targets->quirks, detail);
 }
@@ -97,7 +98,7 @@ void toolchain_begin_draft(struct targets *targets)
 {
     const struct device *device = targets_describe(targets, 0);
     /* The worker needs the whole key of a late binary before the build has ended. */
-    if (!targets->quirks->late_binary && targets->kind_count == 1 && !device_is_identified(device) &&
+    if (targets->backend->job != JOB_BINARY && targets->kind_count == 1 && !device_is_identified(device) &&
         toolchain_cannot_hit())
         targets->draft = fingerprint_begin(device);
 }

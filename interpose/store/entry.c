@@ -58,6 +58,24 @@ enum reason entry_check(struct span entry, const struct digest *key)
     return valid ? REASON_NONE : REASON_DAMAGED;
 }
 
+enum reason entry_join(struct buffer *file, struct digest key)
+{
+    const size_t head = sizeof(struct entry_header);
+    size_t joined = 0;
+    for (struct span rest = buffer_span(file), part; rest.size;
+         rest = span_of(rest.data + part.size, rest.size - part.size)) {
+        part = span_of(rest.data, head + (rest.size < head ? 0 : header_of(rest).body_size));
+        enum reason reason = entry_check(part.size <= rest.size ? part : rest, &key);
+        if (reason || part.size == file->size)
+            return reason;
+        size_t skipped = joined ? head : 0;
+        memmove(file->data + joined, part.data + skipped, part.size - skipped);
+        joined += part.size - skipped;
+    }
+    buffer_truncate(file, joined);
+    return joined && entry_seal(file, key) ? REASON_NONE : REASON_DAMAGED;
+}
+
 bool entry_next(struct span *rest, struct span *entry)
 {
     while (rest->size >= sizeof(struct entry_header)) {

@@ -23,6 +23,9 @@ bool entry_seal(struct buffer *entry, struct digest key);
 /* Checks any bytes, and with `key` also that they are that key's entry. Returns REASON_NONE, REASON_DAMAGED
  * or REASON_NEWER_FORMAT. */
 enum reason entry_check(struct span entry, const struct digest *key);
+/* Checks the content of an entry's file, which may be followed by additions: further entries of that key,
+ * whose fields count as its own. Leaves one entry with all the fields. Returns as entry_check does. */
+enum reason entry_join(struct buffer *file, struct digest key);
 /* The first valid entry in a run of bytes that may hold several, and debris; advances `rest` past it. */
 bool entry_next(struct span *rest, struct span *entry);
 

@@ -1,6 +1,5 @@
 #include "store/recent.h"
 
-#include "base/clock.h"
 #include "base/lock.h"
 #include "store/entry.h"
 
@@ -10,7 +9,6 @@ struct recent_entry {
     struct recent_entry *older;
     atomic_uint references;
     struct digest key;
-    uint64_t added;
     struct buffer bytes;
 };
 
@@ -65,8 +63,7 @@ struct recent_entry *recent_add(struct buffer *bytes)
         buffer_free(bytes);
         return NULL;
     }
-    *entry = (struct recent_entry){
-        .references = 1, .key = entry_key(buffer_span(bytes)), .added = clock_now(), .bytes = *bytes};
+    *entry = (struct recent_entry){.references = 1, .key = entry_key(buffer_span(bytes)), .bytes = *bytes};
     *bytes = (struct buffer){0};
     lock_take(&lock);
     recent_release(unlink_entry(entry->key));
@@ -98,11 +95,6 @@ void recent_forget(struct digest key)
 struct span recent_body(const struct recent_entry *entry)
 {
     return entry_body(buffer_span(&entry->bytes));
-}
-
-uint64_t recent_age(const struct recent_entry *entry)
-{
-    return clock_now() - entry->added;
 }
 
 void recent_release(struct recent_entry *entry)

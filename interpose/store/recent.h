@@ -16,8 +16,6 @@ struct recent_entry *recent_find(struct digest key);
 void recent_forget(struct digest key);
 
 struct span recent_body(const struct recent_entry *entry);
-/* Nanoseconds since it was added. */
-uint64_t recent_age(const struct recent_entry *entry);
 struct recent_entry *recent_retain(struct recent_entry *entry);
 /* Takes NULL too. */
 void recent_release(struct recent_entry *entry);

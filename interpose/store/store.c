@@ -16,6 +16,8 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+#define BLOCK_SIZE 4096
+
 struct name {
     char text[48];
 };
@@ -71,15 +73,18 @@ static enum reason read_entry(const char *path, struct digest key, bool own, str
         return why_not_opened(errno);
     enum reason state = REASON_DAMAGED;
     if ((!own || folder_trusts(&status)) && (size_t)status.st_size <= ENTRY_MAX_SIZE)
-        state = read_whole(fd, (size_t)status.st_size, entry) ? entry_check(buffer_span(entry), &key)
-                                                              : REASON_UNREADABLE;
+        state = read_whole(fd, (size_t)status.st_size, entry) ? entry_join(entry, key) : REASON_UNREADABLE;
     /* The modification time is the time of last use: many mounts keep no access times. */
     if (state == REASON_NONE && own && settings.cache != CACHE_READONLY)
         futimens(fd, NULL);
+    /* An addition was being written. */
+    off_t size = status.st_size;
+    bool has_grown = state == REASON_DAMAGED && fstat(fd, &status) == 0 && status.st_size > size &&
+                     (size_t)size <= ENTRY_MAX_SIZE;
     close(fd);
     if (state != REASON_NONE)
         buffer_free(entry);
-    return state;
+    return has_grown ? read_entry(path, key, own, entry) : state;
 }
 
 enum reason store_read_file(const char *path, struct digest key, struct buffer *entry)
@@ -108,11 +113,18 @@ enum reason store_search(struct digest key, struct buffer *entry)
     return reason;
 }
 
+uint64_t store_room_for(uint64_t size)
+{
+    return (size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
+}
+
 static int64_t size_on_disk(struct name name)
 {
     FILES_PATH(path);
     struct stat status;
-    return folder_path(path, name.text) && stat(path, &status) == 0 ? status.st_size : 0;
+    return folder_path(path, name.text) && stat(path, &status) == 0
+               ? (int64_t)store_room_for((uint64_t)status.st_size)
+               : 0;
 }
 
 static bool write_counted(struct name name, struct span entry)
@@ -121,7 +133,7 @@ static bool write_counted(struct name name, struct span entry)
     estimate_start_if_empty();
     if (!folder_write(name.text, entry))
         return false;
-    estimate_add((int64_t)entry.size - replaced);
+    estimate_add((int64_t)store_room_for(entry.size) - replaced);
     return true;
 }
 
@@ -141,6 +153,23 @@ bool store_write(struct span entry)
     return write_counted(entry_name(entry_key(entry)), entry);
 }
 
+bool store_append(struct span addition)
+{
+    FILES_PATH(path);
+    struct stat status;
+    int fd = store_path(entry_key(addition), path) ? files_open(path, O_WRONLY | O_NOFOLLOW, 0, &status) : -1;
+    if (fd < 0)
+        return false;
+    uint64_t size = (uint64_t)status.st_size;
+    bool written = files_write(fd, status.st_size, addition);
+    if (!written && ftruncate(fd, status.st_size) != 0)
+        unlink(path);
+    written = close(fd) == 0 && written;
+    if (written && store_room_for(size + addition.size) > store_room_for(size))
+        estimate_add((int64_t)(store_room_for(size + addition.size) - store_room_for(size)));
+    return written;
+}
+
 bool store_has(struct digest key)
 {
     return size_on_disk(entry_name(key)) > 0;
@@ -154,6 +183,11 @@ bool store_remove(struct digest key)
 bool store_write_pending(struct span entry)
 {
     return write_counted(pending_name(entry_key(entry)), entry);
+}
+
+bool store_has_pending(struct digest key)
+{
+    return size_on_disk(pending_name(key)) > 0;
 }
 
 bool store_read_pending(struct digest key, struct buffer *entry)

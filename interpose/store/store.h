@@ -1,7 +1,6 @@
 /* Entries on disk, by key. Callers make sure that the folder is not unsafe (folder_check).
  *
- * An application writes only through recipe/storing.h; the worker and the subcommands write directly.
- * Whoever changes an entry that exists holds carried_claim meanwhile. */
+ * The shim and the worker change entries only through recipe/update.h. */
 #pragma once
 
 #include "store/entry.h"
@@ -18,6 +17,10 @@ enum reason store_read_file(const char *path, struct digest key, struct buffer *
 
 /* Stores a sealed entry under its key. Check usage_is_over_limit afterwards. */
 bool store_write(struct span entry);
+/* Appends a sealed addition (see entry_join) to the file of its key, which must be there. */
+bool store_append(struct span addition);
+/* What a file of this size counts as toward the limit: whole blocks. */
+uint64_t store_room_for(uint64_t size);
 /* Whether our own folder has a file for the key. */
 bool store_has(struct digest key);
 /* False, with errno, if it is still there. */
@@ -25,6 +28,7 @@ bool store_remove(struct digest key);
 
 /* A pending file is a job for the worker. It is sealed like an entry, and counts toward the size limit. */
 bool store_write_pending(struct span entry);
+bool store_has_pending(struct digest key);
 bool store_read_pending(struct digest key, struct buffer *entry);
 void store_remove_pending(struct digest key);
 

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define PENDING_AGE (24 * 3600 * SECOND)
+#define UPLOAD_AGE (90 * PENDING_AGE)
 
 bool usage_is_over_limit(void)
 {
@@ -46,13 +47,15 @@ struct usage_pruned usage_prune(uint64_t limit, uint64_t used_before)
         return result;
     result.orphans_removed = folder_sweep("tmp", FOLDER_ORPHAN_AGE) +
                              folder_sweep("locks", FOLDER_ORPHAN_AGE) + folder_sweep("pending", PENDING_AGE);
+    folder_sweep("uploaded", PENDING_AGE);
+    folder_sweep("uploads", UPLOAD_AGE);
     int64_t before = estimate_read();
     struct store_item *items;
     size_t count;
     uint64_t total = 0;
     result.failed = !store_list_with_pending(&items, &count);
     for (size_t i = 0; i < count; i++) {
-        total += items[i].size;
+        total += store_room_for(items[i].size);
         result.entries += !items[i].pending;
         result.bytes += items[i].pending ? 0 : items[i].size;
     }
@@ -61,7 +64,7 @@ struct usage_pruned usage_prune(uint64_t limit, uint64_t used_before)
     for (size_t i = count; i-- > 0;) {
         bool last_and_fits = i == 0 && total <= limit;
         if (((total > target && !last_and_fits) || items[i].used < used_before) && evict(&items[i], &result))
-            total -= items[i].size;
+            total -= store_room_for(items[i].size);
     }
     free(items);
     estimate_correct(before, total);

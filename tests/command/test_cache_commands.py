@@ -80,7 +80,7 @@ def test_verify_finds_and_removes_damage(machine):
 
 def test_the_limit_evicts_what_was_used_least_recently(machine):
     build(machine, 1)
-    limit = int(machine.entries()[0].stat().st_size * 3.5)
+    limit = int(-(-machine.entries()[0].stat().st_size // 4096) * 4096 * 3.9)
     for value in (2, 3, 1, 4):
         build(machine, value, CLSHIM_CACHE_MAX_SIZE=limit)
     assert machine.stats()["bytes"] <= limit

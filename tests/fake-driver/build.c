@@ -79,7 +79,9 @@ static char *join(const struct job *job, cl_device_id device, FILE *log)
         fputs(code ? code->text : "unresolved", out);
         pthread_mutex_unlock(&job->inputs[i]->lock);
     }
-    fprintf(out, "linked with %s;\n", job->options);
+    /* A definition means nothing to a link. */
+    const char *options = job->options + (strncmp(job->options, "-D", 2) ? 0 : strcspn(job->options, " "));
+    fprintf(out, "linked with %s;\n", options + (options > job->options && *options));
     fclose(out);
     fprintf(log, "linking %zu for %s\n", job->input_count, device->name);
     return text;

@@ -140,9 +140,13 @@ static void read_body(struct span body)
     }
     /* With its own cache off, a driver's binary is edited on the way. */
     static const struct quirks quirks[] = {
-        {0}, {.own_cache = {.use_mark = "used", .off_switch = "FUZZ_DRIVER_CACHE", .off_values = "0"}}};
+        {0}, {.backend = QUIRKS_POCL, .own_cache = {.off_switch = "FUZZ_DRIVER_CACHE", .off_values = "0"}}};
     for (size_t i = 0; i < COUNT_OF(quirks); i++) {
-        struct targets targets = {.next = &driver, .quirks = &quirks[i], .count = 2, .kind_count = 1};
+        struct targets targets = {.next = &driver,
+                                  .quirks = &quirks[i],
+                                  .backend = backend_of(&quirks[i]),
+                                  .count = 2,
+                                  .kind_count = 1};
         binaries_prove(body, RECORD_BINARY, &recipe, &targets);
         REQUIRE(live_objects == 0);
     }

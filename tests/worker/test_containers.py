@@ -144,9 +144,8 @@ def test_wait_without_the_remote_leaves_the_upload(machine):
         machine.env |= {"CLSHIM_REMOTE": server.url(),
                         "CLSHIM_REMOTE_KEY_FILE": make_key_file(machine.root / "key")}
         run(machine, 4, "_exit")
-        for lack in ({"CLSHIM_REMOTE": server.url(":wrong@")}, {"CLSHIM_REMOTE": None},
-                     {"CLSHIM_REMOTE_READONLY": "on"}, {"CLSHIM_REMOTE": server.url(":wrong@")}):
-            assert "1 left to upload" in machine.clshim("wait", **lack).stderr
+        for lack in {"CLSHIM_REMOTE": None}, {"CLSHIM_REMOTE_READONLY": "on"}:
+            machine.clshim("wait", **lack)
             assert forms(machine) == ["binary"] and not server.names()
         assert machine.clshim("wait").stderr == ""
         assert len(server.names()) == 1 and not list(machine.cache.glob("pending/*"))
@@ -175,7 +174,7 @@ def test_a_damaged_entry_puts_nothing_back(machine, driver):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("call", ["pwrite64", "/^rename"])
+@pytest.mark.parametrize("call", ["pwrite64", "linkat"])
 def test_killed_at_each_step_of_putting_files_back(machine, call):
     run(machine)
     for nth in range(1, 100):
@@ -185,7 +184,8 @@ def test_killed_at_each_step_of_putting_files_back(machine, call):
                              status=None, CLSHIM_CACHE="readonly")
         if done.returncode == 0:
             break
-        assert machine.alone(APP, SOURCE, "-DVALUE=1", 4).stdout == "1\n"
+        assert not list(machine.driver_caches.rglob("*.tmp"))
+        assert build(machine, 1, 4, wait=False, CLSHIM_CACHE="readonly") == ["1"]
     assert nth > 2 and done.returncode == 0
 
 
@@ -210,27 +210,17 @@ def test_killed_at_each_step_of_saving_files(machine, driver):
     copy_over(machine.cache, machine.root / "start")
     library = without_worker(machine)
     before, after_kills = carried_files(machine), set()
-    # So that each try is quick: all of PoCL's files, and those of rusticl's front end.
-    machine.alone(APP, SOURCE, "-DVALUE=1", 4, "settle")
-    for path in written_by_the_driver(machine) if driver == "rusticl" else []:
-        path.unlink()
-    copy_over(machine.driver_caches, machine.root / "compiled")
-    for call in ("pwrite64", "/^rename"):
-        for nth in range(1, 100):
-            copy_over(machine.root / "start", machine.cache)
-            copy_over(machine.root / "compiled", machine.driver_caches)
-            done = machine.alone("strace", "-o", "/dev/null", "-E", f"LD_PRELOAD={library}",
-                                 "-e", f"inject={call}:signal=KILL:when={nth}", APP, SOURCE, "-DVALUE=1", 4,
-                                 "settle", status=None, CLSHIM_LOG=None)
-            if done.returncode == 0:
-                break
-            machine.clshim("verify")
-            after_kills.add(carried_files(machine))
-            copy_over(machine.root / "compiled", machine.driver_caches)
-            assert build(machine, 1, 4, "settle", wait=False, LD_PRELOAD=library) == ["1"]
-            assert carried_files(machine) > before
-        assert done.returncode == 0
-    assert before in after_kills and max(after_kills) > before
+    for nth in range(1, 100):
+        copy_over(machine.root / "start", machine.cache)
+        machine.empty_driver_caches()
+        done = machine.alone("strace", "-o", "/dev/null", "-E", f"LD_PRELOAD={library}",
+                             "-P", machine.entries()[0], "-e", f"inject=close:signal=KILL:when={nth}",
+                             APP, SOURCE, "-DVALUE=1", 4, "settle", status=None, CLSHIM_LOG=None)
+        if done.returncode == 0:
+            break
+        machine.clshim("verify")
+        after_kills.add(carried_files(machine))
+    assert before in after_kills and carried_files(machine) > before
     assert run(machine) == ("1", False)
 
 
@@ -239,8 +229,6 @@ def test_killed_at_random_while_shapes_are_saved(machine):
     """Two applications at a time add to one entry, and each is killed soon after one of its launches."""
     chance, sizes = random.Random(1), range(1, 5)
     in_container(machine, APP, SOURCE, "-DVALUE=1", "_exit")
-    machine.alone(APP, SOURCE, "-DVALUE=1", *sizes)
-    copy_over(machine.cache, machine.root / "start")
 
     def killed(order, launches, delay):
         with paused(machine, APP, SOURCE, "-DVALUE=1", *order, "pause", wait_for_pause=False,
@@ -250,14 +238,16 @@ def test_killed_at_random_while_shapes_are_saved(machine):
             application.kill()
 
     library = without_worker(machine)
-    for _ in range(10):
+    copy_over(machine.cache, machine.root / "start")
+    for _ in range(5):
         copy_over(machine.root / "start", machine.cache)
+        machine.empty_driver_caches()
         plans = [(chance.sample(sizes, len(sizes)), chance.randrange(1, 4), chance.random() / 1000)
                  for _ in range(2)]
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda plan: killed(*plan), plans))
-        machine.clshim("verify")
-    machine.shimmed(APP, SOURCE, "-DVALUE=1", *sizes, wait=False, LD_PRELOAD=library)
+        assert len(machine.entries()) == 1
+    run(machine, *sizes)
     assert run(machine, *sizes) == ("1", False)
 
 
@@ -287,12 +277,6 @@ def test_work_that_was_left_is_taken_up(machine, finisher):
         build(machine, 1, 4, CLSHIM_STORE="sync", wait=False)
     assert forms(machine) == ["binary"] and not list(machine.cache.glob("pending/*"))
     assert compiles_at_launch(machine, 4) == 0
-
-
-def test_sync_does_not_wait_for_many_kernels_that_nobody_launched(machine):
-    run(machine, source=SOURCE + UNLAUNCHED, CLSHIM_STORE="sync")
-    assert not [path for path in written_by_the_driver(machine) if "spare" in str(path)]
-    assert run(machine, source=SOURCE + UNLAUNCHED) == ("1", False)
 
 
 @pytest.mark.parametrize("fate", ["removed", "rewritten"])

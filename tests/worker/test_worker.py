@@ -55,14 +55,13 @@ def test_the_drivers_cache_stays_deleted(machine, driver, finisher):
     assert compiles_at_launch(machine, 4) == 0
 
 
-def test_the_binary_holds_a_launch_that_was_not_carried(machine):
-    """A run alone has compiled it."""
+def test_the_binary_holds_no_launch_of_a_run_without_the_shim(machine):
     in_container(machine, APP, SOURCE, "-DVALUE=1", 4)
     machine.alone(APP, SOURCE, "-DVALUE=1", 8)
     files = sorted(machine.driver_caches.rglob("*"))
     machine.wait()
     assert sorted(machine.driver_caches.rglob("*")) == files
-    assert compiles_at_launch(machine, 4, 8) == 0
+    assert [compiles_at_launch(machine, size) for size in (4, 8)] == [0, 1]
 
 
 @on("pocl", "pocl7")

@@ -17,6 +17,8 @@ int command_clear(int argc, char **argv)
         return EXIT_FAILURE;
     folder_sweep("pending", 0);
     folder_sweep("drivers", 0);
+    folder_sweep("uploads", 0);
+    folder_sweep("uploaded", 0);
     scratch_sweep();
     journal_clear();
     return catalog_print_pruned(usage_prune(0, UINT64_MAX), json);

@@ -1,9 +1,9 @@
 #include "tools/commands/describe.h"
 
-#include "backends/carried.h"
 #include "base/clock.h"
 #include "recipe/answers.h"
 #include "recipe/omissions.h"
+#include "recipe/state.h"
 #include "tools/common/cli.h"
 
 #include <stdio.h>
@@ -24,11 +24,28 @@ struct span describe_kernel_names(struct span body)
 
 static const char *form_of(struct span body)
 {
-    if (fields_number(body, RECORD_REFUSED))
-        return "refused";
-    if (carried_is_all(body))
-        return "carried";
-    return fields_find(body, RECORD_NATIVE).data ? "native" : "binary";
+    static const char *const forms[] = {[ENTRY_EMPTY] = "carried",
+                                        [ENTRY_CARRIED] = "carried",
+                                        [ENTRY_BINARY] = "binary",
+                                        [ENTRY_MACHINE_CODE] = "native",
+                                        [ENTRY_REFUSED] = "refused"};
+    return forms[state_of(body)];
+}
+
+static const char *step_of(struct span manifest)
+{
+    uint64_t step = fields_number(manifest, MANIFEST_STEP);
+    return step                                          ? recipe_step_name(step)
+           : fields_find(manifest, MANIFEST_INPUTS).data ? "shared"
+                                                         : "start-up";
+}
+
+static size_t count_shapes(struct span body)
+{
+    size_t bytes = 0;
+    FIELDS_EACH (field, body)
+        bytes += field.tag == RECORD_SHAPES ? field.value.size : 0;
+    return bytes / sizeof(uint64_t);
 }
 
 /* As the application gave them. The manifest's may have placeholders for folders. */
@@ -65,10 +82,10 @@ json_t *describe_briefly(const struct store_item *item, enum reason state, struc
         json_array_append_new(kernels, cli_json_text(name));
     json_object_update_new(
         description,
-        json_pack("{s:s, s:s, s:o, s:o, s:o}", "step",
-                  recipe_step_name(fields_number(manifest, MANIFEST_STEP)), "form", form_of(body), "device",
+        json_pack("{s:s, s:s, s:o, s:o, s:o}", "step", step_of(manifest), "form", form_of(body), "device",
                   cli_json_text(fields_find(fields_find(manifest, MANIFEST_DEVICE), PAIR_NAME)), "kernels",
                   kernels, "options", cli_json_text(options_of(body))));
+    json_object_set_new(description, "outdated", json_boolean(state_is_outdated(body)));
     struct span application = fields_find(body, RECORD_APPLICATION);
     json_object_set_new(description, "application",
                         application.size ? cli_json_text(application) : json_null());
@@ -119,7 +136,7 @@ void describe_fully(json_t *description, struct span entry)
         {"embedded_headers", list_of(manifest, MANIFEST_EMBEDDED, true)},
         {"inputs", input_keys(manifest)},
         {"binary_bytes", number(fields_find(body, RECORD_BINARY).size)},
-        {"shapes", number(fields_find(body, RECORD_SHAPES).size / sizeof(uint64_t))},
+        {"shapes", number(count_shapes(body))},
         {"carried_files", number(fields_count(body, RECORD_FILE))},
         {"log", cli_json_text(span_trim(recorded_text(body, CL_PROGRAM_BUILD_LOG)))},
         {"source", cli_json_text(fields_find(fields_find(body, RECORD_RECIPE), RECIPE_SOURCE))},

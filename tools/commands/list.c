@@ -47,7 +47,7 @@ static void print_row(const struct store_item *item, enum reason state, const js
     }
     if (count > KERNELS_SHOWN)
         printf(" and %zu more", count - KERNELS_SHOWN);
-    putchar('\n');
+    puts(json_is_true(json_object_get(description, "outdated")) ? " (outdated: run `clshim warm`)" : "");
 }
 
 int command_list(int argc, char **argv)

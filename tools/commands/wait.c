@@ -122,17 +122,16 @@ static bool finish_queue(uint64_t deadline)
     while (in_time && batch_gather(&batch))
         in_time = run_in_child(&batch, deadline);
     size_t unsent = upload_flush(deadline);
-    batch.uploads_left = MAX(batch.uploads_left, unsent);
     if (batch.left_over)
         fprintf(stderr,
                 "clshim: %zu left in the queue, for want of a driver, variable or header that the "
                 "application had\n",
                 batch.left_over);
-    if (batch.uploads_left)
+    if (unsent)
         fprintf(stderr,
                 "clshim: %zu left to upload: run this again with the application's remote, which `clshim "
                 "doctor` checks\n",
-                batch.uploads_left);
+                unsent);
     batch_reset(&batch);
     return in_time;
 }

@@ -13,8 +13,3 @@ void service_finish(void)
 {
     shared->finishing = true;
 }
-
-bool service_takes_uploads(void)
-{
-    return !shared->uploads_off;
-}

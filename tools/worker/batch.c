@@ -1,13 +1,9 @@
 #include "tools/worker/batch.h"
 
 #include "base/settings.h"
-#include "jobs/remote.h"
-#include "recipe/compose.h"
 #include "store/claim.h"
 #include "store/store.h"
 #include "tools/common/cli.h"
-#include "tools/remote/service.h"
-#include "tools/remote/upload.h"
 #include "tools/worker/jobs.h"
 #include "tools/worker/scratch.h"
 
@@ -33,7 +29,6 @@ enum progress {
 /* In memory that is shared with the child. */
 struct batch_item {
     struct store_item file;
-    enum job_kind kind;
     volatile enum progress progress;
     volatile enum reason failure; /* the parent notes it, since the child may be killed at any moment */
 };
@@ -60,22 +55,12 @@ static bool is_foreign(const struct batch *batch, struct span job)
                                              batch->environment_id != fields_number(job, JOB_ENVIRONMENT));
 }
 
-/* Another process's job may have had another remote or other keys, so a failure leaves it for another try. */
-static bool can_upload(const struct batch *batch, struct span job)
-{
-    bool is_own = batch->environment_id != BATCH_ANY_ENVIRONMENT &&
-                  (pid_t)fields_number(job, JOB_PROCESS) == batch->application;
-    return remote_takes_uploads() && (is_own || service_takes_uploads());
-}
-
+/* Making machine code takes GPU memory, which the application may need. */
 static bool is_due(const struct batch *batch, struct span job)
 {
-    enum job_kind kind = fields_number(job, JOB_KIND);
     pid_t process = (pid_t)fields_number(job, JOB_PROCESS);
-    /* Making machine code takes GPU memory, which the application may need. */
-    if (kind == JOB_NATIVE)
-        return batch->scope == WAIT_ALL || process == batch->application || batch_process_has_ended(process);
-    return kind != JOB_UPLOAD || can_upload(batch, job);
+    return fields_number(job, JOB_KIND) != JOB_NATIVE || batch->scope == WAIT_ALL ||
+           process == batch->application || batch_process_has_ended(process);
 }
 
 static struct digest group_of(struct span job)
@@ -97,13 +82,12 @@ static void drop_items(struct batch *batch)
 bool batch_gather(struct batch *batch)
 {
     struct store_item *files;
-    struct digest context = {{0}};
+    struct digest group = {{0}};
     size_t count;
     g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct batch_item));
     if (!batch->tried)
         batch->tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     drop_items(batch);
-    batch->uploads_left = 0;
     store_list_pending(&files, &count);
     /* The oldest first. */
     for (size_t i = count; i-- > 0;) {
@@ -112,13 +96,11 @@ bool batch_gather(struct batch *batch)
         if (g_hash_table_contains(batch->tried, name) || !store_read_pending(files[i].key, &file))
             continue;
         struct span job = entry_body(buffer_span(&file));
-        struct batch_item item = {files[i], .kind = fields_number(job, JOB_KIND)};
+        struct batch_item item = {.file = files[i]};
         if (is_foreign(batch, job)) {
             g_hash_table_add(batch->tried, g_steal_pointer(&name));
-        } else if (!is_due(batch, job)) {
-            batch->uploads_left += item.kind == JOB_UPLOAD;
-        } else if (!chosen->len || digest_equal(context, group_of(job))) {
-            context = group_of(job);
+        } else if (is_due(batch, job) && (!chosen->len || digest_equal(group, group_of(job)))) {
+            group = group_of(job);
             batch->uploads = fields_number(job, JOB_UPLOADS);
             g_array_append_val(chosen, item);
         }
@@ -135,31 +117,20 @@ bool batch_gather(struct batch *batch)
     return true;
 }
 
-static void leave_upload(struct digest key, struct span job)
-{
-    struct buffer rest = {0};
-    compose_restart(&rest, job);
-    fields_add_number(&rest, JOB_KIND, JOB_UPLOAD);
-    FIELDS_EACH (field, job) {
-        if (field.tag == JOB_DRIVER || field.tag == JOB_ENVIRONMENT || field.tag == JOB_UPLOADS)
-            fields_add(&rest, field.tag, field.value);
-    }
-    if (entry_seal(&rest, key))
-        store_write_pending(buffer_span(&rest));
-    buffer_free(&rest);
-}
-
 /* Unless the application has left a newer one meanwhile. */
-static void retire_job(const struct batch *batch, struct digest key, struct span file)
+static void retire_job(struct digest key, struct span file)
 {
     struct buffer now = {0};
-    if (store_read_pending(key, &now) && span_equal(buffer_span(&now), file)) {
-        if (batch->uploads && !can_upload(batch, entry_body(file)))
-            leave_upload(key, entry_body(file));
-        else
-            store_remove_pending(key);
-    }
+    if (store_read_pending(key, &now) && span_equal(buffer_span(&now), file))
+        store_remove_pending(key);
     buffer_free(&now);
+}
+
+/* CLSHIM_STORE=sync asks only for the binaries of the application's own programs. */
+static enum wait_scope scope_for(const struct batch *batch, struct span job)
+{
+    bool is_own = (pid_t)fields_number(job, JOB_PROCESS) == batch->application;
+    return batch->scope == WAIT_SYNC && !is_own ? WAIT_CONTAINER : batch->scope;
 }
 
 static enum reason run_job(const struct batch *batch, struct digest key, struct build_context *context)
@@ -168,25 +139,14 @@ static enum reason run_job(const struct batch *batch, struct digest key, struct 
     if (!store_read_pending(key, &file))
         return REASON_NONE;
     struct span job = entry_body(buffer_span(&file));
-    if (batch->environment_id == BATCH_ANY_ENVIRONMENT && !context->cl)
+    enum entry_work work = jobs_next(key, job, scope_for(batch, job));
+    if (work == WORK_NOW && batch->environment_id == BATCH_ANY_ENVIRONMENT && !context->cl)
         build_context_set_variables(fields_find(job, RECORD_MANIFEST));
-    enum reason failure = jobs_run(key, job, context);
-    if (!failure)
-        retire_job(batch, key, buffer_span(&file));
+    enum reason failure = work == WORK_NOW ? jobs_run(key, job, context) : REASON_NONE;
+    if (work != WORK_LATER && !failure)
+        retire_job(key, buffer_span(&file));
     buffer_free(&file);
     return failure;
-}
-
-/* What an entry carries is uploaded at once if its binary is far off. */
-static void sort_out(const struct batch *batch, struct batch_item *item)
-{
-    struct digest key = item->file.key;
-    bool is_binary = item->kind == JOB_BINARY, is_large = is_binary && jobs_is_large(key);
-    /* It is more than those who wait have asked for. */
-    bool stays = batch->scope == WAIT_CONTAINER ? is_binary : batch->scope == WAIT_SYNC && is_large;
-    if ((stays || is_large) && store_has(key))
-        upload_entry(key);
-    item->progress = stays ? ENDED : WAITING;
 }
 
 void batch_run(struct batch *batch)
@@ -194,8 +154,6 @@ void batch_run(struct batch *batch)
     struct build_context context = {0};
     /* `clshim wait` may have a remote where the application had none. */
     settings.remote_readonly |= batch->environment_id == BATCH_ANY_ENVIRONMENT && !batch->uploads;
-    for (size_t i = 0; i < batch->count; i++)
-        sort_out(batch, &batch->items[i]);
     /* First the jobs that no other worker is at. */
     for (int round = 0; round < 2; round++) {
         for (struct batch_item *item = batch->items; item < batch->items + batch->count; item++) {

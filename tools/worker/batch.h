@@ -18,9 +18,8 @@ struct batch {
     GHashTable *tried; /* jobs that may still be in the queue, and are not to be gathered again */
     struct batch_item *items;
     size_t count;
-    bool uploads;        /* the jobs' applications had a remote to upload to */
-    size_t left_over;    /* jobs of other environments that could not be done here */
-    size_t uploads_left; /* for want of a remote, at the last gathering */
+    bool uploads;     /* the jobs' applications had a remote to upload to */
+    size_t left_over; /* jobs of other environments that could not be done here */
 };
 
 /* Gathers jobs that have one driver and one environment. False if there are none. */

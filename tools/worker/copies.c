@@ -37,6 +37,7 @@ bool copies_lay_out(struct span job, struct recipe *recipe, struct buffer *optio
     /* It stands for "/". */
     g_autofree char *root = g_build_filename(scratch_folder(), "headers", NULL);
     g_autofree char *here = copy_path(root, directory, ".", 1);
+    scratch_empty(root);
     if (g_mkdir_with_parents(here, 0700) != 0)
         return false;
     FIELDS_EACH (header, job) {

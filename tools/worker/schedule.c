@@ -79,8 +79,8 @@ static void step_back(void)
         close(fd);
 }
 
-/* Few workers of an environment outlive their applications. One that finds no place can go, since each that
- * has one gives it up before it looks at the queue again. */
+/* Limits the workers that stay after their application exits. The others may quit, because those that stay
+ * scan the queue again. */
 static bool may_stay(void)
 {
     has_place =

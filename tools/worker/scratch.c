@@ -46,15 +46,15 @@ static int remove_item(const char *path, const struct stat *status, int kind, st
     return place->level ? remove(path) : 0;
 }
 
-static void empty(const char *folder)
+void scratch_empty(const char *folder)
 {
     nftw(folder, remove_item, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-void scratch_empty(void)
+const char *scratch_caches(void)
 {
-    if (scratch)
-        empty(scratch);
+    static char *caches;
+    return caches ?: (caches = g_build_filename(scratch, "caches", NULL));
 }
 
 static void sweep_one(const char *path, const char *name, void *unused)
@@ -73,7 +73,7 @@ static void sweep_one(const char *path, const char *name, void *unused)
     if (!has_ended)
         return;
     /* The lock goes last, so that a sweep that is cut off is taken up again. */
-    empty(files);
+    scratch_empty(files);
     if ((rmdir(files) == 0 || errno == ENOENT) && unlink(lock) == 0)
         rmdir(path);
 }

@@ -1,6 +1,7 @@
 #include "tools/worker/slot.h"
 
 #include "base/digest.h"
+#include "base/settings.h"
 #include "store/folder.h"
 
 #include <errno.h>
@@ -28,7 +29,8 @@ bool slot_take(uint64_t kind, bool waited_for, int *fd)
     g_autofree char *name = g_strdup_printf("slots/%u", (unsigned)geteuid());
     struct stat status;
     long processors = sysconf(_SC_NPROCESSORS_ONLN);
-    long count = MIN(MAX(processors / 2, 1) * (waited_for ? 2 : 1), SLOTS_MAX);
+    long count =
+        MIN(MAX(processors / 2, 1) * (waited_for ? 2 : 1), settings.jobs > 0 ? settings.jobs : SLOTS_MAX);
     off_t first = first_byte(kind);
     *fd = folder_open(name, O_RDWR, &status);
     for (long i = 0; *fd >= 0 && i < count; i++) {

@@ -10,5 +10,5 @@
 
 /* False if all are taken. Otherwise the slot is held until every copy of `*fd` is closed; that is -1 where
  * the folder cannot be locked, which must not stop the work. There is a slot for every second processor, or
- * for each if someone is `waited_for`. */
+ * for each if someone is `waited_for`; and no more than CLSHIM_JOBS. */
 bool slot_take(uint64_t kind, bool waited_for, int *fd);
