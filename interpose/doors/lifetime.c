@@ -29,8 +29,10 @@ EXPORTED UNSANITIZED const char *__asan_default_options(void)
 __attribute__((constructor)) static void on_load(void)
 {
     KEEP_ERRNO;
-    /* A remote needs the worker, also under the filter of a service manager. Other processes read no file. */
-    if (announce_layer() && environment_get("CLSHIM_REMOTE"))
+    /* Whoever asks for the worker gets it under a service manager's filter too. Other processes read no file.
+     */
+    if (announce_layer() && (environment_get("CLSHIM_REMOTE") || environment_get("CLSHIM_STORE") ||
+                             environment_get("CLSHIM_JOBS")))
         sandbox_note_inherited();
 }
 
