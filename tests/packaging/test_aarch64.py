@@ -28,7 +28,9 @@ def test_the_doors_the_pool_the_cache_and_the_unwinder_on_pocl(emulated, aarch64
             ([doors / "host", "deepbind", doors / "plugin.so"], {}),
             ([doors / "dlsym"], {"LD_PRELOAD": None, "OPENCL_LAYERS": machine.shim}),
             # This loader has no layers, so only the dlsym hook can see the calls.
-            ([doors / "dlsym"], {"LD_LIBRARY_PATH": doors / "old"})]
+            ([doors / "dlsym"], {"LD_LIBRARY_PATH": doors / "old"}),
+            # And this plugin is seen only if its calls are rebound.
+            ([doors / "host", "deepbind", doors / "plugin.so"], {"LD_LIBRARY_PATH": doors / "old"})]
     for number, (command, variables) in enumerate(ways):
         machine.empty_driver_caches()
         done = machine.shimmed(*command, **variables)
