@@ -132,7 +132,6 @@ INLINE void record_launch(struct command *command, const char *name, const struc
     /* Field by field: an initialiser would first clear it all, with an instruction that is slow to start. */
     struct trace_launch event;
     event.seq = command->seq;
-    event.program = kernel ? trace_program(kernel->program_handle) : 0;
     event.event_handle = event_of(command, status);
     event.kernel = kernel ? kernel_name(kernel) : name;
     event.kernel_size = kernel ? kernel->family->name_size : strlen(name) + 1;
@@ -140,6 +139,10 @@ INLINE void record_launch(struct command *command, const char *name, const struc
     event.caller = trace_caller;
     event.queue = command->handle;
     event.device = device_of(command, status);
+    bool is_fresh = kernel && limits_are_fresh(kernel, &event);
+    event.program = is_fresh ? kernel->family->traced_program
+                    : kernel ? trace_program(kernel->program_handle)
+                             : 0;
     event.work_dim = shape->work_dim;
     copy_sizes(event.global, shape->global, shape->work_dim);
     copy_sizes(event.local, shape->local, shape->work_dim);
@@ -154,7 +157,7 @@ INLINE void record_launch(struct command *command, const char *name, const struc
         event.shim_ns = clock_now() - command->entered - event.host_ns;
     /* Before anything slow, since the event's stamp stands for the call's return. */
     uint64_t occasional_ns = trace.launch(&event);
-    if (status == CL_SUCCESS && kernel && limits_are_due(kernel, &event))
+    if (status == CL_SUCCESS && kernel && !is_fresh)
         occasional_ns += limits_record(kernel, &event);
     if (status == CL_SUCCESS && kernel &&
         !kernel_launch_is_routine(kernel, shape->work_dim, shape->offset, shape->global, shape->local))

@@ -3,13 +3,26 @@
 #include "base/clock.h"
 #include "kernel/info.h"
 
-/* Threads that add one key together may each get a node. The first is then the one that counts. */
-struct handle_map limits_recorded;
+/* For a kernel that is launched on several devices in turn. Threads that add one key together may each get a
+ * node; the first is then the one that counts. */
+static struct handle_map recorded;
+
+static bool is_due(struct program_family *family, const struct trace_launch *launch)
+{
+    family->traced_program = launch->program;
+    family->traced_stamp = limits_stamp(launch);
+    const void *key = (const void *)((uintptr_t)family + 3 * (uintptr_t)launch->device);
+    /* It differs in the next second, and for another kernel that gets the same address. */
+    void *value = (void *)(uintptr_t)(family->hash + launch->program + trace_second(launch->returned));
+    return trace_wants(TRACE_EVENT_KERNEL) && handle_map_find(&recorded, key) != value &&
+           handle_map_add(&recorded, key, value);
+}
 
 uint64_t limits_record(const struct kernel *kernel, const struct trace_launch *launch)
 {
+    if (!is_due(kernel->family, launch))
+        return 0;
     uint64_t started = clock_now();
-    handle_map_add(&limits_recorded, limits_key(kernel, launch), limits_stamp(kernel, launch));
     cl_device_id device = (cl_device_id)launch->device;
     size_t largest = 0, multiple = 0, required[3] = {0};
     cl_ulong local = 0, private = 0;

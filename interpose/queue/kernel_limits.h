@@ -5,23 +5,15 @@
 #include "kernel/record.h"
 #include "trace/front.h"
 
-extern struct handle_map limits_recorded __attribute__((visibility("hidden")));
-
-static inline const void *limits_key(const struct kernel *kernel, const struct trace_launch *launch)
+static inline uint64_t limits_stamp(const struct trace_launch *launch)
 {
-    return (const void *)((uintptr_t)kernel->family + 3 * (uintptr_t)launch->device);
+    return (uintptr_t)launch->device ^ (uint64_t)trace_second(launch->returned) << 32;
 }
 
-/* It differs in the next second, and for another kernel that gets the same address. */
-static inline void *limits_stamp(const struct kernel *kernel, const struct trace_launch *launch)
+/* Whether limits_record was called for this second and device. The family then has `traced_program` too. */
+static inline bool limits_are_fresh(const struct kernel *kernel, const struct trace_launch *launch)
 {
-    return (void *)(uintptr_t)(kernel->family->hash + launch->program + trace_second(launch->returned));
-}
-
-static inline bool limits_are_due(const struct kernel *kernel, const struct trace_launch *launch)
-{
-    return trace_wants(TRACE_EVENT_KERNEL) &&
-           handle_map_find(&limits_recorded, limits_key(kernel, launch)) != limits_stamp(kernel, launch);
+    return kernel->family->traced_stamp == limits_stamp(launch);
 }
 
 /* Returns the time that it took. */

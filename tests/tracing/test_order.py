@@ -14,23 +14,23 @@ def test_wait_lists_programs_and_limits(machine, lttng, driver):
     def only(*kinds):
         return [event for event in events if event.event in kinds]
     (made, opened), commands = only("user_event"), only("launch", "marker", "transfer")
-    first, marker, barrier, second, read = commands
+    first, marker, barrier, second, again, read = commands
     assert (made.status, opened.status, opened.event_handle) == (2, 0, made.event_handle)
-    assert [command.seq for command in commands] == [1, 2, 3, 4, 5]
+    assert [command.seq for command in commands] == [1, 2, 3, 4, 5, 6]
     assert (marker.kind, barrier.kind, barrier.queue) == ("marker", "barrier", read.queue)
     assert second.event_handle == 0
     assert len({event.event_handle for event in (made, *commands)}) == 6
     assert [(entry.seq, entry.event_handle) for entry in only("depends")] == [
         (seq, source.event_handle)
-        for seq, source in [(1, made), (2, made), (2, first), (3, marker), (5, barrier), (0, read)]]
+        for seq, source in [(1, made), (2, made), (2, first), (3, marker), (6, barrier), (0, read)]]
     assert [(event.event, event.kind) for event in only("blocking", "transfer", "wait")] == [
         ("blocking", "transfer"), ("transfer", "read"), ("blocking", "events"), ("wait", "events")]
 
     small, large = only("build")
     assert (small.options, large.options) == ("-DN=64", "-DN=128") and small.source == large.source != 0
-    for pair in [first, second], only("kernel_create"), only("kernel"):
+    for pair in [first, second], only("kernel_create"), only("kernel")[:2]:
         assert [event.program for event in pair] == [small.program, large.program]
-    assert small.program != large.program
+    assert small.program != large.program == again.program
     limits = only("kernel")[0]
     assert [limits.max_group, limits.group_multiple, limits.local_bytes, limits.private_bytes] == [
         int(line) for line in printed.split()]

@@ -32,6 +32,7 @@ static void lists(cl_kernel kernel)
     CHECK(clEnqueueMarkerWithWaitList(app.queue, 2, events, &events[2]));
     CHECK(clEnqueueBarrierWithWaitList(app.queue, 1, &events[2], &events[3]));
     launch(namesake, 0, 0, NULL, NULL);
+    launch(namesake, 0, 0, NULL, NULL);
     CHECK(clSetUserEventStatus(events[0], CL_COMPLETE));
     CHECK(
         clEnqueueReadBuffer(app.queue, buffer, CL_TRUE, 0, sizeof value, &value, 1, &events[3], &events[4]));
