@@ -17,15 +17,15 @@
 #define ROUNDS 1500
 
 static atomic_bool done;
+/* Written before the thread starts, since the thread sanitizer does not see the C library's lock. */
+static char assignments[ROUNDS][32];
 
 /* A block behind the array keeps it from growing in place, so each new name moves and frees it. */
 static void *add_variables(void *unused)
 {
     static void *blocks[ROUNDS];
     for (size_t i = 0; i < ROUNDS; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "ADDED_%zu", i);
-        setenv(name, "1", 1);
+        putenv(assignments[i]);
         blocks[i] = malloc((i + 100) * sizeof(char *));
     }
     for (size_t i = 0; i < ROUNDS; i++)
@@ -38,6 +38,8 @@ static void a_freed_array_is_never_followed(void **state)
 {
     pthread_t thread;
     mallopt(M_PERTURB, 0x55);
+    for (size_t i = 0; i < ROUNDS; i++)
+        snprintf(assignments[i], sizeof *assignments, "ADDED_%zu=1", i);
     setenv("KEPT", "value", 1);
     environment_expect_threads();
     assert_int_equal(pthread_create(&thread, NULL, add_variables, NULL), 0);
