@@ -2,12 +2,15 @@
 
 #include "scan/watch.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FOLDER_LIMIT 4096
 #define LOOKUP_LIMIT ((size_t)1 << 20)
+/* From this name on, it pays to know which folders do not exist. */
+#define MANY_NAMES 8
 
 static struct span present(struct span text)
 {
@@ -118,6 +121,18 @@ static void look_beside_source(struct search *search, struct span name, unsigned
     }
 }
 
+static void find_missing_folders(struct search *search)
+{
+    const struct span *folders = (const struct span *)search->folders.data;
+    for (size_t i = 0; i < search->folders.size / sizeof *folders; i++) {
+        errno = 0;
+        bool is_missing = !tree_identify_folder(&search->tree, folders[i]) && errno == ENOENT;
+        buffer_add(&search->missing, &is_missing, 1);
+        if (is_missing && search->tree.input->tried)
+            watch_list(search->tree.input->tried, WATCH_PATH, folders[i]);
+    }
+}
+
 static bool look_everywhere(struct search *search, const struct unit *from, struct span name, unsigned use)
 {
     if (span_starts_with(name, "/"))
@@ -125,8 +140,15 @@ static bool look_everywhere(struct search *search, const struct unit *from, stru
     name = without_leading_dot(name);
     bool found = look_in(search, tree_folder_of(from->path), name, use, WATCH_PATH);
     const struct span *folders = (const struct span *)search->folders.data;
-    for (size_t i = 0; i < search->folders.size / sizeof *folders; i++)
-        found |= look_in(search, folders[i], name, use, WATCH_PATH);
+    if (++search->name_count == MANY_NAMES && !search->embedded)
+        find_missing_folders(search);
+    for (size_t i = 0; i < search->folders.size / sizeof *folders; i++) {
+        /* It keeps its number, so that the key does not depend on which empty folders a machine has. */
+        if (i < search->missing.size && search->missing.data[i])
+            search->lookup_count++;
+        else
+            found |= look_in(search, folders[i], name, use, WATCH_PATH);
+    }
     if (search->tree.input->source_folder.size && (!from->number || search->embedded))
         look_beside_source(search, name, use & ~(unsigned)USE_ALWAYS);
     return found;
@@ -179,6 +201,7 @@ void search_free(struct search *search)
 {
     tree_free(&search->tree);
     buffer_free(&search->folders);
+    buffer_free(&search->missing);
     table_free(&search->folder_names);
     table_free(&search->embedded_names);
     free(search->embedded);

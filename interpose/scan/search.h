@@ -7,6 +7,9 @@
 struct search {
     struct tree tree;
     struct buffer folders; /* of struct span */
+    /* For each folder, once enough names have been looked for: a byte that is 1 if it does not exist. */
+    struct buffer missing;
+    size_t name_count;
     struct table folder_names;
     struct table embedded_names;
     struct unit *embedded; /* an array */

@@ -143,6 +143,19 @@ def test_the_place_in_the_search_counts(machine):
     assert [outcome for _, outcome in results] == ["miss", "miss", "hit"]
 
 
+def test_an_empty_folder_is_as_good_as_a_missing_one_until_it_has_a_header(machine):
+    source = "".join(f"#include <h{number}.h>\n" for number in range(20)) + SOURCE
+    folder, = copies(fake.use(machine), "#define VALUE 1\n", "headers")
+    for number in range(20):
+        write(folder, f"h{number}.h", "")
+    options = f"-Ifirst -I{folder}"
+    assert result(machine, source, options)[1] == "miss"
+    (machine.work / "first").mkdir()
+    assert result(machine, source, options)[1] == "hit"
+    write(machine.work, "first/v.h", "#define VALUE 2\n")
+    assert result(machine, source, options)[1] == "miss"
+
+
 def test_a_header_that_is_also_named_by_its_whole_path(machine):
     first, second = copies(machine.use("intel"), "", "one", "two")
     source = (f'#include <v.h>\n#if __has_include("{first}/v.h")\n'
