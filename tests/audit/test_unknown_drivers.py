@@ -47,7 +47,7 @@ def test_a_compiler_that_appears_during_the_build_is_a_bypass(machine, way):
     compiler = library(machine.root / "libcompiler.so", 1)
     variables = {"runs": {"TEST_RUN": "true"}, "opens": {"TEST_OPEN": compiler},
                  "opens and closes": {"TEST_OPEN": compiler, "TEST_CLOSE": 1}}[way]
-    assert meddled(fake.use(machine), **variables).startswith("bypass")
+    assert meddled(fake.use(machine), **variables) == "bypass, unknown-compiler"
     assert not machine.entries()
     assert [meddled(fake.pose(machine, "intel"), **variables) for _ in range(2)] == [MISS, HIT]
 

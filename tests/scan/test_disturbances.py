@@ -64,8 +64,7 @@ def meddled(machine, source=SOURCE, **variables):
 
 @pytest.mark.parametrize("source", [SOURCE, f"#if 1\n{SOURCE}#endif\n"], ids=["plain", "in a branch"])
 def test_a_change_of_directory_that_no_wrapper_sees(machine, source):
-    reason, entries = meddled(machine, source, TEST_RAW_CHDIR="other")
-    assert reason in ("header-not-read", "inputs-changed") and not entries
+    assert meddled(machine, source, TEST_RAW_CHDIR="other") == ("header-not-read", 0)
     assert meddled(machine, source) == ("miss", 1)
 
 
@@ -111,6 +110,8 @@ def test_wrong_code_that_a_disturbed_build_left_in_pocls_cache_is_never_stored(m
     header = write(machine.use(driver).work, "v.h", LARGE_HEADER) / "v.h"
     rewriting = {"LD_PRELOAD": f"{SHIM} {REWRITE}", "TEST_REWRITE": header}
     assert result(machine, SOURCE, "-I.", **rewriting) == (2, "inputs-changed")
+    header.write_text(LARGE_HEADER)
+    machine.alone(APP, SOURCE, "-I.", **rewriting | {"LD_PRELOAD": REWRITE})
     header.write_text(LARGE_HEADER)
     wrong, options = machine.alone(APP, SOURCE, "-I.").stdout.split("\f")[:2]
     assert wrong == "2"
