@@ -130,6 +130,13 @@ print(len(os.listdir("/proc/self/task")))"""
     assert fake.use(machine).shimmed("/usr/bin/python3", "-c", script, LTTNG_HOME=lttng.home).stdout == "1\n"
 
 
+@pytest.mark.parametrize("step, recorded", [("platforms", 0), ("context", 0), ("launch", 1)])
+def test_a_sandbox_without_sockets_beside_a_session(machine, lttng, step, recorded):
+    with lttng.session() as session:
+        done = fake.use(machine).shimmed(program("trace_sandbox"), step, **lttng.variables("auto"))
+    assert (done.stderr, len(session.events("launch"))) == ("", recorded)
+
+
 @pytest.mark.parametrize("broken", ["libclshim-trace.so", "liblttng-ust.so.1"])
 def test_missing_libraries(machine, lttng, broken):
     shutil.copy(SHIM, machine.work)

@@ -93,6 +93,11 @@ def test_a_process_that_cannot_reach_the_recorder_says_so_itself(user):
     assert "is not recorded" in done.stderr and done.stdout == "done\n"
 
 
+def test_a_process_in_a_sandbox_lives_and_is_recorded_or_says_why_not(user):
+    done = user.trace("-o", "t", "sh", "-ec", "./trace_sandbox platforms; ./trace_sandbox launch")
+    assert done.stderr.count("its seccomp filter") == 1 and user.launches("t") == {"k": 1}
+
+
 def test_a_stopped_recorder_holds_nobody_up(user):
     traced = user.start("clshim", "trace", "-o", "t", "sh", "-c", f"echo ready; read x; {APP} k 1")
     assert traced.stdout.readline() == "ready\n"

@@ -26,7 +26,7 @@ class User:
     def __init__(self, pocl_cache):
         self.home = unprivileged_folder()
         for name in ("clshim", "libclshim.so", "libclshim-trace.so", program("trace_launches"),
-                     program("trace_calls"), fake.LIBRARY, program("libfakecc.so")):
+                     program("trace_calls"), program("trace_sandbox"), fake.LIBRARY, program("libfakecc.so")):
             shutil.copy(BUILD / name, self.home)
         self.env = INHERITED | DRIVERS["pocl"] | {
             "PATH": f"{self.home}:{os.environ['PATH']}", "HOME": str(self.home), "TMPDIR": str(self.home),
