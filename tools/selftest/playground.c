@@ -1,6 +1,7 @@
 #include "tools/selftest/playground.h"
 
 #include "base/settings.h"
+#include "driver/quirks.h"
 #include "tools/common/cli.h"
 #include "tools/common/launcher.h"
 #include "tools/common/paths.h"
@@ -14,21 +15,8 @@
 
 #define OPEN_FOLDERS 16
 
-/* The variables that say where drivers keep their caches and temporary files, and a folder for each. */
-static const struct {
-    const char *variable;
-    const char *folder;
-} places[] = {
-    {"HOME", PLAYGROUND_HOME},
-    {"TMPDIR", PLAYGROUND_HOME "/tmp"},
-    {"XDG_CACHE_HOME", PLAYGROUND_HOME "/.cache"},
-    {"POCL_CACHE_DIR", PLAYGROUND_HOME "/pocl"},
-    {"MESA_SHADER_CACHE_DIR", PLAYGROUND_HOME "/mesa"},
-    {"CUDA_CACHE_PATH", PLAYGROUND_HOME "/nvidia"},
-    {"NEO_CACHE_DIR", PLAYGROUND_HOME "/intel"},
-    {"cl_cache_dir", PLAYGROUND_HOME "/intel"},
-    {"AMD_COMGR_CACHE_DIR", PLAYGROUND_HOME "/amd"},
-};
+/* The variables that say where any program keeps its caches and temporary files. */
+#define COMMON_VARIABLES "TMPDIR XDG_CACHE_HOME"
 
 static char *root;
 
@@ -72,11 +60,29 @@ void playground_empty_cache(void)
     remove_tree(playground_path(PLAYGROUND_CACHE));
 }
 
+/* The variables that could lead a driver out of the home folder. Free them with g_strfreev. */
+static char **folder_variables(void)
+{
+    g_autoptr(GString) names = g_string_new(COMMON_VARIABLES);
+    for (unsigned i = 0; quirks_row(i); i++) {
+        if (quirks_row(i)->cache_variables)
+            g_string_append_printf(names, " %s", quirks_row(i)->cache_variables);
+    }
+    return g_strsplit(names->str, " ", -1);
+}
+
+static const char *folder_for(const char *variable)
+{
+    g_autofree char *name = g_build_filename(PLAYGROUND_HOME, variable, NULL);
+    return playground_path(name);
+}
+
 void playground_empty_home(void)
 {
     remove_tree(playground_path(PLAYGROUND_HOME));
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        g_mkdir_with_parents(playground_path(places[i].folder), 0700);
+    g_auto(GStrv) variables = folder_variables();
+    for (char **variable = variables; *variable; variable++)
+        g_mkdir_with_parents(folder_for(*variable), 0700);
 }
 
 char **playground_kept_settings(void)
@@ -120,9 +126,10 @@ char **playground_environment(void)
         g_ptr_array_add(list, g_strdup(*setting));
     g_ptr_array_add(list, NULL);
     char **environment = (char **)g_ptr_array_free(list, false);
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        environment =
-            g_environ_setenv(environment, places[i].variable, playground_path(places[i].folder), true);
+    g_auto(GStrv) variables = folder_variables();
+    for (char **variable = variables; *variable; variable++)
+        environment = g_environ_setenv(environment, *variable, folder_for(*variable), true);
+    environment = g_environ_setenv(environment, "HOME", playground_path(PLAYGROUND_HOME), true);
     environment = g_environ_setenv(environment, "CLSHIM_CACHE_DIR", playground_path(PLAYGROUND_CACHE), true);
     return without_shim(without_shim(environment, "LD_PRELOAD", ": "), "OPENCL_LAYERS", ":");
 }
