@@ -114,6 +114,8 @@ UNSANITIZED static int make_extra_calls(void *unused)
         {SYS_inotify_init1, IN_NONBLOCK | IN_CLOEXEC},
         {SYS_inotify_add_watch, -1},
         {SYS_statfs},
+        {SYS_utimensat, -1},
+        {SYS_fchown, -1},
         {SYS_linkat, -1, 0, -1},
         {SYS_prctl, PR_GET_CHILD_SUBREAPER},
         {SYS_getppid},

@@ -1,7 +1,8 @@
 /* Keeps a seccomp filter from killing the application for a system call that only the shim makes.
  *
- * Calls on files, memory, clocks and threads are made freely, since a compiler needs them too. The others are
- * the extras: sockets, inotify and new processes. tests/doors/test_system_calls.py lists both kinds. */
+ * Common calls on files, memory, clocks and threads are made freely, since a compiler needs them too. The
+ * others are the extras: sockets, inotify, new processes and rare calls on files.
+ * tests/doors/test_system_calls.py lists both kinds. */
 #pragma once
 
 #include <stdbool.h>

@@ -72,7 +72,7 @@ UNSANITIZED static void rebind_table(const struct pass *pass, const struct dl_ph
     for (size_t i = lazy ? 0 : dynamic_value(object, DT_RELACOUNT); i < count; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
         const char *name = names + symbol->st_name;
-        if (symbol->st_shndx != SHN_UNDEF || name[0] != 'c' || name[1] != 'l')
+        if (symbol->st_shndx != SHN_UNDEF || name[0] != 'c')
             continue;
         const struct rebinding *row = pass->list;
         while (row < pass->list + pass->count && strcmp(row->name, name) != 0)

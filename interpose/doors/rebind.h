@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct rebinding {
-    const char *name; /* begins with "cl" */
+    const char *name; /* begins with a c */
     void *from;       /* a call that the linker has bound to any other function is left alone */
     void *to;
 };

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/sandbox.h"
 #include "base/settings.h"
 
 #include <fcntl.h>
@@ -110,7 +111,7 @@ static void make_folders_above_as_root(void)
         int fd = stat(path, &above) != 0 && above.st_uid != 0 && mkdir(path, 0700) == 0
                      ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
                      : -1;
-        if (fd >= 0 && fchown(fd, above.st_uid, above.st_gid) != 0)
+        if (fd >= 0 && (!sandbox_allows_extras() || fchown(fd, above.st_uid, above.st_gid) != 0))
             log_note("store: cannot give %s to the owner of the folder above it: %m", path);
         if (fd >= 0)
             close(fd);
