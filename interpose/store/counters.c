@@ -16,6 +16,8 @@
 
 #define FIRST_LINE "clshim-counters 1\n"
 #define FILE_MAX_SIZE 8192
+#define OTHERS_MAX_SIZE 6144
+#define NAME_MAX_SIZE 80
 /* Few enough that the files soon exist, enough that a process finds one unlocked. */
 #define FILES 16
 
@@ -28,8 +30,8 @@ static struct counters_run *run;
 const char *counters_name(enum counter counter)
 {
     static const char names[COUNTER_BYPASSES_FOR][20] = {
-        "hits",     "misses",           "bypasses",         "errors",      "compiled",    "remote_hits",
-        "saved_ns", "kernels_recycled", "buffers_recycled", "built_ahead", "ahead_unused"};
+        "hits",     "misses",           "bypasses",         "errors",      "compiled",     "remote_hits",
+        "saved_ns", "kernels_recycled", "buffers_recycled", "built_ahead", "ahead_unused", "own_binaries"};
     return names[counter];
 }
 
@@ -56,7 +58,7 @@ static void add_file(struct counters *counters, int fd)
             uint64_t value = strtoull(line.data, NULL, 10);
             enum counter counter = counter_named(name);
             if (counter == COUNTER_BYPASSES_FOR)
-                buffer_printf(&counters->unknown, "%.*s %" PRIu64 "\n", (int)name.size, name.data, value);
+                buffer_printf(&counters->others, "%.*s %" PRIu64 "\n", (int)name.size, name.data, value);
             else
                 counters->values[counter] += value;
         }
@@ -75,9 +77,9 @@ static bool write_file(const struct counters *counters, int fd)
                           plain ? "" : reason_row(counter - COUNTER_BYPASSES_FOR)->name,
                           counters->values[counter]);
     }
-    buffer_add_span(&text, buffer_span(&counters->unknown));
-    /* Numbers only grow, so the text is shorter than the file only after damage. */
-    bool done = !text.failed && !counters->unknown.failed && files_write(fd, 0, buffer_span(&text)) &&
+    buffer_add_span(&text, buffer_span(&counters->others));
+    /* The text is seldom shorter than the file. */
+    bool done = !text.failed && !counters->others.failed && files_write(fd, 0, buffer_span(&text)) &&
                 (lseek(fd, 0, SEEK_END) == (off_t)text.size || ftruncate(fd, (off_t)text.size) == 0);
     buffer_free(&text);
     return done;
@@ -107,10 +109,20 @@ void counters_add(enum counter counter, uint64_t amount)
         run->values[counter] += amount;
 }
 
+/* The files' numbers wrap around, so their sum is right whichever file this lands in. */
+void counters_take_back(enum counter counter)
+{
+    unwritten[counter]--;
+    uint64_t count = run ? run->values[counter] : 0;
+    while (count && !atomic_compare_exchange_weak(&run->values[counter], &count, count - 1))
+        continue;
+}
+
 void counters_add_build(enum outcome outcome, enum reason reason)
 {
-    counters_add((enum counter)outcome, 1);
-    if (outcome == OUTCOME_BYPASS && reason)
+    bool is_own_binary = outcome == OUTCOME_BYPASS && reason == REASON_NO_SOURCE;
+    counters_add(is_own_binary ? COUNTER_OWN_BINARIES : (enum counter)outcome, 1);
+    if (outcome == OUTCOME_BYPASS && reason && !is_own_binary)
         counters_add(COUNTER_BYPASSES_FOR + reason, 1);
 }
 
@@ -123,6 +135,35 @@ void counters_forget(void)
 uint64_t counters_of_process(enum counter counter)
 {
     return counted[counter];
+}
+
+/* An application that is new when the file is nearly full counts only in the total. */
+static void add_to_application(struct buffer *others, uint64_t saved)
+{
+    struct buffer name = {0}, lines = {0};
+    buffer_printf(&name, COUNTER_SAVED_PREFIX);
+    for (const char *at = program_invocation_short_name; *at && name.size < NAME_MAX_SIZE; at++) {
+        unsigned char byte = (unsigned char)*at;
+        if (byte > ' ' && byte <= '~' && byte != '%')
+            buffer_add(&name, at, 1);
+        else
+            buffer_printf(&name, "%%%02X", byte);
+    }
+    buffer_printf(&name, " ");
+    for (struct span rest = buffer_span(others), line; !name.failed && span_split(&rest, "\n", &line);) {
+        if (span_starts_with(line, name.data))
+            saved += strtoull(line.data + name.size, NULL, 10);
+        else
+            buffer_printf(&lines, "%.*s\n", (int)line.size, line.data);
+    }
+    if (!name.failed)
+        buffer_printf(&lines, "%s%" PRIu64 "\n", name.data, saved);
+    if (!name.failed && !lines.failed && lines.size < OTHERS_MAX_SIZE) {
+        buffer_truncate(others, 0);
+        buffer_add_span(others, buffer_span(&lines));
+    }
+    buffer_free(&name);
+    buffer_free(&lines);
 }
 
 static bool add_to_a_free_file(const struct counters *amounts)
@@ -143,8 +184,10 @@ static bool add_to_a_free_file(const struct counters *amounts)
         }
         struct counters totals = *amounts;
         add_file(&totals, fd);
+        if (amounts->values[COUNTER_SAVED_NS])
+            add_to_application(&totals.others, amounts->values[COUNTER_SAVED_NS]);
         bool done = write_file(&totals, fd);
-        buffer_free(&totals.unknown);
+        buffer_free(&totals.others);
         folder_unlock_and_close(fd);
         return done;
     }
@@ -203,5 +246,8 @@ bool counters_read(struct counters *totals, bool zero)
     *totals = (struct counters){0};
     if (folder_path(path, "counters"))
         files_each(path, read_file, &reading);
+    /* A guess was taken that had been counted before the last reset. */
+    if ((int64_t)totals->values[COUNTER_AHEAD_UNUSED] < 0)
+        totals->values[COUNTER_AHEAD_UNUSED] = 0;
     return !reading.failed;
 }

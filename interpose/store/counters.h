@@ -19,8 +19,11 @@ enum counter {
     COUNTER_BUFFERS_RECYCLED,
     /* Those of the misses, and of the times compiled, that a helper process compiled ahead. */
     COUNTER_BUILT_AHEAD,
-    /* Builds that a helper made ahead, and that their application did not ask for. */
+    /* Builds that a helper made ahead, and that no application has taken. */
     COUNTER_AHEAD_UNUSED,
+    /* Builds of a binary that the application brought. There was nothing to cache, so they are no bypasses.
+     */
+    COUNTER_OWN_BINARIES,
     /* Add an enum reason to this one, for the bypasses with that reason. */
     COUNTER_BYPASSES_FOR,
     COUNTER_COUNT = COUNTER_BYPASSES_FOR + REASON_COUNT,
@@ -28,14 +31,19 @@ enum counter {
 
 /* In the files, this and a reason's name make the name of its counter. */
 #define COUNTER_BYPASS_PREFIX "bypass."
+/* This and an application's name, escaped as in a URL, name its part of COUNTER_SAVED_NS. */
+#define COUNTER_SAVED_PREFIX "saved."
 
 struct counters {
     uint64_t values[COUNTER_COUNT];
-    /* Lines of "NAME VALUE" that another version wrote. A name may come more than once. */
-    struct buffer unknown;
+    /* Lines of "NAME VALUE": applications' counters, and any that another version wrote. A name may come more
+     * than once. */
+    struct buffer others;
 };
 
 void counters_add(enum counter counter, uint64_t amount);
+/* Takes back one count, which another process may have made. */
+void counters_take_back(enum counter counter);
 /* Counts a build under its outcome, and a bypass under its reason too. */
 void counters_add_build(enum outcome outcome, enum reason reason);
 /* What it cannot write at once stays for the next flush. */
@@ -45,7 +53,7 @@ void counters_forget(void);
 /* What this process has counted since it began or was forked. */
 uint64_t counters_of_process(enum counter counter);
 
-/* The totals of all processes; with `zero` they start again. False if that failed. Free `unknown`. */
+/* The totals of all processes; with `zero` they start again. False if that failed. Free `others`. */
 bool counters_read(struct counters *totals, bool zero);
 /* For a counter before COUNTER_BYPASSES_FOR: its name in the files and in JSON. */
 const char *counters_name(enum counter counter);

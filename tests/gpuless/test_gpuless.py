@@ -22,11 +22,7 @@ def compare(machine, *words, **variables):
 
 
 def outcomes(stats):
-    return stats["hits"], stats["misses"], stats["bypass_reasons"]
-
-
-# The program also loads the binary that it was given, which is not for the cache.
-OWN_BINARY = {"no-source": 1}
+    return stats["hits"], stats["misses"], stats["bypass_reasons"], stats["own_binaries"]
 
 
 @on("amd", "intel-gpu")
@@ -34,13 +30,13 @@ OWN_BINARY = {"no-source": 1}
     ("build", 1, "-cl-std=CL2.0 -cl-kernel-arg-info"), ("link", 2, "-cl-std=CL1.2")])
 def test_the_second_run_hits(machine, driver, step, builds, options):
     _, cold, warm = compare(machine.use(driver), step, options)
-    assert [outcomes(cold), outcomes(warm)] == [(0, builds, OWN_BINARY), (builds, 0, OWN_BINARY)]
+    assert [outcomes(cold), outcomes(warm)] == [(0, builds, {}, 1), (builds, 0, {}, 1)]
 
 
 @on("amd", "intel-gpu")
 def test_a_link_keeps_what_its_objects_language_allows(machine, driver):
     printed, _, warm = compare(machine.use(driver), "link", "-cl-std=CL2.0")
-    assert outcomes(warm) == (1, 0, OWN_BINARY | {"binary-incomplete": 1})
+    assert outcomes(warm) == (1, 0, {"binary-incomplete": 1}, 1)
     assert driver == "amd" or "&uneven, &group, 0, NULL, NULL) = 0" in printed
 
 
@@ -58,7 +54,7 @@ def test_each_mode_of_the_gpu_gets_its_own_code(machine, driver):
 def test_a_build_for_some_devices_shortens_the_list_as_it_does_alone(machine, driver):
     printed, _, warm = compare(machine.use(driver), "subset")
     assert printed == "devices: 1\ndevices: 2\n"
-    assert outcomes(warm) == (0, 0, {"device-list": 2})
+    assert outcomes(warm) == (0, 0, {"device-list": 2}, 0)
 
 
 @on("intel-gpu")

@@ -116,7 +116,8 @@ def test_ptx_of_another_origin_and_ptx_without_machine_code_are_left_alone(gpu):
     loads(gpu, API, "load_binary", ptx, CLSHIM_NATIVE="off")
     ptx.write_bytes(ptx.read_bytes().replace(b"Generated", b"Typed out"))
     loads(gpu, API, "load_binary", ptx)
-    assert gpu.stats()["bypass_reasons"] == {"no-source": 2}
+    stats = gpu.stats()
+    assert (stats["own_binaries"], stats["bypasses"], stats["bypass_reasons"]) == (2, 0, {})
 
 
 def test_wait_leaves_a_job_whose_driver_it_lacks(gpu):
