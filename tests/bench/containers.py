@@ -10,6 +10,7 @@ CONTAINER = ("unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", "e
 # How many kernels the program has, and how many of them it launches.
 KERNELS = (60, 4)
 KERNELS_ON = {"rusticl": (10, 10), "nvidia": (100, 100)}
+FIRST_RUN_ON = {"nvidia": 1.15}
 
 
 def measure(rig: Rig, command: Command, variables: Variables, rounds: int) -> list[Row]:
@@ -41,7 +42,7 @@ def measure(rig: Rig, command: Command, variables: Variables, rounds: int) -> li
     return [Row(name, samples.median(ours, "process_ms"), "ms", {label: samples.median(theirs, "process_ms")},
                 "cost", ratio_at_most(most), paired=samples.paired_ratio(ours, theirs, "process_ms"))
             for name, ours, theirs, label, most in (
-                ("first run, with its exit", "first", "alone", "alone", 1.5),
+                ("first run, with its exit", "first", "alone", "alone", FIRST_RUN_ON.get(rig.driver, 1.5)),
                 ("second and later runs", "later", "warm", "warm machine", 1.15))]
 
 

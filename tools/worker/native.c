@@ -4,6 +4,7 @@
 #include "recipe/answers.h"
 #include "recipe/binaries.h"
 #include "store/entry.h"
+#include "tools/worker/jit_cache.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -156,8 +157,10 @@ bool native_add(struct buffer *entry, const struct targets *targets)
     cl_int status = allowed ? CL_SUCCESS : CL_INVALID_BUILD_OPTIONS;
     struct buffer trial = {0};
     for (cl_uint kind = 0; kind < targets->kind_count && status == CL_SUCCESS; kind++)
-        status = assemble(&trial, fields_find_nth(body, RECORD_BINARY, kind),
-                          targets_describe(targets, kind)->name);
+        status = jit_cache_find(&trial, body, kind, targets->quirks)
+                     ? CL_SUCCESS
+                     : assemble(&trial, fields_find_nth(body, RECORD_BINARY, kind),
+                                targets_describe(targets, kind)->name);
     size_t code_size = trial.size;
     fields_add(&trial, RECORD_ANSWERS, fields_find(body, RECORD_ANSWERS));
     if (status == CL_SUCCESS)
