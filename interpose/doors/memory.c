@@ -2,11 +2,13 @@
 #include "doors/handlers.h"
 
 #include "memory/allocation.h"
+#include "program/ahead.h"
 #include "queue/timer.h"
 
 cl_mem handle_clCreateBuffer(const cl_icd_dispatch *next, cl_context context, cl_mem_flags flags, size_t size,
                              void *host, cl_int *status)
 {
+    ahead_note_buffer(size);
     uint64_t started = allocation_clock();
     return allocation_add(next->clCreateBuffer(context, flags, size, host, status), "buffer", size, started);
 }

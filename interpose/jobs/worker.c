@@ -106,6 +106,7 @@ static bool send_message(int fd, const struct worker_message *message)
     fields_add_number(&fields, WORKER_TAG_REQUEST, message->request);
     fields_add_digest(&fields, WORKER_TAG_KEY, message->key);
     fields_add_number(&fields, WORKER_TAG_NUMBER, message->number);
+    fields_add(&fields, WORKER_TAG_DETAILS, message->details);
     bool sent = !fields.failed && send(fd, fields.data, fields.size, MSG_NOSIGNAL) == (ssize_t)fields.size;
     buffer_free(&fields);
     return sent && shutdown(fd, SHUT_WR) == 0;

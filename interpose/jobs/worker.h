@@ -24,6 +24,7 @@ enum worker_request {
     WORKER_UPLOAD,  /* likewise */
     WORKER_ABANDON, /* likewise */
     WORKER_FLUSH,   /* do now what the number, an `enum wait_scope`, asks for; then close the connection */
+    WORKER_AHEAD,   /* see jobs/guess.h */
 };
 
 /* Who waits for the worker. Each asks for all that the one before it does. */
@@ -38,12 +39,14 @@ enum worker_tag {
     WORKER_TAG_REQUEST = 1,
     WORKER_TAG_KEY,
     WORKER_TAG_NUMBER,
+    WORKER_TAG_DETAILS,
 };
 
 struct worker_message {
     enum worker_request request;
     struct digest key;
     uint64_t number; /* a scope, or whether a fetch wants the lease */
+    struct span details;
 };
 
 /* Never 0. Processes with the same number have the same machine, files and variables, as far as a build and

@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "driver/own_cache.h"
 #include "jobs/remote.h"
+#include "program/ahead.h"
 #include "program/carrier.h"
 #include "recipe/binaries.h"
 #include "recipe/state.h"
@@ -71,6 +72,22 @@ static struct recent_entry *search_remote(struct request *request)
     return remember(request, &entry);
 }
 
+/* From here on the guess is like an entry that this process compiled. */
+static struct recent_entry *search_guesses(struct request *request)
+{
+    struct buffer entry = {0};
+    request->guessed = ahead_take(request, &entry);
+    if (!request->guessed)
+        return NULL;
+    if (update_put(request->key.digest, &entry)) {
+        bool is_whole = state_of(entry_body(buffer_span(&entry))) != ENTRY_CARRIED;
+        (is_whole ? remote_publish : storing_offer)(request->key.digest);
+        request->leased &= !is_whole;
+    }
+    claim_drop(&request->claim);
+    return remember(request, &entry);
+}
+
 /* An entry that has no binary yet may have got one in the folder. */
 static struct recent_entry *search_memory(struct request *request)
 {
@@ -106,7 +123,8 @@ static struct recent_entry *search(struct request *request)
     if (!entry && storing_is_allowed() &&
         !(compose_job(&request->compile) == JOB_BINARY && own_cache_is_off(request->targets.quirks)))
         entry = search_after_claim(request);
-    return entry ? entry : search_remote(request);
+    entry = entry ? entry : search_remote(request);
+    return entry ? entry : search_guesses(request);
 }
 
 /* Whether this process has had another program with this key, which differs in what the key leaves out. */

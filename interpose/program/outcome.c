@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "program/ahead.h"
 #include "recipe/compose.h"
 #include "store/counters.h"
 #include "store/entry.h"
@@ -34,10 +35,13 @@ void outcome_announce(const struct request *request, cl_program handle, enum out
 {
     struct digest_text key = request->has_key ? digest_text(request->key.digest) : (struct digest_text){""};
     uint64_t took = clock_now() - request->started;
+    bool was_ahead = request->guessed && outcome == OUTCOME_HIT;
+    enum reason reason = was_ahead ? REASON_ABSENT : request->reason;
+    outcome = was_ahead ? OUTCOME_MISS : outcome;
     struct trace_build event = {
         .step = recipe_step_name(request->recipe.step),
         .outcome = outcome_name(outcome),
-        .reason = reason_row(request->reason)->name,
+        .reason = reason_row(reason)->name,
         .key = key.text,
         .request = request->number,
         .source = request->source_number,
@@ -48,7 +52,8 @@ void outcome_announce(const struct request *request, cl_program handle, enum out
     log_note("%s: %s%s%s%s%s%s%s in %.1f ms", event.step, event.outcome, request->reason ? ", " : "",
              event.reason, *request->key.scan.detail ? ": " : "", request->key.scan.detail,
              request->has_key ? ", key " : "", key.text, (double)took / MILLISECOND);
-    counters_add_build(outcome, request->reason);
+    counters_add_build(outcome, reason);
+    counters_add(COUNTER_BUILT_AHEAD, was_ahead);
     counters_add(COUNTER_COMPILED, outcome != OUTCOME_HIT && request->needs_compiler);
     counters_add(COUNTER_SAVED_NS, event.saved_ns);
     if (!request->from_memory) {
@@ -57,6 +62,7 @@ void outcome_announce(const struct request *request, cl_program handle, enum out
         if (request->not_stored)
             compose_note_failure(buffer_span(&request->key.manifest),
                                  span_of_text(program_invocation_short_name), request->not_stored);
+        ahead_note_build(request, outcome);
         counters_flush();
     }
     trace_build(handle, &event);

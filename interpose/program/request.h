@@ -24,6 +24,7 @@ struct request {
 
     /* Set by cache.c. */
     bool from_memory;       /* this process knew the entry, so the build does not touch the disk */
+    bool guessed;           /* a helper compiled it ahead, so what looks like a hit counts as a miss */
     struct claim claim;     /* the right to compile this key, among those who share the folder */
     bool leased;            /* the same, among those who share the remote */
     enum reason not_stored; /* why a miss that should have been stored was not */

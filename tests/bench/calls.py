@@ -118,7 +118,8 @@ def threads(rig: Rig) -> list[Row]:
 
 def service(rig: Rig) -> list[Row]:
     """a service that creates 50 kernels per query, on a driver that takes 13 ms for each"""
-    command, slow_driver = program("kernels", "service"), fake.driver(kernel_create_us=13000)
+    command = program("kernels", "service")
+    slow_driver = fake.driver(kernel_create_us=13000, **fake.POSES["intel"])
     rig.shimmed(command)
     # The driver alone only sleeps, so once is enough.
     rig.interleave({"alone": lambda: rig.alone(command, slow_driver)}, rounds=1)

@@ -37,7 +37,9 @@ def program(name: str, *arguments: object) -> Command:
 def driver_variables(driver: str, scratch: Path) -> dict[str, str]:
     # The CUDA toolkit's loader lists every driver, whatever it is told.
     if driver == "fake":
-        return fake.driver() | {"OCL_ICD_FILENAMES": str(fake.LIBRARY), "TEST_PLATFORM": "Fake"}
+        # Kernels are recycled only on drivers that the shim knows.
+        return fake.driver(**fake.POSES["intel"]) | {"OCL_ICD_FILENAMES": str(fake.LIBRARY),
+                                                     "TEST_PLATFORM": "Intel"}
     if driver != "nvidia":
         return DRIVERS[driver]
     vendors = scratch / "vendors"

@@ -87,6 +87,8 @@ class Row:
 
 def table(title: str, rows: list[Row]) -> str:
     """Columns that would be empty are left out."""
+    if not rows:
+        return f"{title}: not for this driver"
     cells = [row.cells() for row in rows]
     columns = [(heading, *column) for heading, column in zip((title, *HEADINGS), zip(*cells)) if any(column)]
     widths = [max(map(len, column)) for column in columns]

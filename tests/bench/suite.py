@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import ahead
 import builds
 import calls
 import containers
@@ -37,7 +38,7 @@ RUNS = 7
 RUNS_ON = {"nvidia": 5}
 # A GPU's time is dear, so by default it gets only the sections that use it.
 SECTIONS_ON = {"nvidia": "build,first-run,container,calls.driver,tracing.driver,long-tracing.driver,"
-                         "one-line.driver,pool,threads"}
+                         "one-line.driver,pool,threads,ahead.edit,ahead.full-gpu"}
 SECTIONS_ON |= dict.fromkeys(builds.ONLY_COMPILE, "first-run")
 # The helpers that are shared with the tests assert.
 FAILURES = (Failure, OSError, AssertionError, subprocess.SubprocessError)
@@ -54,6 +55,13 @@ SECTIONS = {
     "first-run": Section(builds.first_run),
     "container": Section(containers.kernels),
     "outside": Section(containers.outside),
+    "ahead.edit": Section(ahead.after_edit),
+    "ahead.option": Section(ahead.after_option),
+    "ahead.in-vain": Section(ahead.in_vain),
+    "ahead.all-hit": Section(ahead.all_hit),
+    "ahead.warm": Section(ahead.warm),
+    "ahead.full-gpu": Section(ahead.full_gpu),
+    "ahead.darktable": Section(ahead.darktable, "intel"),
     "calls.driver": Section(calls.idle),
     "calls.fake": Section(calls.idle, "fake"),
     "instructions": Section(instructions.counted, "pocl"),

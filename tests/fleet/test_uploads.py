@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 import fake
+from ahead.series import SERIES, counts, edit, remember, run_with_guesses
 from fleet import STEPS, impostor, start
 from lttng_daemon import wait_until
 from machine import on, program
@@ -238,3 +239,23 @@ def test_16_nodes_and_one_write_a_second_for_each_object(fleet):
         statuses = Counter(request[2] for request in puts(nginx)[1:])
         assert statuses[429] > 0 and statuses.total() <= 32
         assert fleet.fresh(nginx.url(), 1, 2).compiles == 0
+
+
+def test_warm_fills_a_new_server_from_a_whole_cache(fleet, redis):
+    node = fleet.node(redis.url())
+    node.shimmed(STEPS, 1, 2, CLSHIM_REMOTE=None)
+    node.clshim("warm")
+    assert fleet.fresh(redis.url(), 1, 2).compiles == 0
+
+
+def test_a_guess_is_uploaded_only_once_it_is_used(fleet, redis):
+    node = fleet.node(redis.url())
+    node.driver = node.driver | {"FAKE_COMPILE_US": 80000}
+    edit(node, 100)
+    remember(node, 1, 2, 3, 4, CLSHIM_REMOTE=None)
+    edit(node, 200)
+    assert run_with_guesses(node, 3, 1, 2) == {"misses": 2, "built_ahead": 1, "ahead_unused": 2}
+    other = fleet.node(redis.url())
+    edit(other, 200)
+    other.shimmed(SERIES, 1, 2, 3, 4)
+    assert counts(other) == {"hits": 2, "misses": 2}

@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
+from ahead.guessing import until
 from common.builds import APP, CONTAINER, SOURCE, build, compiles_at_launch, in_container, outcomes, paused
-from machine import SHIM, on
+from machine import SHIM, on, processes_with, workers_at_normal_priority
 
 
 @on("pocl", "pocl7")
@@ -53,6 +54,17 @@ def test_the_drivers_cache_stays_deleted(machine, driver, finisher):
     assert [entry["form"] for entry in machine.json("list")["entries"]] == ["binary"]
     machine.driver_caches.mkdir()
     assert compiles_at_launch(machine, 4) == 0
+
+
+def test_a_removed_home_stays_removed(machine):
+    with workers_at_normal_priority(machine.home):
+        machine.shimmed(APP, SOURCE, "-DVALUE=1", 4, CLSHIM_CACHE_DIR=None, wait=False)
+        until(lambda: list(machine.home.glob(".cache/clshim/tmp/clshim-job-*")) or
+              not list(processes_with(f"HOME={machine.home}")))
+        # In one step, since the worker is at work in it.
+        machine.home.rename(machine.root / "removed")
+        until(lambda: not list(processes_with(f"HOME={machine.home}")))
+    assert not machine.home.exists()
 
 
 def test_the_binary_holds_no_launch_of_a_run_without_the_shim(machine):

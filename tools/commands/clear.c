@@ -1,3 +1,4 @@
+#include "recipe/runs.h"
 #include "store/folder.h"
 #include "store/journal.h"
 #include "tools/commands/commands.h"
@@ -21,5 +22,6 @@ int command_clear(int argc, char **argv)
     folder_sweep("uploaded", 0);
     scratch_sweep();
     journal_clear();
+    runs_clear();
     return catalog_print_pruned(usage_prune(0, UINT64_MAX), json);
 }

@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "base/process.h"
+#include "recipe/runs.h"
 #include "tools/bundle/writer.h"
 #include "tools/commands/bundle_request.h"
 #include "tools/commands/commands.h"
@@ -27,6 +28,22 @@ static void remove_temporary_and_die(int number)
     raise(number);
 }
 
+/* They travel in the form of an entry, so that an importer can compile ahead. */
+static void seal_runs(struct buffer *runs)
+{
+    struct buffer steps = {0};
+    runs_read(&steps);
+    entry_begin(runs);
+    RUNS_EACH (step, buffer_span(&steps)) {
+        if (store_has(step->key))
+            buffer_add(runs, step, sizeof *step);
+    }
+    /* One step predicts nothing. */
+    if (!entry_seal(runs, RUNS_KEY) || entry_body(buffer_span(runs)).size < 2 * sizeof(struct run_step))
+        buffer_free(runs);
+    buffer_free(&steps);
+}
+
 static bool write_bundle(FILE *out, const struct secret *secret, const struct catalog *catalog,
                          struct exported *exported)
 {
@@ -41,7 +58,15 @@ static bool write_bundle(FILE *out, const struct secret *secret, const struct ca
             exported->skipped++;
         buffer_free(&entry);
     }
-    return bundle_end(writer, &exported->totals, &exported->file_size);
+    struct buffer runs = {0};
+    seal_runs(&runs);
+    if (written && runs.size)
+        bundle_add(writer, buffer_span(&runs));
+    written = bundle_end(writer, &exported->totals, &exported->file_size);
+    exported->totals.entries -= runs.size > 0;
+    exported->totals.bytes -= runs.size;
+    buffer_free(&runs);
+    return written;
 }
 
 /* A regular file is replaced only by a whole bundle. A device or a FIFO is written as it is. */

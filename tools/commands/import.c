@@ -1,5 +1,6 @@
 #include "base/process.h"
 #include "base/settings.h"
+#include "recipe/runs.h"
 #include "store/folder.h"
 #include "store/store.h"
 #include "store/usage.h"
@@ -19,6 +20,7 @@
 
 struct progress {
     uint64_t stored;
+    uint64_t runs_size; /* of the record of runs, which is no entry */
     uint64_t evicted;
     int error;
 };
@@ -94,6 +96,11 @@ static struct span map_input(const struct bundle_request *request)
 static bool store_entry(struct span entry, void *context)
 {
     struct progress *progress = context;
+    if (digest_equal(entry_key(entry), RUNS_KEY)) {
+        runs_append(entry_body(entry));
+        progress->runs_size += entry.size;
+        return true;
+    }
     if (!store_write(entry)) {
         progress->error = errno ? errno : EIO;
         return false;
@@ -133,6 +140,8 @@ static bool import_bundle(const struct bundle_request *request, struct span bund
                  settings.cache_dir);
         return false;
     }
+    totals.entries = progress.stored;
+    totals.bytes -= progress.runs_size;
     print_totals(request, totals, progress.evicted);
     return true;
 }

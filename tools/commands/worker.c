@@ -1,6 +1,8 @@
 #include "jobs/worker.h"
 #include "driver/variables.h"
 #include "jobs/spawn.h"
+#include "store/folder.h"
+#include "tools/ahead/guesser.h"
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
 #include "tools/worker/listener.h"
@@ -19,6 +21,7 @@ int command_worker(int argc, char **argv)
     }
     /* A driver's crash must not leave a core file in the application's directory. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    folder_stay_removed();
     variables_note();
-    return listener_run(SPAWN_FD, (pid_t)strtol(argv[2], NULL, 10), strtoull(argv[3], NULL, 10));
+    return listener_run(SPAWN_FD, (pid_t)strtol(argv[2], NULL, 10), strtoull(argv[3], NULL, 10), guesser_run);
 }

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "driver/own_cache.h"
 #include "recipe/binaries.h"
 #include "recipe/compose.h"
 #include "recipe/losses.h"
@@ -132,6 +133,14 @@ bool builder_add_machine_code(struct digest key, const struct targets *targets)
                  store(key, &entry, targets->backend);
     buffer_free(&entry);
     return added;
+}
+
+/* Carried files do without a binary, but a driver finds those of a link only for the very same objects. */
+enum wait_scope builder_least_scope(const struct recipe *recipe, const struct targets *targets)
+{
+    bool can_carry =
+        recipe->step == STEP_BUILD && targets->kind_count == 1 && !own_cache_is_off(targets->quirks);
+    return can_carry ? WAIT_CONTAINER : WAIT_ALL;
 }
 
 struct built builder_run(const struct order *order, const struct targets *targets)

@@ -34,5 +34,7 @@ struct built {
 /* Works out the recipe's key as things are now, and makes what its entry lacks. It neither takes the key's
  * claim nor uploads. */
 struct built builder_run(const struct order *order, const struct targets *targets);
+/* The least scope with which the entry is a hit. */
+enum wait_scope builder_least_scope(const struct recipe *recipe, const struct targets *targets);
 /* Adds machine code to the entry that the key has, if that needs any. True if it changed the entry. */
 bool builder_add_machine_code(struct digest key, const struct targets *targets);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "jobs/guess.h"
 #include "store/usage.h"
 #include "tools/remote/fetch.h"
 #include "tools/remote/service.h"
@@ -24,7 +25,7 @@
 #define SLOT_TICK_MS 50
 #define MAX_WAITING 256
 #define MAX_HELPERS (FETCH_MAX_LINGERING + 16)
-#define MESSAGE_MAX 256
+#define MESSAGE_MAX (GUESS_MAX_DETAILS + 256)
 
 static struct {
     int listener;
@@ -37,11 +38,15 @@ static struct {
     unsigned helpers;
     pid_t pruner;
     bool prune_again;
+    /* The child that compiles ahead is started only once. */
+    void (*guess)(int messages);
+    pid_t guesser;
+    int to_guesser;
     /* Connections to close when the work is done. */
     int waiting[MAX_WAITING];
     size_t waiting_count;
     enum wait_scope scope; /* the greatest of theirs */
-} worker;
+} worker = {.to_guesser = -1};
 
 /* fork, for a child that keeps none of the worker's connections but `keep`, and has ordinary signals. */
 static pid_t fork_child(int keep)
@@ -57,6 +62,7 @@ static pid_t fork_child(int keep)
         log_note("worker: cannot return to %s: %m", worker.directory);
     close(worker.listener);
     close(worker.signals);
+    close(worker.to_guesser);
     for (size_t i = 0; i < worker.waiting_count; i++) {
         if (worker.waiting[i] != keep)
             close(worker.waiting[i]);
@@ -90,6 +96,45 @@ static void prune(void)
         worker.pruner = start_helper(&(struct worker_message){.request = WORKER_PRUNE}, -1);
 }
 
+static void start_guesser(void)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
+        return;
+    worker.to_guesser = ends[0];
+    worker.guesser = fork_child(-1);
+    if (worker.guesser == 0) {
+        worker.guess(ends[1]);
+        _exit(EXIT_SUCCESS);
+    }
+    close(ends[1]);
+    worker.guess = NULL;
+}
+
+/* Returns when its helpers are gone. */
+static void end_guesser(void)
+{
+    close(worker.to_guesser);
+    worker.to_guesser = -1;
+    worker.guess = NULL;
+    int status;
+    /* Someone may have stopped it. */
+    while (worker.guesser > 0 && kill(worker.guesser, SIGCONT) == 0 &&
+           waitpid(worker.guesser, &status, WUNTRACED) > 0 && WIFSTOPPED(status))
+        continue;
+    worker.guesser = 0;
+}
+
+static void tell_guesser(struct span details)
+{
+    if (details.size && worker.guess)
+        start_guesser();
+    if (details.size)
+        send(worker.to_guesser, details.data, details.size, MSG_NOSIGNAL);
+    else
+        end_guesser();
+}
+
 /* Returns whether the connection is to stay open. */
 static bool obey(const struct worker_message *message, int client)
 {
@@ -106,6 +151,9 @@ static bool obey(const struct worker_message *message, int client)
     case WORKER_UPLOAD:
     case WORKER_ABANDON:
         start_helper(message, client);
+        return false;
+    case WORKER_AHEAD:
+        tell_guesser(message->details);
         return false;
     case WORKER_FLUSH:
         worker.exited |= message->number != WAIT_ALL;
@@ -126,13 +174,14 @@ static bool is_trusted(int client)
 
 static bool serve(int client)
 {
-    char bytes[MESSAGE_MAX];
+    static char bytes[MESSAGE_MAX];
     setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
     ssize_t size = is_trusted(client) ? recv(client, bytes, sizeof bytes, MSG_WAITALL) : -1;
     struct span fields = span_of(bytes, size > 0 ? (size_t)size : 0);
     return obey(&(struct worker_message){(enum worker_request)fields_number(fields, WORKER_TAG_REQUEST),
                                          fields_digest(fields, WORKER_TAG_KEY),
-                                         fields_number(fields, WORKER_TAG_NUMBER)},
+                                         fields_number(fields, WORKER_TAG_NUMBER),
+                                         fields_find(fields, WORKER_TAG_DETAILS)},
                 client);
 }
 
@@ -160,7 +209,10 @@ static void reap_children(void)
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (WIFSIGNALED(status))
             log_note("worker: a job died of signal %d", WTERMSIG(status));
-        worker.helpers -= !schedule_reap(child, status);
+        if (child == worker.guesser)
+            worker.guesser = 0;
+        else
+            worker.helpers -= !schedule_reap(child, status);
         if (child != worker.pruner)
             continue;
         worker.pruner = 0;
@@ -204,8 +256,9 @@ static void release_waiting(void)
     schedule_set_scope(worker.scope);
 }
 
-int listener_run(int listener, pid_t application, uint64_t environment_id)
+int listener_run(int listener, pid_t application, uint64_t environment_id, void (*guess)(int messages))
 {
+    worker.guess = guess;
     worker.listener = listener;
     worker.signals = take_over_signals();
     worker.application = (int)syscall(SYS_pidfd_open, application, 0);
@@ -217,6 +270,7 @@ int listener_run(int listener, pid_t application, uint64_t environment_id)
         reap_children();
         worker.exited = worker.exited || batch_process_has_ended(application);
         if (worker.exited) {
+            end_guesser();
             service_finish();
             schedule_note_exit(application);
         }

@@ -66,11 +66,8 @@ void schedule_set_scope(enum wait_scope scope)
     batch.scope = scope;
 }
 
-static void step_back(void)
+void schedule_lower_session(void)
 {
-    setpriority(PRIO_PROCESS, 0, 19);
-    /* Each session gets an equal share of the processor, whatever its processes' priorities. So lower the
-     * session's too, but not the listener's, which has to keep up with the application. */
     setsid();
     int fd = open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC);
     if (fd >= 0 && write(fd, "19", 2) != 2)
@@ -103,8 +100,10 @@ bool schedule_run(pid_t (*fork_child)(int keep))
         return !has_news;
     child = fork_child(-1);
     if (child == 0) {
-        if (!batch.scope)
-            step_back();
+        if (!batch.scope) {
+            setpriority(PRIO_PROCESS, 0, 19);
+            schedule_lower_session();
+        }
         batch_run(&batch);
         _exit(EXIT_SUCCESS);
     }

@@ -18,3 +18,6 @@ bool schedule_run(pid_t (*fork_child)(int keep));
 bool schedule_reap(pid_t child, int status);
 /* Whether all is done that can be done now, or is left to another worker. */
 bool schedule_is_idle(void);
+/* Each session gets an equal share of the processor, whatever its processes' priorities. This moves a child
+ * to one of the lowest priority, away from the listener, which has to keep up with the application. */
+void schedule_lower_session(void);

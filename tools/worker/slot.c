@@ -31,6 +31,7 @@ bool slot_take(uint64_t kind, bool waited_for, int *fd)
     long processors = sysconf(_SC_NPROCESSORS_ONLN);
     long count =
         MIN(MAX(processors / 2, 1) * (waited_for ? 2 : 1), settings.jobs > 0 ? settings.jobs : SLOTS_MAX);
+    count = kind == SLOT_TO_GUESS ? 1 : count;
     off_t first = first_byte(kind);
     *fd = folder_open(name, O_RDWR, &status);
     for (long i = 0; *fd >= 0 && i < count; i++) {

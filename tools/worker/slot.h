@@ -7,6 +7,8 @@
 
 /* Any other `kind` is an environment, and its slots are for workers whose application has ended. */
 #define SLOT_TO_COMPILE 0
+/* There is only one of these, so the ranks of a parallel job share one crew. No environment is even. */
+#define SLOT_TO_GUESS 2
 
 /* False if all are taken. Otherwise the slot is held until every copy of `*fd` is closed; that is -1 where
  * the folder cannot be locked, which must not stop the work. There is a slot for every second processor, or
