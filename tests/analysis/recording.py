@@ -10,16 +10,25 @@ PACKET_BYTES = 1 << 20
 # As in trace/provider/tracepoints.h, after pid and tid: a struct code, "s" for a string, or "3Q" for a range.
 EVENTS = {
     "launch": "seq:Q kernel:s queue:Q device:Q work_dim:I global:3Q local:3Q host_ns:Q shim_ns:Q args_set:I "
-              "args_unchanged:I args_bytes:Q args_ns:Q first:B status:i origin:I",
+              "args_unchanged:I args_bytes:Q args_ns:Q first:B status:i origin:I program:Q event_handle:Q",
     "device": "seq:Q queued:Q submit:Q start:Q end:Q untimed:I",
-    "transfer": "seq:Q kind:s queue:Q device:Q bytes:Q blocking:B host_ns:Q status:i host:Q origin:I",
-    "wait": "kind:s queue:Q host_ns:Q",
-    "build": "step:s outcome:s reason:s key:s request:Q host_ns:Q saved_ns:Q",
-    "kernel_create": "kernel:s recycled:B host_ns:Q",
-    "memory": "kind:s handle:Q bytes:Q released:B live_bytes:Q number:Q host_ns:Q origin:I",
+    "transfer": "seq:Q kind:s queue:Q device:Q bytes:Q blocking:B host_ns:Q status:i host:Q origin:I "
+                "event_handle:Q",
+    "wait": "kind:s queue:Q host_ns:Q origin:I",
+    "build": "step:s outcome:s reason:s key:s request:Q host_ns:Q saved_ns:Q program:Q source:Q options:s",
+    "kernel_create": "kernel:s recycled:B host_ns:Q program:Q",
+    "memory": "kind:s handle:Q bytes:Q released:B live_bytes:Q number:Q host_ns:Q origin:I recycled:B "
+              "copied:B",
     "error": "call:s status:i origin:I",
     "range": "action:I domain:s name:s id:Q thread:i ago_ns:Q",
     "stack": "origin:I weight:I frames:s script:s",
+    "kernel": "program:Q kernel:s max_group:Q group_multiple:Q local_bytes:Q private_bytes:Q compute_units:Q "
+              "device_type:Q",
+    "depends": "event_handle:Q",
+    "marker": "seq:Q queue:Q event_handle:Q",
+    "user_event": "event_handle:Q status:i origin:I",
+    "blocking": "kind:s queue:Q origin:I",
+    "thread": "name:s",
 }
 
 METADATA = """/* CTF 1.8 */
@@ -121,15 +130,24 @@ class Application:
         self.now += host_ns
         self.trace.add(event, self.now, pid=self.pid, tid=self.pid, host_ns=host_ns, **values)
 
+    def note(self, event, **values):
+        """An event that takes no time."""
+        self.trace.add(event, self.now, **{"pid": self.pid, "tid": self.pid} | values)
+
+    def lines(self, *origins):
+        """Gives each origin N the site app+0xN0."""
+        for origin in origins:
+            self.note("stack", origin=origin, weight=1, frames=f"{origin}1 - /app\n")
+
     def build(self, ns=300 * MS, request=1, outcome="miss", step="build", **values):
         self.call("build", ns, step=step, outcome=outcome, request=request, **values)
 
     def create(self, kernel="k", ns=US, **values):
         self.call("kernel_create", ns, kernel=kernel, **values)
 
-    def allocate(self, size, ns=5 * US, origin=1):
+    def allocate(self, size, ns=5 * US, origin=1, **values):
         self.live[self.changes + 1] = size
-        self.memory(self.changes + 1, size, ns, origin=origin)
+        self.memory(self.changes + 1, size, ns, origin=origin, **values)
         return self.changes
 
     def release(self, handle, ns=5 * US):
@@ -168,8 +186,9 @@ class Application:
         if blocking:
             self.report_times()
 
-    def finish(self, kind="finish", queue=1):
-        self.call("wait", max(self.free_at.get(queue, 0) - self.now, 0) + 15 * US, kind=kind, queue=queue)
+    def finish(self, kind="finish", queue=1, **values):
+        self.call("wait", max(self.free_at.get(queue, 0) - self.now, 0) + 15 * US, kind=kind, queue=queue,
+                  **values)
         self.report_times()
 
     def report_times(self):

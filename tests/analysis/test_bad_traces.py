@@ -123,3 +123,11 @@ def test_a_damaged_logbook_costs_no_events(machine, text, causes):
     record(machine.work / "trace/ust", work).with_name("clshim-recording.json").write_text(text)
     got = machine.json("report", "trace")
     assert got["launches"] == 200 and {row["cause"]: row["count"] for row in got["missing"]} == causes
+
+
+@pytest.mark.parametrize("make", [truncated, with_metadata(b"")], ids=["stream", "metadata"])
+def test_a_trace_that_is_still_open_for_writing_is_not_called_damaged(machine, make):
+    make(machine.work / "trace")
+    with (machine.work / "trace/metadata").open("ab"):
+        said = machine.clshim("report", "trace", status=1).stderr
+    assert "still being recorded" in said and "damaged" not in said

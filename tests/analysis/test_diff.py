@@ -6,6 +6,8 @@ from pytest import approx
 
 from recording import MS, SECOND, US, record
 
+CPU, GPU = 2, 4
+
 
 @pytest.fixture(autouse=True)
 def traces(machine):
@@ -71,14 +73,14 @@ def test_wrong_usage(machine, arguments, complaint):
     assert complaint in machine.clshim("diff", *arguments, status=2).stderr
 
 
-def busy_run(machine, name, runs, host_ns=3 * US, user=4000 * MS, others=10 * SECOND, probe=100 * US,
-             fast_probe=None, missing={}, **more):
+def busy_run(machine, name, runs, host_ns=3 * US, user=4000 * MS, others=10 * SECOND, device_type=CPU,
+             missing={}, **more):
     """A trace with a launch of each length in `runs`, and the logbook that `clshim trace` would leave."""
     def script(app):
+        app.note("kernel", kernel="k", device_type=device_type)
         for run in runs:
             app.batch(1, run=run, host_ns=host_ns)
-    cpu = {"used_ns": user, "user_ns": user, "others_ns": others, "probe_ns": probe,
-           "probe_p10_ns": fast_probe or probe}
+    cpu = {"used_ns": user, "user_ns": user, "others_ns": others}
     logbook = record(machine.work / name / "ust", script).with_name("clshim-recording.json")
     logbook.write_text(json.dumps({"missing": missing, "cpu": cpu, **more}))
 
@@ -93,7 +95,7 @@ def longer(runs, factor):
 
 @pytest.mark.parametrize("before, after, changes", [
     (SHORT, [100 * US, 100 * US, 4 * MS] * 333, {"host_ns": 6 * US}), (LONG, longer(UNEVEN, 1.5), {}),
-    (LONG, longer(LONG, 2), {}), (SHORT, longer(SHORT, 1.8), {"user": 6000 * MS, "probe": 140 * US}),
+    (LONG, longer(LONG, 2), {}), (SHORT, longer(SHORT, 1.4), {"user": 5600 * MS}),
     (SHORT, [115 * US, 170 * US, 170 * US] * 333, {})],
     ids=["interrupted", "long and interrupted", "half of a processor", "slower processor", "scattered"])
 def test_what_other_work_explains_is_unsure_and_passes(machine, before, after, changes):
@@ -101,27 +103,27 @@ def test_what_other_work_explains_is_unsure_and_passes(machine, before, after, c
     busy_run(machine, "b", after, **changes)
     got = machine.json("diff", "a", "b")
     assert got["unsure"] > 0 and "idle machine" in got["notes"][0]
-    assert "% unsure" in " ".join(machine.clshim("diff", "a", "b").stdout.split())
+    text = " ".join(machine.clshim("diff", "a", "b").stdout.split())
+    assert "% unsure" in text and "Not sure" in text and "No regressions" not in text
 
 
 @pytest.mark.parametrize("before, after, changes, figures", [
-    (SHORT, [120 * US, 120 * US, 4 * MS] * 333, {}, {("k", "device.p10_ns")}),
-    (SHORT, longer(SHORT, 1.2), {"probe": 140 * US, "fast_probe": 100 * US}, {("k", "device.p10_ns")}),
+    (SHORT, [200 * US, 200 * US, 4 * MS] * 333, {"user": 4100 * MS}, {("k", "device.p10_ns")}),
     (SHORT, SHORT + SHORT[:200], {}, {("", "launches"), ("k", "launches")}),
-    (UNEVEN, longer(UNEVEN, 1.2), {"user": 4800 * MS}, {("", "cpu.user_ns")}),
+    (UNEVEN, UNEVEN, {"user": 8000 * MS}, {("", "cpu.user_ns")}),
     (LONG, longer(LONG, 1.2), {"others": 20 * MS},
      {("", "duration_ns"), ("", "device.busy_ns"), ("k", "device.median_ns")})],
-    ids=["short kernel", "whatever the speed", "launches", "long kernel", "idle machine"])
-def test_20_percent_fail_in_spite_of_other_work(machine, before, after, changes, figures):
+    ids=["kernel", "launches", "host", "idle machine"])
+def test_more_work_fails_in_spite_of_other_work(machine, before, after, changes, figures):
     busy_run(machine, "a", before)
     busy_run(machine, "b", after, **changes)
     assert regressed(machine.json("diff", "a", "b", status=1)) == figures
 
 
 def test_a_long_kernel_on_a_gpu_is_judged_on_a_busy_host(machine):
-    busy_run(machine, "a", LONG, user=50 * MS)
-    busy_run(machine, "b", longer(LONG, 1.2), user=50 * MS)
-    assert regressed(machine.json("diff", "a", "b", status=1)) == {("k", "device.p10_ns")}
+    busy_run(machine, "a", LONG, device_type=GPU)
+    busy_run(machine, "b", longer(LONG, 1.2), device_type=GPU)
+    assert regressed(machine.json("diff", "a", "b", status=1)) == {("k", "device.median_ns")}
 
 
 def test_without_a_logbook_stalled_launches_show_a_busy_machine(machine):
@@ -167,9 +169,3 @@ def test_releasing_memory_late_does_not_lengthen_the_run(machine):
     record(machine.work / "a", lambda app: app.batch(10))
     record(machine.work / "b", script)
     assert machine.json("report", "b")["duration_ns"] == machine.json("report", "a")["duration_ns"]
-
-
-def test_a_kernel_that_ran_only_briefly_may_have_met_a_slow_moment(machine):
-    busy_run(machine, "a", SHORT[:100], probe=140 * US, fast_probe=100 * US)
-    busy_run(machine, "b", longer(SHORT[:100], 1.8), probe=140 * US, fast_probe=100 * US)
-    assert machine.json("diff", "a", "b")["unsure"] > 0

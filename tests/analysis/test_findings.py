@@ -268,4 +268,5 @@ def test_bypassed_builds_are_a_finding_with_their_reasons_remedy(machine):
     (finding,) = report["findings"]
     assert (finding["id"], finding["at_stake_ns"]) == ("uncached-build", 3000 * MS)
     assert finding["evidence"][0].endswith(f"{explanation} {remedy}")
-    assert " ".join(machine.clshim("report", "trace").stdout.split()).count(f"{explanation} {remedy}") == 2
+    text = machine.clshim("report", "trace", "--all").stdout
+    assert " ".join(text.split()).count(f"{explanation} {remedy}") == 2

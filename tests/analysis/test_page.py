@@ -15,7 +15,8 @@ def test_the_page_shows_findings_activity_histograms_and_a_table_that_sorts(mach
     record(machine.work / "trace", script, host=HOSTILE[:9])
     got = browse(machine, """{
         findings: texts(".finding h3"), evidence: texts(".finding li"), images: all("img").length,
-        reasons: texts("#reasons .note"),
+        reasons: texts("#reasons .note"), verdict: texts(".message"),
+        variants: texts("#variants td:first-child"),
         order: names(), most: sortBy("launches"), fewest: sortBy("launches"),
         slowest: sortBy("device.median_ns"),
         charts: all("#histograms svg").length, chosen: texts("#histograms h2"),
@@ -27,6 +28,7 @@ def test_the_page_shows_findings_activity_histograms_and_a_table_that_sorts(mach
         overflow: document.documentElement.scrollWidth > innerWidth}""")
     assert got["findings"] == ["launch-bound60 ms · 24%"] and got["evidence"][0].startswith(HOSTILE)
     assert len(got["reasons"]) == 1 and "__DATE__" in got["reasons"][0] and "-D" in got["reasons"][0]
+    assert got["verdict"][0].startswith("Device-bound: slow") and got["variants"][:2] == ["slow", HOSTILE]
     assert got["images"] == 0 and not got["overflow"]
     assert got["order"] == ["slow", HOSTILE, "mid", "once"]
     assert got["most"] == [HOSTILE, "mid", "slow", "once"] == got["fewest"][::-1]
@@ -45,7 +47,8 @@ def test_the_page_of_several_processes_without_launches(machine):
             Application(trace, pid=pid, now=pid * 10**12).build()
     got = browse(machine,
                  '[texts(".healthy"), all("section").map(s => s.id), texts("#processes td:nth-child(2)")]')
-    assert got == [["No findings."], ["tiles", "findings", "activity", "histograms", "processes"], ["1", "2"]]
+    assert got == [["No habit stands out."],
+                   ["verdict", "findings", "tiles", "activity", "histograms", "processes"], ["1", "2"]]
 
 
 def test_the_page_stays_under_a_megabyte_and_says_what_it_left_out(machine):

@@ -106,7 +106,8 @@ def test_the_report_of_a_real_program_agrees_with_babeltrace(machine, daemon, na
     assert report["builds"]["count"] == sum(event.event == "build" for event in events)
     if expected:
         assert expected in [finding["id"] for finding in report["findings"]]
-    assert re.search(f"^{kernels[0]['name']}\\b", machine.clshim("report", session.folder).stdout, re.M)
+    text = machine.clshim("report", session.folder, "--all").stdout
+    assert re.search(f"^{kernels[0]['name']}\\b", text, re.M)
     timeline = json.loads(machine.clshim("timeline", session.folder, "-o", "-").stdout)["traceEvents"]
     assert sum(event["ph"] == "f" for event in timeline) == sum(event.event == "device" for event in events)
 
@@ -152,3 +153,11 @@ def test_what_a_relay_daemon_collected_from_a_rotated_session(warm, daemon):
     assert len(list(folder.rglob("metadata"))) > 1 and report["hosts"] == [socket.gethostname()]
     assert [process["launches"] for process in report["processes"]] == [20, 20]
     assert report["kernels"][0]["timed"] == 40 and report["notes"] == []
+
+
+def test_a_session_that_still_runs_is_not_called_damaged(warm, daemon):
+    with daemon.session() as session:
+        warm.use("pocl").shimmed(program("habits"), "first-launch", **daemon.variables("device"))
+        done = warm.clshim("report", session.folder, status=1)
+    assert "still" in done.stderr and "damaged" not in done.stderr
+    assert warm.json("report", session.folder)["launches"] == 20

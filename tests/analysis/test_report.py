@@ -38,6 +38,8 @@ def test_every_figure_of_a_small_run(report):
     assert (got["format"], got["version"]) == ("clshim-report", 1)
     assert (got["launches"], got["discarded_events"]) == (12, 0)
     assert got["start_ns"] == BOOT + 1000 * SECOND and got["device_timing"] == "full"
+    assert [(row["global"], row["launches"], row["device_ns"])
+            for row in got["kernels"][0].pop("variants")] == [([1024], 11, 12 * MS)]
     assert got["kernels"] == [{
         "name": "add", "launches": 12, "failed": 1, "timed": 11, "estimated": False,
         "host": {"p10_ns": 3 * US, "median_ns": 3 * US, "p99_ns": 3 * US, "total_ns": 30 * US},
@@ -49,8 +51,9 @@ def test_every_figure_of_a_small_run(report):
         "created": 2, "recycled": 1, "create_ns": 9100, "shim_ns": 1000, "sites": []}]
     assert [(row["reason"], row["count"]) for row in got["builds"].pop("reasons")] == [("miss: no entry", 1)]
     assert got["builds"] == {"count": 2, "hits": 1, "misses": 1, "bypasses": 0, "errors": 0, "repeated": 0,
-                             "total_ns": 202 * MS, "saved_ns": 500 * MS}
-    assert got["pool"] == {"created": 3, "recycled": 1, "never_launched": 1, "total_ns": 10 * US}
+                             "total_ns": 202 * MS, "saved_ns": 500 * MS, "sources": []}
+    assert got["pool"] == {"created": 3, "recycled": 1, "never_launched": 1, "total_ns": 10 * US,
+                           "saved_ns": approx(3500, rel=0.02)}
     assert [(row["kind"], row["bytes"], row["blocking"])
             for row in got["transfers"]] == [("write", 1 << 20, 1)]
     assert {row["kind"]: row["count"] for row in got["waits"]} == {"finish": 11, "flush": 1}
@@ -81,7 +84,7 @@ def test_sampled_totals_are_extrapolated_without_the_bias_of_warming_up(machine,
     kernel, = got["kernels"]
     assert (got["device_timing"], kernel["estimated"], kernel["timed"]) == ("sampled", True, 12)
     assert kernel["device"]["total_ns"] == 1094 * MS and got["device"]["busy_ns"] == approx(1104 * MS)
-    text = machine.clshim("report", "trace").stdout
+    text = machine.clshim("report", "trace", "--all").stdout
     assert "~1.09 s" in text and "extrapolated" in text
 
 
@@ -138,9 +141,9 @@ def test_unknown_missing_and_reordered_fields_and_unknown_events_are_tolerated(m
 
 
 def test_text_has_each_part(machine):
-    text = machine.clshim("report", record(machine.work / "trace", ordinary)).stdout
+    text = machine.clshim("report", record(machine.work / "trace", ordinary), "--all").stdout
     rows = {line.split()[0]: " ".join(line.split()[1:]) for line in text.splitlines() if line.strip()}
-    assert rows["add"] == ("12 3.00 us 3.00 us 30.0 us 4.00 us 4.00 us 40.0 us 1.00 ms 1.00 ms 10.0 ms "
+    assert rows["add"] == ("12 3.00 us 3.00 us 30.0 us 4.00 us 4.00 us 1.00 ms 1.00 ms 10.0 ms "
                            "2.00 ms 5.04 ms")
     assert rows["Builds"].startswith("2: 1 hit, 1 missed") and rows["Kernels"].startswith("3 created: 1 ")
     assert rows["write"].startswith("1 1 1.00 MiB") and rows["finish"].startswith("11 ")
@@ -150,7 +153,7 @@ def test_text_has_each_part(machine):
 def test_long_tables_are_cut_unless_all_is_asked_for(machine):
     record(machine.work / "trace", lambda app: [app.batch(1, f"k{i}_", run=MS - i) for i in range(40)])
     short, whole = (machine.clshim("report", "trace", *flag).stdout for flag in ([], ["--all"]))
-    assert "k24_" in short and "k25_" not in short and "15 more" in short and "k39_" in whole
+    assert "k4_" in short and "k5_" not in short and "--all" in short and "k39_" in whole
 
 
 def test_more_names_than_the_limit_share_a_row(report):
@@ -186,7 +189,7 @@ def test_names_stay_text_in_every_format(machine, report):
     assert {kernel["name"] for kernel in got["kernels"]} == {*AWKWARD_NAMES, "bad\ufffd"}
     assert {row["name"] for row in read_csv(machine, "--csv")} == {
         "'" + AWKWARD_NAMES[0], *AWKWARD_NAMES[1:], "bad\ufffd"}
-    text = machine.clshim("report", "trace").stdout
+    text = machine.clshim("report", "trace").stdout + machine.clshim("report", "trace", "--all").stdout
     assert "\x1b" not in text and "\\x1b[31mred" in text and "n" * 300 in text
 
 

@@ -66,7 +66,7 @@ def test_functions_lines_bytes_and_counts(machine, lttng, driver):
     assert [site["line"] for site in findings["failed-calls"]["sites"]] == [
         LINES["argument"], LINES["empty"], LINES["event"]]
 
-    text = machine.clshim("report", "trace").stdout
+    text = machine.clshim("report", "trace", "--all").stdout
     assert re.search(rf"^launch +2000 .* {re.escape(str(SOURCE))}:{LINES['predict']} in predict$", text, re.M)
     assert "Memory   41 allocated: 103 KiB at the peak, 39.1 KiB live at the end" in text
     assert f"live from {SOURCE}:{LINES['leak']} in main (40 calls, 39.1 KiB)" in text

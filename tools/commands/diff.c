@@ -60,7 +60,7 @@ static json_t *parse_saved_report(const char *path, struct span text)
     else if (document_number(report, "version") != DOCUMENT_VERSION)
         cli_fail("%s has a newer format; upgrade clshim to read it", path);
     else if (json_is_false(document_get(report, "complete")))
-        cli_fail("%s is the report of a damaged trace", path);
+        cli_fail("%s is the report of a damaged trace, or of a run that hung", path);
     else if (json_object_set_new(report, "trace", cli_json_text(span_of_text(path))) == 0)
         return json_incref(report);
     return NULL;
@@ -80,11 +80,13 @@ static json_t *load_saved_report(const char *path)
 
 static json_t *read_trace(const char *path)
 {
-    struct profile *profile = profile_read(path);
+    struct profile *profile = profile_read(path, NULL);
     if (!profile)
         return NULL;
     json_auto_t *report = summary_of(profile, path);
-    bool whole = playback_conclude(&profile->totals);
+    bool whole = playback_conclude(&profile->totals) && !profile->hung_ns;
+    if (profile->hung_ns > 0)
+        cli_fail("the run in %s hung, and cannot be compared", path);
     profile_free(profile);
     return whole ? json_incref(report) : NULL;
 }

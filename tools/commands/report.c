@@ -15,6 +15,7 @@ struct request {
     const char *folder;
     const char *html;
     const struct csv_table *csv;
+    struct window window;
     bool json;
     bool all;
 };
@@ -37,6 +38,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_HTML:
         request->html = argument;
+        return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->window;
         return 0;
     case KEY_ALL:
         request->all = true;
@@ -67,20 +71,21 @@ int command_report(int argc, char **argv)
         {"csv", KEY_CSV, "TABLE", OPTION_ARG_OPTIONAL,
          "Print a table as CSV: " CSV_TABLES " (default: kernels)", 0},
         {"html", KEY_HTML, "FILE", 0, "Also write a self-contained page with charts", 0},
-        {"all", KEY_ALL, NULL, 0, "Print every kernel and process, not only the first 25", 0},
+        {"all", KEY_ALL, NULL, 0, "Print every finding and table, and not only one screen", 0},
         {0},
     };
     static const struct argp argp = {
         .options = options,
         .parser = parse_option,
+        .children = window_options,
         .args_doc = "DIR",
-        .doc = "Say where the time in a trace went, and what to change.\v"
+        .doc = "Say what bounds a run, where its time went, and what to change.\v"
                "All the traces under DIR are merged, whatever their process or host. The exit status is 1 if "
                "there are no clshim events or a trace is damaged; findings do not change it.",
     };
     struct request request = {0};
     cli_parse(&argp, argc, argv, &request);
-    struct profile *profile = profile_read(request.folder);
+    struct profile *profile = profile_read(request.folder, &request.window);
     if (!profile)
         return EXIT_FAILURE;
 

@@ -1,13 +1,9 @@
-#include "base/clock.h"
 #include "tools/analysis/render/perfetto.h"
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
-#include "tools/common/quantity.h"
 
 enum {
-    KEY_FROM = CLI_KEY_JSON + 1,
-    KEY_TO,
-    KEY_ALIGN,
+    KEY_ALIGN = CLI_KEY_JSON + 1,
 };
 
 struct request {
@@ -16,14 +12,6 @@ struct request {
     struct perfetto_view view;
 };
 
-static int64_t parse_time(const char *text, struct argp_state *state)
-{
-    double ns;
-    if (!quantity_parse_duration(text, SECOND, &ns))
-        argp_error(state, "'%s' is not a time; write it as 1.5s or 200ms", text);
-    return (int64_t)ns;
-}
-
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct request *request = state->input;
@@ -31,11 +19,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'o':
         request->output = argument;
         return 0;
-    case KEY_FROM:
-        request->view.from = parse_time(argument, state);
-        return 0;
-    case KEY_TO:
-        request->view.to = parse_time(argument, state);
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->view.window;
         return 0;
     case KEY_ALIGN:
         request->view.align_hosts = true;
@@ -50,8 +35,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
             argp_error(state, "name the folder that holds the trace");
         if (!request->output)
             argp_error(state, "name the file to write with -o");
-        if (request->view.from >= request->view.to)
-            argp_error(state, "--from must be before --to");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -62,21 +45,20 @@ int command_timeline(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"output", 'o', "FILE", 0, "The file to write; - is standard output", 0},
-        {"from", KEY_FROM, "TIME", 0, "Leave out the calls that end before TIME (1.5s, 200ms)", 0},
-        {"to", KEY_TO, "TIME", 0, "Leave out the calls that start after TIME", 0},
         {"align-hosts", KEY_ALIGN, NULL, 0, "Start each host at 0, for hosts whose clocks disagree", 0},
         {0},
     };
     static const struct argp argp = {
         .options = options,
         .parser = parse_option,
+        .children = window_options,
         .args_doc = "DIR -o FILE",
         .doc =
             "Write a timeline for Perfetto, with an arrow from each command to its execution.\v"
             "Open the file at https://ui.perfetto.dev. All the traces under DIR are merged, whatever their "
             "process or host. Times count from the first event.",
     };
-    struct request request = {.view.to = INT64_MAX};
+    struct request request = {0};
     cli_parse(&argp, argc, argv, &request);
     return perfetto_write(request.folder, &request.view, request.output) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

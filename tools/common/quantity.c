@@ -29,8 +29,11 @@ static bool parse(const char *text, const struct unit *units, size_t count, doub
 
 bool quantity_parse_duration(const char *text, double bare_ns, double *ns)
 {
-    const struct unit units[] = {{"", bare_ns}, {"ns", 1},   {"us", 1e3},   {"µs", 1e3},  {"ms", 1e6},
-                                 {"s", 1e9},    {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+    const double hour = 3600e9, day = 24 * hour, week = 7 * day;
+    const struct unit units[] = {
+        {"", bare_ns}, {"ns", 1},     {"us", 1e3}, {"µs", 1e3},    {"ms", 1e6},     {"s", 1e9},
+        {"m", 60e9},   {"min", 60e9}, {"h", hour}, {"hour", hour}, {"hours", hour}, {"d", day},
+        {"day", day},  {"days", day}, {"w", week}, {"week", week}, {"weeks", week}};
     return parse(text, units, COUNT_OF(units), ns);
 }
 

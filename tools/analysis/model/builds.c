@@ -79,6 +79,7 @@ void builds_add(struct builds *builds, struct build_history *history, const stru
         count_reason(&builds->reasons, event, origin);
     tally_add(&builds->calls, origin, (double)build->host_ns, 0);
     builds->failed_ns += event->outcome == OUTCOME_ERROR ? (double)build->host_ns : 0;
+    builds->not_missed_ns += event->outcome != OUTCOME_MISS ? (double)build->host_ns : 0;
     builds->saved_ns += (double)build->saved_ns;
     if (event->outcome != OUTCOME_ERROR && (build->request || *build->key) &&
         remember(history->programs, build))

@@ -11,6 +11,7 @@ struct builds {
     struct operations reasons;
     double saved_ns;
     double failed_ns;
+    double not_missed_ns;
     struct tally calls;
     /* Builds of what the process had built before; what the cache saved of them; the programs concerned. */
     struct sum repeats;

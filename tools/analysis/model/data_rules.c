@@ -2,6 +2,10 @@
 #include "tools/analysis/model/rules.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+/* Times the usual rate, as in a virtual machine. */
+#define SLOWEST_FIRST_USE 8
 
 void rule_small_transfers(const struct profile *profile, struct charge *charge)
 {
@@ -34,16 +38,44 @@ void rule_round_trips(const struct profile *profile, struct charge *charge)
         count);
 }
 
+double rules_saved_by_buffer_pool(const struct profile *profile)
+{
+    const struct memory *memory = &profile->memory;
+    const struct operation *clears = g_hash_table_lookup(profile->transfers.by_name, "clear");
+    double spent = memory->recycled.ns + (clears ? operation_device_ns(clears) : 0);
+    return fmax(memory->unrecycled_ns + memory->recycled_bytes * MEMORY_FIRST_USE_NS_PER_BYTE - spent, 0);
+}
+
+/* New pages are provided when a command first touches them, which counts as that command's time. On a CPU,
+ * the operating system's share of the CPU time is a better guide than a usual rate. */
+static double first_use_ns(const struct profile *profile)
+{
+    const json_t *cpu = document_get(profile->totals.recording, "cpu");
+    double ns = profile->memory.fresh_bytes * MEMORY_FIRST_USE_NS_PER_BYTE,
+           used = document_number(cpu, "used_ns");
+    if (used > 0 && profile->variants.device_types == VARIANTS_CPU)
+        ns = fmin(used - document_number(cpu, "user_ns"), SLOWEST_FIRST_USE * ns) / used *
+             profile->spending.duration_ns;
+    return profile->has_gaps ? fmin(ns, profile->memory.first_use_ns) : ns;
+}
+
 void rule_allocation_churn(const struct profile *profile, struct charge *charge)
 {
     const struct memory *memory = &profile->memory;
     uint64_t count = memory->again.count;
     if (count)
         charge_add(charge, &memory->again_calls, count, memory->again.ns,
-                   "%s on average, taking %s to allocate and release; the driver's first use of new memory "
-                   "costs more",
+                   "%s on average, taking %s to allocate and release",
                    cli_size((uint64_t)(memory->again_bytes / (double)count)).text,
                    cli_duration(sum_mean(memory->again)).text);
+    if (first_use_ns(profile) > 0)
+        charge_add(charge, NULL, 0, first_use_ns(profile),
+                   "about %s of device time goes to the first touch of %s of new memory",
+                   cli_duration(first_use_ns(profile)).text, cli_size((uint64_t)memory->fresh_bytes).text);
+    charge->related_ns = rules_saved_by_buffer_pool(profile);
+    if (memory->recycled.count)
+        charge_add(charge, NULL, 0, 0, "clshim's pool served %" PRIu64 ", which saved about %s",
+                   memory->recycled.count, cli_duration(charge->related_ns).text);
     if (memory->views_again.count)
         charge_add(charge, &memory->view_calls, memory->views_again.count, memory->views_again.ns,
                    "%" PRIu64 " are sub-buffers or images of a buffer, taking %s each; keep those that recur",

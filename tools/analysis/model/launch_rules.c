@@ -6,11 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* No driver launches in much less time than this. */
-#define SHORTEST_WORTHWHILE_RUN (10.0 * MICROSECOND)
-/* Nor do launching and waiting take much longer. A longer call was waiting for the device. */
-#define LONGEST_OVERHEAD (100.0 * MICROSECOND)
-
 void rule_launch_bound(const struct profile *profile, struct charge *charge)
 {
     for (guint i = 0; i < profile->kernels.all->len; i++) {
@@ -22,22 +17,23 @@ void rule_launch_bound(const struct profile *profile, struct charge *charge)
         double arguments = kernel->arguments_ns / (double)kernel->count;
         double cost = histogram_median(&kernel->host) + arguments;
         double run = histogram_median(&kernel->device), device_ns = operation_device_ns(kernel);
-        double limit = CLAMP(2 * cost, SHORTEST_WORTHWHILE_RUN, LONGEST_OVERHEAD);
+        double limit = CLAMP(2 * cost, RULES_SHORTEST_WORTHWHILE_RUN, RULES_LONGEST_OVERHEAD);
         if (kernel->device.count && run < limit) {
             charge_add(charge, &kernel->calls, launches, kernel->host.total + arguments * (double)launches,
                        "%s: %" PRIu64 " launches, each costing the host %s and running for %s", kernel->name,
                        launches, cli_duration(cost).text, cli_duration(run).text);
             charge->related_ns += fmin(device_ns, limit * (double)launches);
-        } else if (!kernel->device.count && cost < LONGEST_OVERHEAD) {
+        } else if (!kernel->device.count && cost < RULES_LONGEST_OVERHEAD) {
             /* If such calls fill much of the run, the kernels between them cannot have been long. */
             charge_add(charge, &kernel->calls, launches, cost * (double)launches,
                        "%s: %" PRIu64 " launches, each costing the host %s (no device times)", kernel->name,
                        launches, cli_duration(cost).text);
             /* Nor can they if the waits for them were short. */
-            struct sum batches =
-                kernel->batches.count > kernel->first.batches.count ? kernel->batches : kernel->first.batches;
-            if (sum_mean(batches) < limit)
-                charge->related_ns += fmax(0, batches.ns - cost * (double)batches.count);
+            struct sum backlogs = kernel->backlogs.count > kernel->first.backlogs.count
+                                      ? kernel->backlogs
+                                      : kernel->first.backlogs;
+            if (sum_mean(backlogs) < limit)
+                charge->related_ns += fmax(0, backlogs.ns - cost * (double)backlogs.count);
         }
     }
     charge->message =
@@ -53,12 +49,12 @@ void rule_sync_after_every_launch(const struct profile *profile, struct charge *
             continue;
         double trip = histogram_median(&kernel->round_trip), run = histogram_median(&kernel->device);
         if (!kernel->device.count) {
-            charge_add(charge, &kernel->calls, alone, (double)alone * fmin(trip, LONGEST_OVERHEAD),
+            charge_add(charge, &kernel->calls, alone, (double)alone * fmin(trip, RULES_LONGEST_OVERHEAD),
                        "%s: %" PRIu64 " of %" PRIu64
                        " launches waited for, taking %s each (no device times; at most "
                        "%s of that is counted)",
                        kernel->name, alone, kernel->count, cli_duration(trip).text,
-                       cli_duration(LONGEST_OVERHEAD).text);
+                       cli_duration(RULES_LONGEST_OVERHEAD).text);
         } else if (trip - run >= trip / 10) {
             /* The mean of a few samples is too unsure to subtract. */
             double each = operation_is_estimated(kernel)
@@ -85,7 +81,7 @@ void rule_first_launch(const struct profile *profile, struct charge *charge)
             continue;
         double later = kernel->device.count
                            ? histogram_median(&kernel->host) + histogram_median(&kernel->device)
-                           : sum_mean(kernel->batches);
+                           : sum_mean(kernel->backlogs);
         g_autofree char *which = firsts == 1 ? g_strdup("the first launch")
                                              : g_strdup_printf("each of %" PRIu64 " first launches", firsts);
         charge_add(charge, &kernel->first.calls, firsts, extra, "%s: %s took an extra %s%s%s", kernel->name,

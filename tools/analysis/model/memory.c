@@ -5,18 +5,23 @@
 #define MOST_SIZES 100000
 /* Fewer allocations from one origin are buffers that were made when they were first needed. */
 #define LEAST_GROWTH 10
+/* Smaller memory comes from a heap that has been used before. */
+#define LEAST_FRESH (128 << 10)
 
 struct live {
     struct origin *origin;
     uint64_t bytes;
     uint64_t ns;
     uint64_t launches_before;
+    bool recycled;
 };
 
 /* Of one size: the releases that no later allocation has made up for. */
 struct released {
     uint64_t count;
     uint64_t latest_ns;
+    /* The latest allocation of this size that reached the driver. */
+    uint64_t driver_ns;
 };
 
 struct late {
@@ -41,6 +46,8 @@ void memory_free(struct memory *memory)
 
 static void release(struct memory *memory, struct memory_history *history, const struct trace_memory *event)
 {
+    const struct live *live = g_hash_table_lookup(history->live, event->handle);
+    uint64_t driver_ns = live && !live->recycled ? live->ns : 0;
     if (g_hash_table_remove(history->live, event->handle))
         memory->followed--;
     else if (history->live_beyond && event->bytes)
@@ -50,7 +57,7 @@ static void release(struct memory *memory, struct memory_history *history, const
         memory->sizes += g_hash_table_insert(history->released, GSIZE_TO_POINTER(event->bytes),
                                              released = g_new0(struct released, 1));
     if (released)
-        *released = (struct released){released->count + 1, event->host_ns};
+        *released = (struct released){released->count + 1, event->host_ns, driver_ns ?: released->driver_ns};
 }
 
 static void allocate(struct memory *memory, struct memory_history *history, const struct trace_memory *event,
@@ -76,6 +83,14 @@ static void allocate(struct memory *memory, struct memory_history *history, cons
         released->count--;
         sum_add(is_view ? &memory->views_again : &memory->again, ns);
         memory->again_bytes += bytes;
+        if (event->recycled) {
+            sum_add(&memory->recycled, ns);
+            memory->recycled_bytes += bytes;
+            memory->unrecycled_ns += (double)released->driver_ns;
+        } else if (event->bytes >= LEAST_FRESH && !event->copied) {
+            memory->fresh_bytes += bytes;
+            history->has_fresh = true;
+        }
         tally_add(is_view ? &memory->view_calls : &memory->again_calls, live->origin, ns, bytes);
     }
 }
@@ -99,7 +114,8 @@ void memory_add(struct memory *memory, struct memory_history *history, const str
     if (event->released)
         release(memory, history, event);
     else
-        allocate(memory, history, event, &(struct live){origin, event->bytes, event->host_ns, launches});
+        allocate(memory, history, event,
+                 &(struct live){origin, event->bytes, event->host_ns, launches, event->recycled});
 }
 
 static struct origin *whole_origin(const struct live *live)

@@ -17,6 +17,13 @@ struct memory {
     struct sum again;
     double again_bytes;
     struct tally again_calls;
+    /* The large ones' bytes, and the device time of the first command after each. */
+    double fresh_bytes;
+    double first_use_ns;
+    /* Allocations that the pool served: their time and their releases', and what the driver's took. */
+    struct sum recycled;
+    double recycled_bytes;
+    double unrecycled_ns;
     /* Likewise, views that were made after one had been released. */
     struct sum views_again;
     struct tally view_calls;
@@ -34,10 +41,15 @@ struct memory_history {
     GHashTable *live;
     GHashTable *released;
     uint64_t live_beyond; /* allocations for which `live` had no room */
+    /* Large memory was allocated again, and no command has followed yet. */
+    bool has_fresh;
     uint64_t latest_number;
     uint64_t live_bytes;
     uint64_t peak_bytes;
 };
+
+/* What the operating system or the driver roughly takes to provide new pages. */
+#define MEMORY_FIRST_USE_NS_PER_BYTE 0.25
 
 struct memory memory_new(void);
 void memory_free(struct memory *memory);

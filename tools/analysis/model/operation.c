@@ -17,6 +17,8 @@ static void free_operation(void *data)
     tally_free(&operation->first.calls);
     tally_free(&operation->creations);
     tally_free(&operation->small_calls);
+    g_clear_pointer(&operation->variants, g_ptr_array_unref);
+    g_clear_pointer(&operation->slowest, g_array_unref);
     g_free(operation->name);
     g_free(operation->qualifier);
     g_free(operation);
@@ -63,12 +65,21 @@ struct operation *operations_find_in(struct operations *operations, const char *
     return find(operations, key, name, *qualifier ? qualifier : NULL);
 }
 
+struct operation *operation_add_variant(struct operation *kernel)
+{
+    struct operation *variant = g_new0(struct operation, 1);
+    kernel->variants = kernel->variants ?: g_ptr_array_new_with_free_func(free_operation);
+    g_ptr_array_add(kernel->variants, variant);
+    return variant;
+}
+
 static double cost(const struct operation *operation)
 {
     const struct first_launches *first = &operation->first;
     if (!operation->count)
         return -1;
-    return operation->host.total + operation_device_ns(operation) + first->host.ns + first->device.ns;
+    return operation->host.total + operation->enqueued_ns + operation_device_ns(operation) + first->host.ns +
+           first->device.ns;
 }
 
 static int by_cost(const void *a, const void *b)
@@ -89,41 +100,97 @@ bool operation_is_estimated(const struct operation *operation)
     return operation->device.count > 0 && operation->device.count < operation->host.count;
 }
 
-static double extrapolate(const struct operation *operation, const struct histogram *timed, double sampled_ns)
+static double untimed_count(const struct operation *operation)
 {
-    uint64_t samples = operation->sampled_device.count;
-    double each = samples ? sampled_ns / (double)samples : histogram_mean(timed);
-    return timed->total + each * (double)(operation->host.count - timed->count);
+    return (double)(operation->host.count - operation->device.count);
 }
 
+double operation_untimed_run_ns(const struct operation *operation)
+{
+    if (operation->sampled_device.count)
+        return sum_mean(operation->sampled_device);
+    if (!operation->device.count && operation->shape.kernel)
+        return operation_untimed_run_ns(operation->shape.kernel);
+    return histogram_mean(&operation->device);
+}
+
+static double sum_of_variants(const struct operation *kernel, double (*figure)(const struct operation *))
+{
+    double sum = 0;
+    for (guint i = 0; i < kernel->variants->len; i++)
+        sum += figure(kernel->variants->pdata[i]);
+    return sum;
+}
+
+/* A sample stands only for the launches of its own variant. */
 double operation_device_ns(const struct operation *operation)
 {
-    return extrapolate(operation, &operation->device, operation->sampled_device.ns);
+    if (operation->variants)
+        return sum_of_variants(operation, operation_device_ns);
+    return operation->device.total + operation_untimed_run_ns(operation) * untimed_count(operation);
+}
+
+double operation_device_error_ns(const struct operation *operation)
+{
+    if (operation->variants)
+        return sum_of_variants(operation, operation_device_error_ns);
+    struct sum samples = operation->sampled_device;
+    double count = (double)samples.count;
+    if (samples.count < 2)
+        return operation_untimed_run_ns(operation) * untimed_count(operation);
+    double variance = fmax(operation->sampled_squares - samples.ns * sum_mean(samples), 0) / (count - 1);
+    /* Close to Student's t for 95%. */
+    return (2 + 10 / pow(count - 1, 1.75)) * sqrt(variance / count) * untimed_count(operation);
+}
+
+double operation_all_device_ns(const struct operation *operation)
+{
+    return operation_device_ns(operation) + operation->first.device.ns;
 }
 
 double operation_delay_ns(const struct operation *operation)
 {
-    return extrapolate(operation, &operation->delay, operation->sampled_delay_ns);
+    uint64_t samples = operation->sampled_device.count;
+    double each = samples ? operation->sampled_delay_ns / (double)samples : histogram_mean(&operation->delay);
+    return operation->delay.total + each * untimed_count(operation);
+}
+
+double operation_bytes_per_second(const struct operation *kind)
+{
+    double ns = kind->device.count                   ? operation_device_ns(kind)
+                : kind->blocking == kind->host.count ? kind->host.total - kind->waiting_ns
+                                                     : 0;
+    return ns > 0 ? fmin(kind->bytes / ns * 1e9, 0x1p62) : 0;
+}
+
+double operation_first_call_extra_ns(const struct operation *operation)
+{
+    const struct sum *host = &operation->first.host;
+    return fmax(0, host->ns - (double)host->count * histogram_median(&operation->host));
+}
+
+double operation_first_run_extra_ns(const struct operation *operation)
+{
+    const struct first_launches *first = &operation->first;
+    if (!first->device.count || !operation->device.count)
+        return 0;
+    /* Another program's kernel of this name, or a launch over a larger range, is rightly longer. */
+    if (operation->variants && ((struct operation *)operation->variants->pdata[0])->shape.program)
+        return sum_of_variants(operation, operation_first_run_extra_ns);
+    double items = operation->work_items / (double)operation->host.count;
+    double size = fmax(1, first->work_items / (double)first->host.count / fmax(items, 1));
+    double usual = (double)first->device.count * size * histogram_quantile(&operation->device, 0.9);
+    return first->device.ns > 2 * usual ? first->device.ns - usual : 0;
 }
 
 /* A driver may compile inside the call, before the command starts, or in what it reports as the run. */
 double operation_first_extra_ns(const struct operation *operation)
 {
     const struct first_launches *first = &operation->first;
-    double in_call = fmax(0, first->host.ns - (double)first->host.count * histogram_median(&operation->host));
-    if (!first->device.count) {
-        /* Without device times, only the wait that followed shows it. */
-        double usual = (double)first->batches.count * sum_mean(operation->batches);
-        return usual > 0 && first->batches.ns > 2 * usual ? fmax(in_call, first->batches.ns - usual)
-                                                          : in_call;
-    }
-    double on_device = 0;
-    if (operation->device.count) {
-        /* A first launch over a larger range is rightly longer. */
-        double items = operation->work_items / (double)operation->host.count;
-        double size = fmax(1, first->work_items / (double)first->host.count / fmax(items, 1));
-        double usual = (double)first->device.count * size * histogram_quantile(&operation->device, 0.9);
-        on_device = first->device.ns > 2 * usual ? first->device.ns - usual : 0;
-    }
-    return in_call + first->stall_ns + on_device;
+    double in_call = operation_first_call_extra_ns(operation);
+    if (first->device.count)
+        return in_call + first->stall_ns + operation_first_run_extra_ns(operation);
+    /* Without device times, only the wait that followed shows it. */
+    double usual = (double)first->backlogs.count * sum_mean(operation->backlogs);
+    return usual > 0 && first->backlogs.ns > 2 * usual ? fmax(in_call, first->backlogs.ns - usual) : in_call;
 }

@@ -1,5 +1,5 @@
-/* The figures of one kernel name, one kind of transfer, wait or allocation, one reason of builds, one failure
- * or one range, over all processes. */
+/* The figures of one kernel name or variant, one kind of transfer, wait or allocation, one reason of builds,
+ * one failure or one range, over all processes. */
 #pragma once
 
 #include "base/reasons.h"
@@ -26,8 +26,23 @@ struct first_launches {
     /* The part of the delay that earlier commands do not explain. */
     double stall_ns;
     double work_items;
-    /* Batches of this kernel alone that held a first launch: their launches, and the time in their calls. */
-    struct sum batches;
+    /* Backlogs of this kernel alone that held a first launch: their launches, and the time in their calls. */
+    struct sum backlogs;
+};
+
+/* What tells a variant from the others. */
+struct shape {
+    struct operation *kernel;
+    uint64_t program;
+    uint64_t dimensions;
+    uint64_t global[3];
+    uint64_t local[3];
+};
+
+struct slow_run {
+    double ns;
+    int64_t start;
+    struct origin *origin;
 };
 
 struct operation {
@@ -42,6 +57,7 @@ struct operation {
     struct histogram device;
     /* Sampling favours a kernel's earliest launches, so only the later ones stand for those not timed. */
     struct sum sampled_device;
+    double sampled_squares;
     double sampled_delay_ns;
 
     /* Builds. */
@@ -53,6 +69,11 @@ struct operation {
 
     /* Ranges. */
     uint64_t launches;
+    double enqueued_ns;
+
+    /* Variants. `slowest` may be NULL, and has the longest first. */
+    struct shape shape;
+    GArray *slowest;
 
     /* Transfers, and allocations' bytes. */
     double bytes;
@@ -65,6 +86,7 @@ struct operation {
     struct tally small_calls;
 
     /* Kernels. */
+    GPtrArray *variants; /* NULL until one is launched */
     struct first_launches first;
     double work_items;
     double shim_ns;
@@ -77,8 +99,8 @@ struct operation {
     struct tally creations;
     /* For each launch that was alone between two waits, the time in its call and in the wait. */
     struct histogram round_trip;
-    /* As in `first`, for the batches without a first launch. */
-    struct sum batches;
+    /* As in `first`, for the backlogs without a first launch. */
+    struct sum backlogs;
 };
 
 struct operations {
@@ -106,10 +128,23 @@ struct operation *operations_find_in(struct operations *operations, const char *
 /* The most costly first, and last the kernels that were never launched. */
 void operations_sort(struct operations *operations);
 
+struct operation *operation_add_variant(struct operation *kernel);
+
 /* Whether the next two extrapolate from some of the calls. */
 bool operation_is_estimated(const struct operation *operation);
 /* Totals, without first launches. */
 double operation_device_ns(const struct operation *operation);
 double operation_delay_ns(const struct operation *operation);
-/* How much longer the first launches took than later ones would have. */
+/* What a command without device times is taken to run for. */
+double operation_untimed_run_ns(const struct operation *operation);
+/* How far off the extrapolated device time may be, 19 times in 20. */
+double operation_device_error_ns(const struct operation *operation);
+/* With first launches. */
+double operation_all_device_ns(const struct operation *operation);
+/* By device times, or else by blocking calls. 0 if it is not known. */
+double operation_bytes_per_second(const struct operation *kind);
+/* How much longer the first launches took than later ones would have: in all, in the call, and on the device.
+ */
 double operation_first_extra_ns(const struct operation *operation);
+double operation_first_call_extra_ns(const struct operation *operation);
+double operation_first_run_extra_ns(const struct operation *operation);

@@ -1,11 +1,15 @@
 #include "tools/analysis/model/profile.h"
 
-#include "tools/analysis/model/batch.h"
-#include "tools/analysis/model/coverage.h"
+#include "base/clock.h"
+#include "tools/analysis/model/backlog.h"
+#include "tools/analysis/model/programs.h"
+#include "tools/analysis/model/scopes.h"
 
 #include <math.h>
 
 #define MOST_BETWEEN_SAMPLES ((2 << TRACE_SAMPLE_RUN_BITS) - 2)
+/* A first launch that is held up for longer is being compiled or loaded. */
+#define SHORTEST_COMPILE ((int64_t)MILLISECOND)
 
 struct span_of_time {
     int64_t begin;
@@ -14,7 +18,7 @@ struct span_of_time {
 
 struct device_state {
     struct span_of_time active;
-    struct coverage busy;
+    struct usage usage;
     bool timed;
 };
 
@@ -28,14 +32,20 @@ struct series {
 };
 
 struct queue_state {
+    struct profile_queue *row;
     struct device_state *device;
-    struct batch batch;
+    struct backlog backlog;
     /* By operation. */
     GHashTable *series;
     uint32_t count;
     uint32_t last_timed;
     int64_t last_end;
     int64_t longest_run;
+    /* Commands up to these places were waited for: all of them, or perhaps only some. */
+    uint32_t last_finished;
+    uint32_t last_waited;
+    /* At the end: the first command that is not known to have ended. */
+    struct unfinished unfinished;
 };
 
 struct process_state {
@@ -54,6 +64,11 @@ struct process_state {
     /* Whether it has launched, on any queue, since it last waited. */
     bool kernels_may_run;
     struct queue_state *latest_queue;
+    struct idle_history *idle;
+    int64_t last_event;
+    int64_t last_run_end;
+    bool has_times;
+    struct unfinished_history unfinished;
     struct span_of_time creating;
     int32_t creating_tid;
 };
@@ -72,23 +87,42 @@ static struct process_state *process_state(struct profile *profile, struct proce
         state->row = (struct profile_process){.host = process->host, .pid = process->pid};
         g_ptr_array_add(profile->processes, state);
     }
-    if (!state->devices)
+    if (!state->devices) {
         state->devices = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        state->idle = idle_begin_process(&profile->idle, &state->build_history, &state->active.begin);
+    }
     return state;
 }
 
-/* Enters a command into its queue and its series. */
-static struct queue_state *enqueue(struct command *command, struct operation *operation, bool first)
+static struct queue_state *queue_state(struct profile *profile, struct queue *queue)
 {
-    struct queue *queue = command->queue;
     struct process_state *process = queue->process->state;
-    queue->state = queue->state ?: g_new0(struct queue_state, 1);
-    struct queue_state *state = process->latest_queue = queue->state;
-    state->series = state->series ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct queue_state *state = queue->state;
+    if (!state) {
+        state = queue->state = g_new0(struct queue_state, 1);
+        state->series = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        state->row = g_memdup((&(struct profile_queue){.process = &process->row, .number = queue->number}),
+                              sizeof *state->row);
+        g_ptr_array_add(profile->queues, state->row);
+    }
     if (!(state->device = g_hash_table_lookup(process->devices, queue->device)))
         g_hash_table_insert(process->devices, (void *)queue->device,
                             state->device = g_new0(struct device_state, 1));
+    return state;
+}
+
+/* Enters a command into its queue, its series and its ranges. */
+static struct queue_state *enqueue(struct profile *profile, struct command *command,
+                                   struct operation *operation, bool first)
+{
+    struct process_state *process = command->queue->process->state;
+    struct queue_state *state = process->latest_queue = queue_state(profile, command->queue);
     stretch(&state->device->active, command->begin, command->begin);
+    state->row->commands++;
+    state->backlog.held = MAX(state->backlog.held, command->held);
+    command->scope = scopes_enter(profile->scopes, &profile->ranges, command, command->variant);
+    command->after_allocation = process->memory_history.has_fresh;
+    process->memory_history.has_fresh = false;
 
     struct series *series = g_hash_table_lookup(state->series, operation);
     if (!series) {
@@ -99,11 +133,22 @@ static struct queue_state *enqueue(struct command *command, struct operation *op
     command->first = first;
     command->warming = series->since_first++ < TRACE_SAMPLE_FIRST;
     command->subject = series;
-    command->place_in_batch = (uint16_t)MIN(state->batch.commands, UINT16_MAX);
-    state->batch.commands++;
+    command->place_in_backlog = (uint16_t)MIN(state->backlog.commands, UINT16_MAX);
+    state->backlog.commands++;
     command->place_in_queue = ++state->count;
     command->place_in_subject = ++series->count;
     return state;
+}
+
+static void add_enqueue(struct operation *row, const struct trace_launch *launch, double items)
+{
+    if (launch->first) {
+        sum_add(&row->first.host, (double)launch->host_ns);
+        row->first.work_items += items;
+    } else {
+        histogram_add(&row->host, launch->host_ns);
+        row->work_items += items;
+    }
 }
 
 static void count_launch(struct profile *profile, const struct trace_launch *launch,
@@ -115,27 +160,28 @@ static void count_launch(struct profile *profile, const struct trace_launch *lau
     spending->arguments_ns += (double)launch->args.ns;
     spending->shim_ns += (double)launch->shim_ns;
     kernel->count++;
-    tally_add(&kernel->calls, origin, (double)launch->host_ns, 0);
     kernel->failed += !command;
     kernel->shim_ns += (double)launch->shim_ns;
     kernel->arguments_set += launch->args.set;
     kernel->arguments_unchanged += MIN(launch->args.unchanged, launch->args.set);
     kernel->arguments_bytes += (double)launch->args.bytes;
     kernel->arguments_ns += (double)launch->args.ns;
-    if (!command)
+    if (!command) {
+        tally_add(&kernel->calls, origin, (double)launch->host_ns, 0);
         return;
+    }
+    struct operation *variant = command->variant = variants_find(&profile->variants, kernel, launch);
+    command->new_variant = !variant->count++;
+    tally_add(&variant->calls, origin, (double)launch->host_ns, 0);
     double items = 1;
     for (uint32_t i = 0; i < MIN(launch->work_dim, 3); i++)
         items *= (double)launch->global[i];
-    if (launch->first) {
-        sum_add(&kernel->first.host, (double)launch->host_ns);
-        kernel->first.work_items += items;
+    add_enqueue(kernel, launch, items);
+    add_enqueue(variant, launch, items);
+    if (launch->first)
         tally_add(&kernel->first.calls, origin, (double)launch->host_ns, 0);
-    } else {
-        histogram_add(&kernel->host, launch->host_ns);
-        kernel->work_items += items;
-    }
-    batch_add_launch(&enqueue(command, kernel, launch->first)->batch, kernel, launch->host_ns, launch->first);
+    backlog_add_launch(&enqueue(profile, command, kernel, launch->first)->backlog, kernel, launch->host_ns,
+                       launch->first);
 }
 
 /* Moves time in a blocking transfer's call from transferring to waiting, or back if it is negative. */
@@ -162,11 +208,13 @@ static void count_transfer(struct profile *profile, const struct trace_transfer 
     kind->bytes += (double)transfer->bytes;
     kind->blocking += transfer->blocking;
     histogram_add(&kind->host, transfer->host_ns);
-    struct batch *batch = &enqueue(command, kind, false)->batch;
-    batch->has_large_transfer |= transfer->bytes > PROFILE_SMALL_TRANSFER;
+    command->variant = kind;
+    struct queue_state *queue = enqueue(profile, command, kind, false);
+    struct backlog *backlog = &queue->backlog;
+    backlog->has_large_transfer |= transfer->bytes > PROFILE_SMALL_TRANSFER;
     struct process_state *process = command->queue->process->state;
-    bool behind_launches = batch->launches || process->kernels_may_run;
-    bool waited_for_work = transfer->blocking && (behind_launches || batch->has_large_transfer);
+    bool behind_launches = backlog->launches || process->kernels_may_run || backlog->held != HELD_BY_NOTHING;
+    bool waited_for_work = transfer->blocking && (behind_launches || backlog->has_large_transfer);
     if (transfer->bytes > 0 && transfer->bytes <= PROFILE_SMALL_TRANSFER && !waited_for_work) {
         sum_add(&kind->small, (double)transfer->host_ns);
         kind->small_bytes += (double)transfer->bytes;
@@ -184,7 +232,8 @@ static void count_transfer(struct profile *profile, const struct trace_transfer 
         count_as_waiting(profile, command, command->waiting_ns);
     }
     process->kernels_may_run = false;
-    batch_end(batch, transfer->host_ns);
+    queue->last_finished = queue->last_waited = queue->count;
+    backlog_end(backlog, transfer->host_ns);
 }
 
 static void count_wait(struct profile *profile, const struct event *event, struct queue_state *queue,
@@ -196,9 +245,13 @@ static void count_wait(struct profile *profile, const struct event *event, struc
     histogram_add(&kind->host, event->wait.host_ns);
     if (!queue || event->flush)
         return;
-    if (queue->batch.launches)
+    queue->last_waited = queue->count;
+    if (strcmp(event->wait.kind, "finish") == 0)
+        queue->last_finished = queue->count;
+    queue->backlog.held = MAX(queue->backlog.held, event->held);
+    if (queue->backlog.launches)
         stretch(&queue->device->active, event->end, event->end);
-    batch_end(&queue->batch, event->wait.host_ns);
+    backlog_end(&queue->backlog, event->wait.host_ns);
 }
 
 static void count_creation(struct profile *profile, const struct trace_kernel_create *creation,
@@ -206,6 +259,7 @@ static void count_creation(struct profile *profile, const struct trace_kernel_cr
 {
     struct operation *kernel = operations_find(&profile->kernels, creation->kernel);
     sum_add(creation->recycled ? &kernel->recycled : &kernel->created, (double)creation->host_ns);
+    programs_add_kernel(profile->programs, creation->program, kernel->name);
     if (!creation->recycled)
         histogram_add(&profile->creations, creation->host_ns);
     tally_add(&kernel->creations, origin, (double)creation->host_ns, 0);
@@ -234,6 +288,54 @@ static void count_error(struct profile *profile, const struct trace_error *error
     tally_add(&failure->calls, origin, 0, 0);
 }
 
+/* A buffer that is made from the host's memory is filled within the call. */
+static void count_upload(struct profile *profile, const struct trace_memory *memory, struct origin *origin)
+{
+    struct operation *kind = operations_find(&profile->transfers, "upload");
+    kind->count++;
+    kind->blocking++;
+    kind->bytes += (double)memory->bytes;
+    histogram_add(&kind->host, memory->host_ns);
+    tally_add(&kind->calls, origin, (double)memory->host_ns, (double)memory->bytes);
+    profile->uploads++;
+}
+
+/* Takes in the events that stand for no call of their own, and returns whether it is one of them. */
+static bool take_remark(struct profile *profile, struct process_state *state, const struct event *event,
+                        struct queue *queue, struct origin *origin)
+{
+    unfinished_follow_waits(&state->unfinished, event, queue, origin);
+    if (event->kind == TRACE_EVENT_KERNEL) {
+        variants_set_limits(&profile->variants, &event->kernel);
+        programs_add_kernel(profile->programs, event->kernel.program,
+                            operations_find(&profile->kernels, event->kernel.kernel)->name);
+    }
+    if (event->kind == TRACE_EVENT_USER_EVENT && event->user_event.status <= 0)
+        idle_add_user_event(state->idle, event->end, origin);
+    return event->kind == TRACE_EVENT_BLOCKING || event->kind == TRACE_EVENT_KERNEL ||
+           event->kind == TRACE_EVENT_USER_EVENT || event->kind == TRACE_EVENT_THREAD;
+}
+
+static bool is_in_window(const struct profile *profile, int64_t begin, int64_t end)
+{
+    return end >= profile->window.from && begin <= profile->window.to;
+}
+
+/* The part of a blocking transfer that waited for other work is no transfer. */
+static void add_call(struct process_state *state, const struct event *event, const struct command *command,
+                     struct call call)
+{
+    if (command && command->blocked_ns) {
+        struct call waiting = call;
+        waiting.is_transfer = false;
+        call.begin = waiting.end = MIN(call.begin + (int64_t)command->waiting_ns, call.end);
+        idle_add_call(state->idle, event->tid, waiting);
+        call.cause = CAUSE_WAITING;
+        call.is_transfer = command->bytes > PROFILE_SMALL_TRANSFER;
+    }
+    idle_add_call(state->idle, event->tid, call);
+}
+
 static void on_call(void *context, const struct event *event, struct process *process, struct queue *queue,
                     struct command *command)
 {
@@ -241,22 +343,38 @@ static void on_call(void *context, const struct event *event, struct process *pr
     struct process_state *state = process_state(profile, process);
     struct spending *spending = &state->row.spending;
     struct origin *origin = origins_play(profile->origins, &state->origins, event);
+    state->last_event = event->end;
+    if (take_remark(profile, state, event, queue, origin) || !is_in_window(profile, event->begin, event->end))
+        return;
     double ns = (double)(event->end - event->begin);
     enum activity_kind activity = ACTIVITY_BUILD;
     struct span_of_time span = {event->begin, event->end};
+    struct call call = {event->begin, event->end, origin, CAUSE_BUILDING, false};
+    const struct queue_state *known = queue ? queue->state : NULL;
+    bool gated = event->held == HELD_BY_USER_EVENT || (known && known->backlog.held == HELD_BY_USER_EVENT);
     bool is_work = event->kind != TRACE_EVENT_MEMORY && event->kind != TRACE_EVENT_ERROR &&
                    event->kind != TRACE_EVENT_STACK;
-    stretch(is_work ? &state->active : &state->other_calls, event->begin, event->end);
+    stretch(is_work ? &state->active : &state->other_calls, MAX(event->begin, profile->window.from),
+            event->end);
+    if (command)
+        command->origin = origin;
     switch (event->kind) {
     case TRACE_EVENT_LAUNCH:
         count_launch(profile, &event->launch, spending, command, origin);
         state->kernels_may_run = true;
         activity = ACTIVITY_LAUNCH;
+        call.cause = event->launch.first && (int64_t)ns > SHORTEST_COMPILE ? CAUSE_BUILDING : CAUSE_LAUNCHING;
+        call.begin -= (int64_t)MIN(event->launch.args.ns, SECOND);
         break;
     case TRACE_EVENT_TRANSFER:
         count_transfer(profile, &event->transfer, command, origin);
         spending->transfer_ns += ns;
         activity = ACTIVITY_TRANSFER;
+        call.cause = !event->transfer.blocking ? CAUSE_LAUNCHING : gated ? CAUSE_USER_EVENT : CAUSE_WAITING;
+        call.is_transfer = true;
+        /* The buffer pool clears a buffer within the application's call that allocates it. */
+        if (strcmp(event->transfer.kind, "clear") == 0)
+            return;
         break;
     case TRACE_EVENT_WAIT:
         count_wait(profile, event, queue ? queue->state : state->latest_queue, origin);
@@ -264,20 +382,27 @@ static void on_call(void *context, const struct event *event, struct process *pr
             state->kernels_may_run = false;
         spending->wait_ns += ns;
         activity = ACTIVITY_WAIT;
+        call.cause = event->flush ? CAUSE_LAUNCHING : gated ? CAUSE_USER_EVENT : CAUSE_WAITING;
         break;
     case TRACE_EVENT_BUILD:
         builds_add(&profile->builds, &state->build_history, event, origin);
+        programs_add_build(profile->programs, &event->build);
         spending->build_ns += ns;
         break;
     case TRACE_EVENT_KERNEL_CREATE:
         count_creation(profile, &event->kernel_create, origin);
         spending->create_ns += ns;
         span = place_creation(state, event);
+        call.begin = span.begin;
         break;
     case TRACE_EVENT_MEMORY:
         memory_add(&profile->memory, &state->memory_history, &event->memory, origin, spending->launches);
-        spending->memory_ns += ns;
-        activity = ACTIVITY_MEMORY;
+        call.cause = CAUSE_ALLOCATING;
+        call.is_transfer = event->memory.copied && !event->memory.released;
+        if (call.is_transfer)
+            count_upload(profile, &event->memory, origin);
+        *(call.is_transfer ? &spending->transfer_ns : &spending->memory_ns) += ns;
+        activity = call.is_transfer ? ACTIVITY_TRANSFER : ACTIVITY_MEMORY;
         break;
     case TRACE_EVENT_ERROR:
         count_error(profile, &event->error, origin);
@@ -289,12 +414,15 @@ static void on_call(void *context, const struct event *event, struct process *pr
         return;
     }
     activity_add(&profile->activity, activity, span.begin, span.end, ns);
+    add_call(state, event, command, call);
 }
 
 static void on_range(void *context, struct process *process, const struct range *range)
 {
-    struct operation *row =
-        operations_find_in(&((struct profile *)context)->ranges, range->name, range->domain);
+    struct profile *profile = context;
+    if (!is_in_window(profile, range->begin, range->end))
+        return;
+    struct operation *row = range->state ?: operations_find_in(&profile->ranges, range->name, range->domain);
     row->count++;
     row->launches += range->launches;
     histogram_add(&row->host, (uint64_t)(range->end - range->begin));
@@ -312,10 +440,14 @@ static int32_t between(uint32_t earlier, uint32_t later)
 static double stall_ns(const struct queue_state *queue, const struct command *command,
                        const struct execution *execution)
 {
-    int32_t untimed = MIN(between(queue->last_timed, command->place_in_queue), command->place_in_batch);
+    if (command->held == HELD_BY_USER_EVENT)
+        return 0;
+    int32_t untimed = MIN(between(queue->last_timed, command->place_in_queue), command->place_in_backlog);
     double backlog = (double)untimed * (double)queue->longest_run;
     const struct process_state *process = command->queue->process->state;
     int64_t ready = MAX(execution->submit, queue->last_end);
+    if (command->held == HELD_BY_OTHER_QUEUE)
+        ready = MAX(ready, MIN(process->last_run_end, execution->start));
     double building = builds_time_between(&process->build_history, ready, execution->start);
     return fmax(0, (double)(execution->start - ready) - backlog - building);
 }
@@ -332,30 +464,77 @@ static void stand_in_for_unsampled(struct profile *profile, const struct command
                          (double)(execution->start - series->last_end));
         activity_add(&profile->activity, ACTIVITY_DEVICE, series->last_end, execution->start, ns);
         process->unsampled_ns += ns;
+        ((struct queue_state *)command->queue->state)->row->unsampled_ns += ns;
     }
     series->last_timed = command->place_in_subject;
     series->last_end = execution->end;
 }
 
+static void add_execution(struct operation *row, const struct command *command, int64_t run)
+{
+    if (command->first)
+        sum_add(&row->first.device, (double)run);
+    else
+        histogram_add(&row->device, (uint64_t)run);
+    if (command->warming)
+        return;
+    sum_add(&row->sampled_device, (double)run);
+    row->sampled_squares += (double)run * (double)run;
+}
+
+/* A command from before the window counts only for how busy the device is within it. */
+static void add_run(struct profile *profile, const struct command *command, const struct execution *execution)
+{
+    struct process_state *process = command->queue->process->state;
+    struct queue_state *queue = queue_state(profile, command->queue);
+    const struct operation *variant = command->variant;
+    int64_t start = MAX(execution->start, profile->window.from),
+            called = MAX(command->begin, profile->window.from);
+    bool is_transfer = variant && !variant->shape.kernel;
+    bool compiles =
+        (command->first || command->new_variant) && start - MAX(called, queue->last_end) > SHORTEST_COMPILE;
+    struct call delay = {called, start, command->origin,
+                         command->held == HELD_BY_USER_EVENT    ? CAUSE_USER_EVENT
+                         : compiles                             ? CAUSE_BUILDING
+                         : command->held == HELD_BY_OTHER_QUEUE ? CAUSE_OTHER_QUEUE
+                                                                : CAUSE_LAUNCHING,
+                         is_transfer && (!command->blocked_ns || command->bytes > PROFILE_SMALL_TRANSFER)};
+    stretch(&process->active, called, execution->end);
+    stretch(&queue->device->active, start, execution->end);
+    queue->device->timed = process->has_times = true;
+    queue->last_end = MAX(queue->last_end, execution->end);
+    process->last_run_end = MAX(process->last_run_end, execution->end);
+    idle_add_run(process->idle, (struct run){delay, execution->end, command->tid, is_transfer,
+                                             &queue->row->usage, &queue->device->usage});
+}
+
 static void on_execution(void *context, const struct command *command, const struct execution *execution)
 {
     struct profile *profile = context;
-    struct operation *operation = ((struct series *)command->subject)->operation;
+    if (!command->subject) {
+        if (command->begin < profile->window.from && execution->end > profile->window.from)
+            add_run(profile, command, execution);
+        return;
+    }
+    struct operation *operation = ((struct series *)command->subject)->operation, *variant = command->variant;
     struct queue_state *queue = command->queue->state;
     int64_t run = execution->end - execution->start, delay = execution->start - execution->queued;
+    add_execution(operation, command, run);
+    if (variant != operation)
+        add_execution(variant, command, run);
+    if (variant != operation && !command->first)
+        variants_add_run(variant, (struct slow_run){(double)run, execution->start, command->origin});
+    tally_add_run(&variant->calls, command->origin, (double)run);
+    scopes_add_run(command->scope, (double)run);
+    profile->memory.first_use_ns += command->after_allocation ? (double)run : 0;
     if (command->first) {
-        sum_add(&operation->first.device, (double)run);
         operation->first.delay_ns += (double)delay;
         operation->first.stall_ns += stall_ns(queue, command, execution);
     } else {
-        histogram_add(&operation->device, (uint64_t)run);
         histogram_add(&operation->delay, (uint64_t)delay);
         queue->longest_run = MAX(queue->longest_run, run);
     }
-    if (!command->warming) {
-        sum_add(&operation->sampled_device, (double)run);
-        operation->sampled_delay_ns += (double)delay;
-    }
+    operation->sampled_delay_ns += command->warming ? 0 : (double)delay;
     struct process_state *process = command->queue->process->state;
     transfers_learn_rate(&process->transfer_history, command->bytes, (double)run);
     if (command->blocked_ns) {
@@ -365,18 +544,35 @@ static void on_execution(void *context, const struct command *command, const str
     stand_in_for_unsampled(profile, command, execution);
     activity_add(&profile->activity, ACTIVITY_DEVICE, execution->start, execution->end, (double)run);
     queue->last_timed = command->place_in_queue;
-    queue->last_end = MAX(queue->last_end, execution->end);
-    queue->device->timed = true;
-    coverage_add(&queue->device->busy, execution->start, execution->end);
-    stretch(&queue->device->active, execution->start, execution->end);
-    stretch(&process->active, command->begin, execution->end);
+    add_run(profile, command, execution);
+}
+
+static void on_untimed(void *context, const struct command *command)
+{
+    struct process_state *process = command->queue->process->state;
+    struct queue_state *queue = command->queue->state;
+    if (!command->subject)
+        return;
+    uint32_t ended = process->has_times ? MAX(queue->last_finished, queue->last_timed) : queue->last_waited;
+    if (command->place_in_queue <= ended)
+        process->unfinished.skips_times = true;
+    else if (queue->unfinished.command)
+        queue->unfinished.behind++;
+    else
+        queue->unfinished =
+            (struct unfinished){command->variant, .origin = command->origin, .begin = command->begin,
+                                .user_event = command->held == HELD_BY_USER_EVENT};
 }
 
 static void on_queue_end(void *context, struct queue *queue)
 {
     struct queue_state *state = queue->state;
-    if (state)
-        g_hash_table_destroy(state->series);
+    struct process_state *process = queue->process->state;
+    if (!state)
+        return;
+    if (state->unfinished.command)
+        unfinished_add_command(&process->unfinished, state->unfinished, queue);
+    g_hash_table_destroy(state->series);
     g_free(state);
 }
 
@@ -387,16 +583,26 @@ static void on_process_end(void *context, struct process *process)
     if (!state || !state->devices)
         return;
     struct spending *spending = &state->row.spending;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, state->devices);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        struct device_state *device = value;
-        spending->device_busy_ns += coverage_take(&device->busy);
+    state->active = state->active.end ? state->active : state->other_calls;
+    g_autoptr(GList) devices = g_hash_table_get_values(state->devices);
+    int64_t waited = 0;
+    for (const GList *link = devices; link; link = link->next) {
+        const struct device_state *device = link->data;
+        waited = MAX(waited, device->timed ? device->active.end : 0);
+    }
+    idle_end_process(state->idle, waited, state->active.end);
+    int64_t hung_ns = unfinished_end_process(
+        profile->unfinished, &state->unfinished, &profile->totals, process->pid,
+        (struct window){MAX(state->last_event, state->active.end), profile->window.to});
+    profile->hung_ns += (double)hung_ns;
+    state->active.end += state->active.end ? hung_ns : 0;
+    for (const GList *link = devices; link; link = link->next) {
+        const struct device_state *device = link->data;
+        spending->device_busy_ns += device->usage.busy_ns;
         spending->device_span_ns += device->timed ? (double)(device->active.end - device->active.begin) : 0;
     }
-    state->active = state->active.end ? state->active : state->other_calls;
     spending->duration_ns += (double)(state->active.end - state->active.begin);
-    profile->begin = MIN(profile->begin, state->active.begin);
+    profile->begin = MIN(profile->begin, state->active.end ? state->active.begin : INT64_MAX);
     profile->end = MAX(profile->end, state->active.end);
     builds_end_process(&profile->builds, &state->build_history, g_hash_table_size(state->devices));
     memory_end_process(&profile->memory, &state->memory_history, spending->launches);
@@ -420,6 +626,8 @@ static double estimate_untimed(struct profile *profile)
             timed += operation->device.count + operation->first.device.count;
         }
     }
+    commands -= profile->uploads;
+    profile->has_gaps = timed > 0 && 10 * timed >= 9 * commands;
     profile->timing = timed == 0 ? TIMING_NONE : timed < commands ? TIMING_SAMPLED : TIMING_FULL;
     return ns;
 }
@@ -447,14 +655,39 @@ static int by_host_and_pid(const void *a, const void *b)
     return strverscmp(left->host, right->host) ?: (left->pid > right->pid) - (left->pid < right->pid);
 }
 
-struct profile *profile_read(const char *folder)
+static void skip_call(void *context, const struct event *event, struct process *process, struct queue *queue,
+                      struct command *command)
 {
-    static const struct playback_visitor visitor = {on_call, on_execution, on_queue_end, on_process_end,
-                                                    on_range};
+}
+
+/* A window counts from the first event of all traces, which takes a pass of its own to find. */
+static bool place_window(struct profile *profile, const char *folder, const struct window *window)
+{
+    profile->window = (struct window){0, INT64_MAX};
+    struct playback_totals totals;
+    if (!window || (!window->from && window->to == INT64_MAX))
+        return true;
+    if (!playback(folder, &(struct playback_visitor){.call = skip_call}, NULL, &totals))
+        return false;
+    playback_discard(&totals);
+    profile->window =
+        (struct window){totals.zero + window->from, totals.zero + MIN(window->to, INT64_MAX - totals.zero)};
+    return true;
+}
+
+struct profile *profile_read(const char *folder, const struct window *window)
+{
+    static const struct playback_visitor visitor = {on_call,        on_execution, on_queue_end,
+                                                    on_process_end, on_range,     on_untimed};
     struct profile *profile = g_new0(struct profile, 1);
     profile->begin = INT64_MAX;
     profile->processes = g_ptr_array_new_with_free_func(g_free);
+    profile->queues = g_ptr_array_new_with_free_func(g_free);
     profile->kernels = operations_new();
+    profile->variants = variants_new();
+    profile->programs = programs_new();
+    profile->scopes = scopes_new();
+    profile->unfinished = g_array_new(false, false, sizeof(struct unfinished));
     profile->transfers = operations_new();
     profile->waits = operations_new();
     profile->errors = operations_new();
@@ -462,11 +695,24 @@ struct profile *profile_read(const char *folder)
     profile->builds = builds_new();
     profile->memory = memory_new();
     profile->origins = origins_new();
-    if (!playback(folder, &visitor, profile, &profile->totals)) {
+    if (!place_window(profile, folder, window) || !playback(folder, &visitor, profile, &profile->totals)) {
+        profile_free(profile);
+        return NULL;
+    }
+    if (profile->window.from && !profile->end) {
+        cli_fail("there are no calls between --from and --to");
+        playback_conclude(&profile->totals);
         profile_free(profile);
         return NULL;
     }
     profile->begin = MIN(profile->begin, profile->end);
+    for (guint i = 0; i < profile->kernels.all->len; i++)
+        variants_conclude(profile->kernels.all->pdata[i]);
+    for (guint i = 0; i < profile->transfers.all->len; i++) {
+        struct operation *kind = profile->transfers.all->pdata[i];
+        tally_estimate_untimed(&kind->calls, operation_untimed_run_ns(kind));
+    }
+    scopes_conclude(profile->scopes);
     add_up_processes(profile);
     g_ptr_array_sort(profile->processes, by_host_and_pid);
     operations_sort(&profile->kernels);
@@ -482,6 +728,12 @@ struct profile *profile_read(const char *folder)
 void profile_free(struct profile *profile)
 {
     g_ptr_array_unref(profile->processes);
+    g_ptr_array_unref(profile->queues);
+    variants_free(&profile->variants);
+    g_hash_table_destroy(profile->programs);
+    g_hash_table_destroy(profile->scopes);
+    g_array_unref(profile->unfinished);
+    idle_free(&profile->idle);
     operations_free(&profile->kernels);
     operations_free(&profile->transfers);
     operations_free(&profile->waits);

@@ -2,6 +2,7 @@
 #include "tools/analysis/model/rules.h"
 
 #include "base/clock.h"
+#include "tools/analysis/model/programs.h"
 #include "tools/analysis/model/status.h"
 
 #include <inttypes.h>
@@ -9,11 +10,18 @@
 
 /* Builds that take less in all did not run a compiler to speak of. */
 #define SHORTEST_COMPILE (10.0 * MILLISECOND)
+#define FEWEST_OPTION_SETS 5
 
 /* A driver may load a program, or start up, in the first creation. Without that one, the next would pay. */
 static double avoidable_creation_ns(const struct profile *profile, const struct operation *kernel)
 {
     return fmin(sum_mean(kernel->created), 4 * histogram_median(&profile->creations));
+}
+
+double rules_saved_by_kernel_pool(const struct profile *profile, const struct operation *kernel)
+{
+    return fmax(avoidable_creation_ns(profile, kernel) * (double)kernel->recycled.count - kernel->recycled.ns,
+                0);
 }
 
 void rule_kernel_churn(const struct profile *profile, struct charge *charge)
@@ -32,9 +40,11 @@ void rule_kernel_churn(const struct profile *profile, struct charge *charge)
                    kernel->name, all, kernel->count, recycled);
         charge->related_ns += each * (double)recycled;
     }
+    g_autofree char *hidden = g_strdup_printf(" Without clshim's pool they would take about %s.",
+                                              cli_duration(charge->related_ns).text);
     charge->message =
         g_strdup_printf("Kernels are created again and again: %" PRIu64 " times more than needed.%s",
-                        charge->count, charge->related_ns > 0 ? " The pool hides most of the cost." : "");
+                        charge->count, charge->related_ns > 0 ? hidden : "");
 }
 
 void rule_unused_kernels(const struct profile *profile, struct charge *charge)
@@ -72,6 +82,23 @@ void rule_repeated_build(const struct profile *profile, struct charge *charge)
         g_strdup_printf("%" PRIu64 " builds repeat one that the process had already done.", charge->count);
 }
 
+void rule_many_options(const struct profile *profile, struct charge *charge)
+{
+    json_auto_t *sources = programs_describe(profile->programs);
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        const json_t *source = json_array_get(sources, i);
+        size_t count = json_array_size(document_get(source, "programs"));
+        if (count < FEWEST_OPTION_SETS)
+            continue;
+        g_autofree char *sentence = programs_sentence(source);
+        charge_add(charge, NULL, count, document_number(source, "total_ns") * (1 - 1 / (double)count), "%s",
+                   sentence);
+    }
+    tally_merge(&charge->calls, &profile->builds.calls);
+    charge->message =
+        g_strdup_printf("%" PRIu64 " programs differ from others only in their options.", charge->count);
+}
+
 /* A miss is stored and mends itself, so misses count only when they are most of the run. A build from the
  * application's own binary needs no cache. */
 void rule_uncached_build(const struct profile *profile, struct charge *charge)
@@ -86,7 +113,7 @@ void rule_uncached_build(const struct profile *profile, struct charge *charge)
         const struct operation *builds = reasons->pdata[i];
         const struct reason_row *row = reason_row(builds->reason);
         bool counts = builds->outcome == OUTCOME_MISS
-                          ? 2 * missed_ns > profile->spending.duration_ns
+                          ? !profile->hung_ns && 2 * missed_ns > profile->spending.duration_ns
                           : builds->outcome == OUTCOME_BYPASS && builds->reason != REASON_NO_SOURCE;
         if (counts && builds->host.total >= SHORTEST_COMPILE)
             charge_add(charge, &builds->calls, builds->count, builds->host.total,

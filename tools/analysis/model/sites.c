@@ -39,6 +39,8 @@ static const char *const loaders[] = {"*/libOpenCL*.so*", "*/libclshim*.so", NUL
 static const char *const installed[] = {
     "/lib*/*",           "/usr/lib*/*",       "/usr/local/lib*/*", "*/site-packages/*",
     "*/dist-packages/*", "*/lib*/python3*/*", "<frozen *",         NULL};
+/* Without lines, such a program's one call into its library says less than the library's own frame. */
+static const char *const commands[] = {"/bin/*", "/usr/bin/*", NULL};
 static const char *const bindings_files[] = {
     "/usr/include/*",    "/usr/local/include/*", "*/include/c++/*", "*/CL/*.hpp",
     "*/boost/compute/*", "*/.cargo/registry/*",  "/rustc/*",        NULL};
@@ -121,9 +123,10 @@ static struct frame name_frame(struct sites *sites, uint64_t offset, const char 
     if (frame.site.symbol.file)
         frame.site = (struct site){.symbol = frame.site.symbol};
     if (frame.merit != MERIT_LIBRARY)
-        frame.merit = is_binding               ? MERIT_LIBRARY
-                      : frame.site.symbol.file ? MERIT_OWN_LINE
-                                               : MERIT_WITHOUT_LINE;
+        frame.merit = is_binding                ? MERIT_LIBRARY
+                      : frame.site.symbol.file  ? MERIT_OWN_LINE
+                      : matches(path, commands) ? MERIT_LIBRARY
+                                                : MERIT_WITHOUT_LINE;
     return frame;
 }
 

@@ -3,7 +3,10 @@
 #include "store/counters.h"
 #include "tools/analysis/model/document.h"
 #include "tools/analysis/model/findings.h"
+#include "tools/analysis/model/programs.h"
+#include "tools/analysis/model/rules.h"
 #include "tools/analysis/model/status.h"
+#include "tools/analysis/model/verdict.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -49,12 +52,20 @@ static json_t *describe_calls(const struct operation *operation, const char *nam
     return object;
 }
 
+static json_t *describe_device(const struct operation *operation)
+{
+    json_t *device = distribution(&operation->device, operation_device_ns(operation));
+    if (operation_is_estimated(operation))
+        set_number(device, "error_ns", operation_device_error_ns(operation));
+    return device;
+}
+
 static json_t *describe_commands(const struct operation *operation, const char *name_key,
                                  const char *count_key)
 {
     json_t *object = describe_calls(operation, name_key, count_key);
     set(object, "queue_delay", distribution(&operation->delay, operation_delay_ns(operation)));
-    set(object, "device", distribution(&operation->device, operation_device_ns(operation)));
+    set(object, "device", describe_device(operation));
     set_count(object, "failed", operation->failed);
     set_count(object, "timed", operation->device.count + operation->first.device.count);
     set(object, "estimated", json_boolean(operation_is_estimated(operation)));
@@ -92,12 +103,71 @@ static json_t *describe_kernel(const struct operation *kernel)
     return object;
 }
 
+static json_t *describe_variants(const struct profile *profile, const struct operation *kernel)
+{
+    json_t *rows = json_array();
+    for (guint i = 0; kernel->variants && i < kernel->variants->len; i++) {
+        const struct operation *variant = kernel->variants->pdata[i];
+        json_t *row = variants_describe_shape(&profile->variants, variant);
+        double ns = operation_all_device_ns(variant);
+        set_count(row, "launches", variant->count);
+        set(row, "device", describe_device(variant));
+        set(row, "device_ns", ns > 0 ? document_integer(ns) : json_null());
+        set(row, "estimated", json_boolean(ns > 0 && variant->device.count < variant->host.count));
+        set(row, "sites", tally_sites(&variant->calls, TALLY_LAUNCHES_BY_TIME));
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+static json_t *describe_idle(const struct profile *profile)
+{
+    static const char *const names[CAUSE_COUNT] = {"host-work", "building",   "launching",  "allocating",
+                                                   "waiting",   "user-event", "other-queue"};
+    const struct causes *gaps = &profile->idle.gaps;
+    json_t *rows = json_array();
+    for (enum cause cause = 0; profile->has_gaps && cause < CAUSE_COUNT; cause++) {
+        if (gaps->ns[cause] > 0)
+            json_array_append_new(rows, json_pack("{s:s, s:o, s:o}", "cause", names[cause], "total_ns",
+                                                  document_integer(gaps->ns[cause]), "sites",
+                                                  idle_sites(gaps, cause)));
+    }
+    return document_sort(rows, "total_ns");
+}
+
+static json_t *describe_queues(const struct profile *profile)
+{
+    json_t *rows = json_array();
+    for (guint i = 0; i < profile->queues->len; i++) {
+        const struct profile_queue *queue = profile->queues->pdata[i];
+        double busy_ns = queue->usage.busy_ns + queue->unsampled_ns;
+        json_array_append_new(rows,
+                              json_pack("{s:o, s:i, s:I, s:I, s:o}", "host", text(queue->process->host),
+                                        "pid", queue->process->pid, "queue", (json_int_t)queue->number,
+                                        "commands", (json_int_t)queue->commands, "busy_ns",
+                                        queue->usage.last_end ? document_integer(busy_ns) : json_null()));
+    }
+    return document_sort(rows, "busy_ns");
+}
+
+static json_t *describe_overlap(const struct idle *idle)
+{
+    json_t *object = json_object();
+    set_number(object, "kernels_ns", idle->kernel_ns);
+    set_number(object, "transfers_ns", idle->transfer_ns);
+    set_number(object, "both_ns", idle->kernel_ns + idle->transfer_ns - idle->busy_ns);
+    set_number(object, "possible_ns", idle->busy_ns - fmax(idle->kernel_ns, idle->transfer_ns));
+    return object;
+}
+
 static json_t *describe_transfer(const struct operation *kind)
 {
     json_t *object = describe_commands(kind, "kind", "count");
     set_number(object, "bytes", kind->bytes);
     set_count(object, "blocking", kind->blocking);
     set_number(object, "waiting_ns", kind->waiting_ns);
+    double rate = operation_bytes_per_second(kind);
+    set(object, "bytes_per_second", rate > 0 ? document_integer(rate) : json_null());
     return object;
 }
 
@@ -134,6 +204,7 @@ static json_t *describe_range(const struct operation *range)
     set_number(object, "total_ns", range->host.total);
     set_number(object, "median_ns", histogram_median(&range->host));
     set_count(object, "launches", range->launches);
+    set_number(object, "device_ns", range->enqueued_ns);
     return object;
 }
 
@@ -169,34 +240,32 @@ static json_t *describe_builds(const struct profile *profile)
     set_number(object, "total_ns", profile->spending.build_ns);
     set_number(object, "saved_ns", builds->saved_ns);
     set(object, "reasons", list(&builds->reasons, describe_reason));
+    set(object, "sources", programs_describe(profile->programs));
     return object;
 }
 
-static json_t *describe_memory(const struct memory *memory)
+static json_t *describe_memory(const struct profile *profile)
 {
+    const struct memory *memory = &profile->memory;
     json_t *object = json_object();
     set_count(object, "allocations", memory->allocations);
     set_count(object, "peak_bytes", memory->peak_bytes);
     set_count(object, "live_bytes", memory->live_bytes);
     set_count(object, "live_allocations", memory->live_allocations);
+    set_count(object, "recycled", memory->recycled.count);
+    set_number(object, "saved_ns", rules_saved_by_buffer_pool(profile));
     set(object, "kinds", list(&memory->kinds, describe_allocations));
     set(object, "live_sites", tally_sites(&memory->live_calls, TALLY_BY_BYTES));
     return object;
 }
 
-static void add_sites(GPtrArray *all, const char *kind, const struct tally *calls)
+static void add_sites(json_t *all, const char *kind, const struct tally *calls)
 {
     json_auto_t *sites = tally_sites(calls, strcmp(kind, "launch") == 0 ? TALLY_LAUNCHES : TALLY_BY_TIME);
     for (size_t i = 0; i < json_array_size(sites); i++) {
         set(json_array_get(sites, i), "kind", json_string(kind));
-        g_ptr_array_add(all, json_incref(json_array_get(sites, i)));
+        json_array_append(all, json_array_get(sites, i));
     }
-}
-
-static int by_time(const void *a, const void *b)
-{
-    return document_larger_first(document_number(*(json_t *const *)a, "total_ns"),
-                                 document_number(*(json_t *const *)b, "total_ns"));
 }
 
 static json_t *describe_sites(const struct profile *profile)
@@ -210,7 +279,7 @@ static json_t *describe_sites(const struct profile *profile)
                  {"transfer", &profile->transfers, false},
                  {"wait", &profile->waits, false},
                  {"allocate", &profile->memory.kinds, false}};
-    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    json_t *all = json_array();
     add_sites(all, "build", &profile->builds.calls);
     for (size_t k = 0; k < COUNT_OF(kinds); k++) {
         struct tally calls = {0};
@@ -221,11 +290,7 @@ static json_t *describe_sites(const struct profile *profile)
         add_sites(all, kinds[k].kind, &calls);
         tally_free(&calls);
     }
-    g_ptr_array_sort(all, by_time);
-    json_t *sites = json_array();
-    for (guint i = 0; i < all->len; i++)
-        json_array_append_new(sites, all->pdata[i]);
-    return sites;
+    return document_sort(all, "total_ns");
 }
 
 static double total(const json_t *rows, const char *path)
@@ -239,10 +304,12 @@ static double total(const json_t *rows, const char *path)
 static json_t *describe_pool(const struct profile *profile)
 {
     uint64_t fresh = 0, recycled = 0, unused = 0;
+    double saved_ns = 0;
     for (guint i = 0; i < profile->kernels.all->len; i++) {
         const struct operation *kernel = profile->kernels.all->pdata[i];
         fresh += kernel->created.count;
         recycled += kernel->recycled.count;
+        saved_ns += rules_saved_by_kernel_pool(profile, kernel);
         unused += kernel->count ? 0 : kernel->created.count + kernel->recycled.count;
     }
     json_t *object = json_object();
@@ -250,6 +317,7 @@ static json_t *describe_pool(const struct profile *profile)
     set_count(object, "recycled", recycled);
     set_count(object, "never_launched", unused);
     set_number(object, "total_ns", profile->spending.create_ns);
+    set_number(object, "saved_ns", saved_ns);
     return object;
 }
 
@@ -313,6 +381,11 @@ static json_t *notes_on(const struct profile *profile, const json_t *kernels)
                "`clshim trace --lossless` loses none.");
     note_count(notes, totals->ctf.discarded_packets,
                "whole buffers of events were overwritten or lost, so counts and totals are too low.");
+    if (totals->absent_commands > totals->ctf.discarded_events + totals->ctf.impossible_events)
+        note_count(
+            notes, totals->absent_commands,
+            "commands are not in the trace: a snapshot overwrote them, they came before the session, or "
+            "a filter left them out.");
     note_count(notes, totals->ctf.impossible_events,
                "events have impossible times and were left out: the trace may be damaged.");
     note_count(notes, totals->repeated_events, "events were recorded by two sessions, and are counted once.");
@@ -343,7 +416,13 @@ static json_t *notes_on(const struct profile *profile, const json_t *kernels)
 
 json_t *summary_of(const struct profile *profile, const char *folder)
 {
-    json_t *kernels = list(&profile->kernels, describe_kernel);
+    json_t *kernels = list(&profile->kernels, describe_kernel),
+           *ranges = list(&profile->ranges, describe_range);
+    for (size_t i = 0; i < json_array_size(kernels); i++)
+        set(json_array_get(kernels, i), "variants",
+            describe_variants(profile, profile->kernels.all->pdata[i]));
+    for (size_t i = 0; profile->timing == TIMING_NONE && i < json_array_size(ranges); i++)
+        set(json_array_get(ranges, i), "device_ns", json_null());
     json_t *report = json_pack("{s:s, s:i, s:o, s:I}", "format", DOCUMENT_FORMAT, "version", DOCUMENT_VERSION,
                                "trace", text(folder), "start_ns", (json_int_t)profile->begin);
     set_number(report, "duration_ns", (double)(profile->end - profile->begin));
@@ -352,7 +431,8 @@ json_t *summary_of(const struct profile *profile, const char *folder)
     set_count(report, "discarded_events", profile->totals.ctf.discarded_events);
     set_count(report, "discarded_packets", profile->totals.ctf.discarded_packets);
     set_count(report, "untimed_commands", profile->totals.untimed_commands);
-    set(report, "complete", json_boolean(profile->totals.problems->len == 0));
+    set(report, "complete", json_boolean(profile->totals.problems->len == 0 && !profile->hung_ns));
+    set_count(report, "absent_commands", profile->totals.absent_commands);
     json_object_update(report, profile->totals.recording);
     set(report, "device_timing", json_string(document_timing_name(profile->timing)));
     add_spending(report, &profile->spending);
@@ -362,12 +442,18 @@ json_t *summary_of(const struct profile *profile, const char *folder)
     set(report, "kernels", kernels);
     set(report, "transfers", list(&profile->transfers, describe_transfer));
     set(report, "waits", list(&profile->waits, describe_wait));
-    set(report, "memory", describe_memory(&profile->memory));
+    set(report, "memory", describe_memory(profile));
     set(report, "errors", list(&profile->errors, describe_error));
-    set(report, "ranges", list(&profile->ranges, describe_range));
+    set(report, "ranges", ranges);
     set(report, "sites", describe_sites(profile));
     add_processes(report, profile);
     set(report, "notes", notes_on(profile, kernels));
+    set(report, "idle", describe_idle(profile));
+    set(report, "queues", describe_queues(profile));
+    set(report, "overlap", profile->has_gaps ? describe_overlap(&profile->idle) : json_null());
+    set(report, "slowest", variants_slowest(&profile->kernels, profile->totals.zero));
+    set(report, "unfinished", unfinished_describe(profile->unfinished, profile->totals.zero));
     set(report, "findings", findings_of(profile));
+    set(report, "verdict", verdict_of(profile, report));
     return report;
 }

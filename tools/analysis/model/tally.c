@@ -9,6 +9,8 @@ struct amount {
     double calls;
     double ns;
     double bytes;
+    double timed;
+    double device_ns;
     bool estimated;
 };
 
@@ -22,6 +24,8 @@ static void add(GHashTable **table, const void *key, const struct amount *more, 
     amount->calls += part * more->calls;
     amount->ns += part * more->ns;
     amount->bytes += part * more->bytes;
+    amount->timed += part * more->timed;
+    amount->device_ns += part * more->device_ns;
     amount->estimated |= more->estimated;
 }
 
@@ -34,6 +38,22 @@ void tally_add(struct tally *tally, struct origin *origin, double ns, double byt
 {
     if (origin)
         add(&tally->by_origin, origin, &(struct amount){.calls = 1, .ns = ns, .bytes = bytes}, 1);
+}
+
+void tally_add_run(struct tally *tally, struct origin *origin, double ns)
+{
+    if (origin)
+        add(&tally->by_origin, origin, &(struct amount){.timed = 1, .device_ns = ns}, 1);
+}
+
+void tally_estimate_untimed(struct tally *tally, double ns)
+{
+    g_autoptr(GList) amounts = amounts_in(tally->by_origin);
+    for (const GList *link = amounts; link && ns > 0; link = link->next) {
+        struct amount *amount = link->data;
+        amount->device_ns += (amount->calls - amount->timed) * ns;
+        amount->timed = amount->calls;
+    }
 }
 
 void tally_merge(struct tally *tally, const struct tally *other)
@@ -74,7 +94,9 @@ static int in_order(const void *a, const void *b, void *order)
     enum tally_order by = *(enum tally_order *)order;
     int first = by == TALLY_BY_TIME    ? document_larger_first(left->ns, right->ns)
                 : by == TALLY_BY_BYTES ? document_larger_first(left->bytes, right->bytes)
-                                       : 0;
+                : by == TALLY_LAUNCHES
+                    ? 0
+                    : document_larger_first(MAX(left->ns, left->device_ns), MAX(right->ns, right->device_ns));
     first = first ?: document_larger_first(left->calls, right->calls);
     first = first ?: g_strcmp0(one->symbol.file, other->symbol.file);
     return first
@@ -82,23 +104,20 @@ static int in_order(const void *a, const void *b, void *order)
                                         (double)one->offset + one->symbol.line);
 }
 
-static json_t *text_or_null(const char *text)
-{
-    return text ? cli_json_text(span_of_text(text)) : json_null();
-}
-
 static json_t *describe(const struct amount *amount, bool launches)
 {
     const struct site *site = amount->key;
     double calls = MAX(amount->calls, 1);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}", "function",
-                     text_or_null(site->symbol.function), "file", text_or_null(site->symbol.file), "line",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:o}", "function",
+                     document_text_or_null(site->symbol.function), "file",
+                     document_text_or_null(site->symbol.file), "line",
                      site->symbol.file ? json_integer(site->symbol.line) : json_null(), "object",
-                     text_or_null(site->object), "offset",
+                     document_text_or_null(site->object), "offset",
                      site->object ? json_sprintf("0x%" PRIx64, site->offset) : json_null(), "launches",
                      document_integer(launches ? calls : 0), "calls", document_integer(calls), "total_ns",
                      document_integer(amount->ns), "bytes", document_integer(amount->bytes), "estimated",
-                     amount->estimated);
+                     amount->estimated, "device_ns",
+                     amount->timed > 0 ? document_integer(amount->device_ns) : json_null());
 }
 
 json_t *tally_sites(const struct tally *tally, enum tally_order order)
@@ -110,6 +129,15 @@ json_t *tally_sites(const struct tally *tally, enum tally_order order)
     g_autoptr(GList) sites = g_list_sort_with_data(amounts_in(by_site), in_order, &order);
     json_t *array = json_array();
     for (const GList *link = sites; link; link = link->next)
-        json_array_append_new(array, describe(link->data, order == TALLY_LAUNCHES));
+        json_array_append_new(array, describe(link->data, order <= TALLY_LAUNCHES_BY_TIME));
     return array;
+}
+
+json_t *tally_sites_of_call(struct origin *origin, enum tally_order order)
+{
+    struct tally one = {0};
+    tally_add(&one, origin, 0, 0);
+    json_t *sites = tally_sites(&one, order);
+    tally_free(&one);
+    return sites;
 }

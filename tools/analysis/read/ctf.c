@@ -147,6 +147,20 @@ static void take_event(struct reading *reading, const bt_message *message)
     reading->other_version |= verdict == DECODED_OTHER_VERSION;
 }
 
+static void end_packet(struct ctf_tally *tally, const bt_message *message)
+{
+    const bt_stream *stream =
+        bt_packet_borrow_stream_const(bt_message_packet_end_borrow_packet_const(message));
+    int64_t time;
+    if (!bt_stream_class_packets_have_end_default_clock_snapshot(bt_stream_borrow_class_const(stream)))
+        return;
+    if (bt_clock_snapshot_get_ns_from_origin(
+            bt_message_packet_end_borrow_default_clock_snapshot_const(message), &time) != 0)
+        bt_current_thread_clear_error();
+    else if (time < LATEST_TIME)
+        tally->recorded_until = MAX(tally->recorded_until, time);
+}
+
 static void take_message(struct reading *reading, const bt_message *message)
 {
     /* Left as it is where the trace knows of a loss but not of its size. */
@@ -159,6 +173,9 @@ static void take_message(struct reading *reading, const bt_message *message)
         if (!reading->host)
             begin_trace(reading, bt_stream_borrow_trace_const(
                                      bt_message_stream_beginning_borrow_stream_const(message)));
+        break;
+    case BT_MESSAGE_TYPE_PACKET_END:
+        end_packet(reading->tally, message);
         break;
     case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
         if (bt_message_discarded_events_get_count(message, &lost) != BT_PROPERTY_AVAILABILITY_AVAILABLE)
@@ -260,9 +277,11 @@ char *ctf_read(const GPtrArray *folders, ctf_visitor *visit, void *context, stru
             folder, bt_version_get_major(), bt_version_get_minor());
     g_autofree char *message = crash_message_for(folder);
     struct reading reading = {.visit = visit, .context = context, .tally = tally, .decoder = decoder_new()};
+    tally->recorded_until = 0;
     bt_graph *graph = cli_need_memory(bt_graph_create(protocol));
     crash_message = message;
-    char *problem = run_graph(graph, folders, &reading) ? NULL : describe_failure(folder);
+    char *problem =
+        run_graph(graph, folders, &reading) ? NULL : metadata_explain(folder, describe_failure(folder));
     bt_graph_put_ref(graph);
     crash_message = NULL;
     if (!problem && reading.other_version)

@@ -12,9 +12,11 @@ struct ctf_tally {
     uint64_t impossible_events;
     uint64_t discarded_events;
     uint64_t discarded_packets;
+    /* When the recording of the latest trace ended. */
+    int64_t recorded_until;
 };
 
-typedef void ctf_visitor(void *context, const char *host, const struct event *event);
+typedef void ctf_visitor(void *context, const char *host, struct event *event);
 
 /* Says, and returns false, if libbabeltrace2 lacks its plugins. Call it before the others. */
 bool ctf_start(void);

@@ -8,11 +8,9 @@
 #define PROVIDER "clshim:"
 #define VERSION_PREFIX "clshim:events:"
 #define VERSION VERSION_PREFIX "1"
-/* With all times below this (the year 2116), no sum or difference of two overflows. */
-#define LATEST_TIME (INT64_C(1) << 62)
 /* A device's clock is mapped to the host's, so a command may seem to end a little after it was reported. */
 #define CLOCK_SLACK (10 * SECOND)
-#define MOST_FIELDS 21
+#define MOST_FIELDS 24
 
 enum type {
     TYPE_INTEGER,
@@ -44,30 +42,45 @@ static const struct {
         FIELD("args_set", TYPE_INTEGER, launch.args.set),
         FIELD("args_unchanged", TYPE_INTEGER, launch.args.unchanged),
         FIELD("args_bytes", TYPE_INTEGER, launch.args.bytes), FIELD("args_ns", TYPE_INTEGER, launch.args.ns),
-        INTEGER(launch, first), INTEGER(launch, status)}},
+        INTEGER(launch, first), INTEGER(launch, status), INTEGER(launch, program),
+        INTEGER(launch, event_handle)}},
     [TRACE_EVENT_DEVICE] = {PROVIDER "device", {
         IDS, INTEGER(device, seq), INTEGER(device, queued), INTEGER(device, submit), INTEGER(device, start),
         INTEGER(device, end), INTEGER(device, untimed)}},
     [TRACE_EVENT_TRANSFER] = {PROVIDER "transfer", {
         IDS, INTEGER(transfer, seq), TEXT(transfer, kind), INTEGER(transfer, queue), INTEGER(transfer, device),
         INTEGER(transfer, bytes), INTEGER(transfer, blocking), INTEGER(transfer, host_ns),
-        INTEGER(transfer, status), INTEGER(transfer, host)}},
+        INTEGER(transfer, status), INTEGER(transfer, host), INTEGER(transfer, event_handle)}},
     [TRACE_EVENT_WAIT] = {PROVIDER "wait", {
         IDS, TEXT(wait, kind), INTEGER(wait, queue), INTEGER(wait, host_ns)}},
     [TRACE_EVENT_BUILD] = {PROVIDER "build", {
         IDS, TEXT(build, step), TEXT(build, outcome), TEXT(build, reason), TEXT(build, key),
-        INTEGER(build, request), INTEGER(build, host_ns), INTEGER(build, saved_ns)}},
+        INTEGER(build, request), INTEGER(build, host_ns), INTEGER(build, saved_ns), INTEGER(build, program),
+        INTEGER(build, source), TEXT(build, options)}},
     [TRACE_EVENT_KERNEL_CREATE] = {PROVIDER "kernel_create", {
-        IDS, TEXT(kernel_create, kernel), INTEGER(kernel_create, recycled), INTEGER(kernel_create, host_ns)}},
+        IDS, TEXT(kernel_create, kernel), INTEGER(kernel_create, recycled), INTEGER(kernel_create, host_ns),
+        INTEGER(kernel_create, program)}},
     [TRACE_EVENT_MEMORY] = {PROVIDER "memory", {
         IDS, TEXT(memory, kind), INTEGER(memory, handle), INTEGER(memory, bytes), INTEGER(memory, released),
-        INTEGER(memory, live_bytes), INTEGER(memory, number), INTEGER(memory, host_ns)}},
+        INTEGER(memory, live_bytes), INTEGER(memory, number), INTEGER(memory, host_ns), INTEGER(memory, recycled),
+        INTEGER(memory, copied)}},
     [TRACE_EVENT_ERROR] = {PROVIDER "error", {IDS, TEXT(error, call), INTEGER(error, status)}},
     [TRACE_EVENT_RANGE] = {PROVIDER "range", {
         IDS, INTEGER(range, action), TEXT(range, domain), TEXT(range, name), INTEGER(range, id),
         INTEGER(range, thread), INTEGER(range, ago_ns)}},
     [TRACE_EVENT_STACK] = {PROVIDER "stack", {
         IDS, INTEGER(stack, weight), TEXT(stack, frames), TEXT(stack, script), INTEGER(stack, shim_ns)}},
+    [TRACE_EVENT_KERNEL] = {PROVIDER "kernel", {
+        IDS, INTEGER(kernel, program), TEXT(kernel, kernel), INTEGER(kernel, max_group),
+        INTEGER(kernel, group_multiple), INTEGER(kernel, required_group), INTEGER(kernel, local_bytes),
+        INTEGER(kernel, private_bytes), INTEGER(kernel, compute_units), INTEGER(kernel, device_type)}},
+    [TRACE_EVENT_DEPENDS] = {PROVIDER "depends", {IDS, INTEGER(depends, event_handle)}},
+    [TRACE_EVENT_MARKER] = {PROVIDER "marker", {
+        IDS, INTEGER(marker, seq), INTEGER(marker, queue), INTEGER(marker, event_handle)}},
+    [TRACE_EVENT_USER_EVENT] = {PROVIDER "user_event", {
+        IDS, INTEGER(user_event, event_handle), INTEGER(user_event, status)}},
+    [TRACE_EVENT_BLOCKING] = {PROVIDER "blocking", {IDS, TEXT(blocking, kind), INTEGER(blocking, queue)}},
+    [TRACE_EVENT_THREAD] = {PROVIDER "thread", {IDS, TEXT(thread, name)}},
 };
 /* clang-format on */
 

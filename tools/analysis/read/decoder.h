@@ -6,6 +6,9 @@
 #include <babeltrace2/babeltrace.h>
 #include <stdbool.h>
 
+/* With all times below this (the year 2116), no sum or difference of two overflows. */
+#define LATEST_TIME (INT64_C(1) << 62)
+
 enum decoded {
     DECODED_EVENT,
     /* Another provider's, or one that a later release added. */

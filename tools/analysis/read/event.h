@@ -4,6 +4,13 @@
 #include "base/reasons.h"
 #include "trace/events.h"
 
+/* What a call's wait list holds that may not have ended. */
+enum held {
+    HELD_BY_NOTHING,
+    HELD_BY_OTHER_QUEUE,
+    HELD_BY_USER_EVENT,
+};
+
 /* Times are nanoseconds since 1970, by the clock of the host that recorded the event. Strings are never NULL,
  * and last only as long as the call that passes the event. A field that the trace lacks is zero or empty. */
 struct event {
@@ -24,6 +31,7 @@ struct event {
     enum reason reason;
     /* For a wait: it was clFlush, which does not wait for the device. */
     bool flush;
+    enum held held;
     union {
         struct trace_launch launch;
         struct trace_device device;
@@ -35,5 +43,11 @@ struct event {
         struct trace_error error;
         struct trace_range range;
         struct trace_stack stack;
+        struct trace_kernel kernel;
+        struct trace_depends depends;
+        struct trace_marker marker;
+        struct trace_user_event user_event;
+        struct trace_blocking blocking;
+        struct trace_thread thread;
     };
 };

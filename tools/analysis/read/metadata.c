@@ -2,7 +2,11 @@
 
 #include "base/files.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
+#include <signal.h>
+#include <unistd.h>
 
 /* CTF 2's metadata is JSON, with this before each value. */
 #define RECORD_SEPARATOR "\x1e"
@@ -46,6 +50,22 @@ static bool packets_are_whole(struct span rest)
     return rest.size == 0;
 }
 
+char *metadata_explain(const char *folder, char *problem)
+{
+    /* Linux refuses a read lease on a file that is open for writing. The signal is one that is ignored. */
+    g_autofree char *path = g_build_filename(folder, "metadata", NULL);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool written =
+        fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+    if (fd >= 0)
+        close(fd);
+    if (!written)
+        return problem;
+    g_free(problem);
+    return g_strdup_printf("the trace in %s is still being recorded; end its session, or run `lttng rotate`",
+                           folder);
+}
+
 char *metadata_problem(const char *folder)
 {
     struct buffer content = {0};
@@ -57,7 +77,7 @@ char *metadata_problem(const char *folder)
                                   "or the session did not end",
                                   folder);
     buffer_free(&content);
-    return problem;
+    return problem ? metadata_explain(folder, problem) : NULL;
 }
 
 bool metadata_is_ctf_2(const char *folder)

@@ -8,3 +8,6 @@ char *metadata_problem(const char *folder);
 bool metadata_is_ctf_2(const char *folder);
 /* A text from the trace's environment, to g_free; "" if it is not there. `text` is in CTF 1.8 or CTF 2. */
 char *metadata_environment(const char *text, const char *name);
+/* Takes a text about why a trace cannot be read. Returns it, or a better one if the trace is still being
+ * written. */
+char *metadata_explain(const char *folder, char *problem);

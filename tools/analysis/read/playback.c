@@ -1,6 +1,7 @@
 #include "tools/analysis/read/playback.h"
 
 #include "base/clock.h"
+#include "tools/analysis/read/dependencies.h"
 #include "tools/analysis/read/traces.h"
 #include "tools/common/cli.h"
 
@@ -32,6 +33,7 @@ struct stretch {
 struct known_process {
     struct process process;
     GArray *earlier_stretches;
+    struct dependencies *dependencies;
     /* The rest belongs to the current trace; `queues` is NULL until the process appears in it. */
     struct stretch stretch;
     GHashTable *queues;
@@ -60,6 +62,7 @@ static void free_process(void *data)
 {
     struct known_process *known = data;
     g_array_unref(known->earlier_stretches);
+    dependencies_free(known->dependencies);
     g_free(known);
 }
 
@@ -74,6 +77,7 @@ static struct known_process *find_process(struct player *player, const char *hos
         known = g_new0(struct known_process, 1);
         known->process = (struct process){.host = g_intern_string(host), .pid = pid};
         known->earlier_stretches = g_array_new(false, false, sizeof(struct stretch));
+        known->dependencies = dependencies_new();
         g_hash_table_insert(player->processes, g_steal_pointer(&name), known);
     }
     g_hash_table_insert(player->by_pid, GINT_TO_POINTER(pid), known);
@@ -126,8 +130,12 @@ static void end_process(struct player *player, struct known_process *known)
     GHashTableIter each;
     void *queue;
     g_hash_table_iter_init(&each, known->queues);
-    while (player->visitor->queue_end && g_hash_table_iter_next(&each, NULL, &queue))
+    while (player->visitor->queue_end && g_hash_table_iter_next(&each, NULL, &queue)) {
+        for (GList *link = ((struct known_queue *)queue)->pending.head; link && player->visitor->untimed;
+             link = link->next)
+            player->visitor->untimed(player->context, &((struct pending *)link->data)->command);
         player->visitor->queue_end(player->context, queue);
+    }
     if (player->visitor->process_end)
         player->visitor->process_end(player->context, &known->process);
     g_array_append_val(known->earlier_stretches, known->stretch);
@@ -143,7 +151,8 @@ static struct queue *find_queue(struct player *player, struct known_process *kno
         queue = g_hash_table_lookup(known->queues, handle = NULL);
     if (!queue) {
         queue = g_new0(struct known_queue, 1);
-        queue->queue = (struct queue){.process = &known->process, .handle = handle};
+        queue->queue = (struct queue){
+            .process = &known->process, .handle = handle, .number = g_hash_table_size(known->queues) + 1};
         g_hash_table_insert(known->queues, (void *)handle, queue);
         player->queue_count++;
     }
@@ -221,6 +230,7 @@ static void play_command(struct player *player, struct known_process *known, con
         .seq = launch ? event->launch.seq : event->transfer.seq,
         .begin = event->begin,
         .tid = event->tid,
+        .held = event->held,
     };
     command.queue->device = launch ? event->launch.device : event->transfer.device;
     player->visitor->call(player->context, event, &known->process, command.queue, &command);
@@ -235,7 +245,13 @@ static void play_command(struct player *player, struct known_process *known, con
     }
 }
 
-static void play_event(void *context, const char *host, const struct event *event)
+size_t playback_open_ranges(const struct command *command, struct range **list, size_t most)
+{
+    struct ranges *ranges = ((struct known_process *)command->queue->process)->ranges;
+    return ranges ? ranges_list_open(ranges, command->tid, list, most) : 0;
+}
+
+static void play_event(void *context, const char *host, struct event *event)
 {
     struct player *player = context;
     if (!player->latest || player->latest->process.pid != event->pid)
@@ -248,6 +264,8 @@ static void play_event(void *context, const char *host, const struct event *even
     if (!known->queues)
         begin_process(player, known, event);
     known->stretch.to = event->end - event->boot;
+    player->totals->zero = MIN(player->totals->zero, event->begin);
+    dependencies_play(known->dependencies, event);
     if (event->kind == TRACE_EVENT_DEVICE) {
         player->totals->untimed_commands += event->device.untimed;
         if (player->visitor->execution)
@@ -256,10 +274,12 @@ static void play_event(void *context, const char *host, const struct event *even
         play_command(player, known, event);
     } else if (event->kind == TRACE_EVENT_RANGE) {
         play_range(player, known, event);
-    } else {
-        bool has_queue = event->kind == TRACE_EVENT_WAIT && event->wait.queue;
+    } else if (event->kind != TRACE_EVENT_DEPENDS && event->kind != TRACE_EVENT_MARKER) {
+        const void *queue = event->kind == TRACE_EVENT_WAIT       ? event->wait.queue
+                            : event->kind == TRACE_EVENT_BLOCKING ? event->blocking.queue
+                                                                  : NULL;
         player->visitor->call(player->context, event, &known->process,
-                              has_queue ? find_queue(player, known, event->wait.queue) : NULL, NULL);
+                              queue ? find_queue(player, known, queue) : NULL, NULL);
     }
     player->totals->events++;
 }
@@ -299,6 +319,7 @@ static void explain_emptiness(const char *folder, guint traces, const struct ctf
                  "  - it ran without the shim: it is static or set-uid, or a script cleared LD_PRELOAD\n"
                  "  - CLSHIM_DISABLE is on, CLSHIM_TRACE is off, or the LTTng libraries are missing\n"
                  "  - the session had not enabled 'clshim:*', or was not running at the time\n"
+                 "  - the session is still running, and has written nothing yet\n"
                  "`clshim doctor` checks the set-up, and CLSHIM_LOG=stderr shows what the shim does.",
                  folder,
                  traces == 0                       ? "it holds no trace"
@@ -312,7 +333,8 @@ bool playback(const char *folder, const struct playback_visitor *visitor, void *
     struct traces traces;
     if (!traces_find(&traces, folder))
         return false;
-    *totals = (struct playback_totals){.problems = g_ptr_array_ref(traces.problems),
+    *totals = (struct playback_totals){.zero = INT64_MAX,
+                                       .problems = g_ptr_array_ref(traces.problems),
                                        .recording = json_incref(traces.recording)};
     struct player player = {
         .visitor = visitor,
@@ -324,6 +346,10 @@ bool playback(const char *folder, const struct playback_visitor *visitor, void *
     };
     for (guint i = 0; i < traces.all->len; i++)
         play_trace(&player, traces.all->pdata[i]);
+    g_autoptr(GList) processes = g_hash_table_get_values(player.processes);
+    for (const GList *link = processes; link; link = link->next)
+        totals->absent_commands +=
+            dependencies_count_absent(((struct known_process *)link->data)->dependencies);
     bool explained = totals->events == 0 && traces_say_missing(&traces);
     if (totals->events == 0 && playback_conclude(totals) && !explained)
         explain_emptiness(folder, traces.all->len, &totals->ctf);
@@ -334,12 +360,17 @@ bool playback(const char *folder, const struct playback_visitor *visitor, void *
     return totals->events > 0;
 }
 
+void playback_discard(struct playback_totals *totals)
+{
+    g_clear_pointer(&totals->problems, g_ptr_array_unref);
+    g_clear_pointer(&totals->recording, json_decref);
+}
+
 bool playback_conclude(struct playback_totals *totals)
 {
     bool whole = totals->problems->len == 0;
     for (guint i = 0; i < totals->problems->len; i++)
         cli_fail("%s", (const char *)totals->problems->pdata[i]);
-    g_clear_pointer(&totals->problems, g_ptr_array_unref);
-    g_clear_pointer(&totals->recording, json_decref);
+    playback_discard(totals);
     return whole;
 }

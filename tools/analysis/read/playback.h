@@ -19,6 +19,8 @@ struct queue {
     struct process *process;
     const void *handle;
     const void *device;
+    /* From 1, in the order in which its process first used it. */
+    unsigned number;
     void *state;
 };
 
@@ -28,11 +30,17 @@ struct command {
     uint64_t seq;
     int64_t begin;
     int32_t tid;
+    enum held held;
     /* The rest is the visitor's: what it wants to know again when the command's times arrive. */
     bool first;
     bool warming;
-    uint16_t place_in_batch;
+    bool new_variant;
+    bool after_allocation;
+    uint16_t place_in_backlog;
     void *subject;
+    void *variant;
+    void *origin;
+    void *scope;
     uint32_t place_in_queue;
     uint32_t place_in_subject;
     uint64_t bytes;
@@ -50,7 +58,8 @@ struct execution {
 };
 
 struct playback_visitor {
-    /* Every event but device and range events. `queue` and `command` are NULL for an event that has none. */
+    /* Every event but device, range, depends and marker events. `queue` and `command` are NULL for an event
+     * that has none. */
     void (*call)(void *context, const struct event *event, struct process *process, struct queue *queue,
                  struct command *command);
     /* These may be NULL. */
@@ -60,6 +69,8 @@ struct playback_visitor {
     void (*process_end)(void *context, struct process *process);
     /* When it ends, or its process does. */
     void (*range)(void *context, struct process *process, const struct range *range);
+    /* Before a queue's end: each of its latest commands that got no device times, the oldest first. */
+    void (*untimed)(void *context, const struct command *command);
 };
 
 struct playback_totals {
@@ -69,6 +80,10 @@ struct playback_totals {
     uint64_t repeated_events;
     /* Commands whose device times the shim wanted and lost. */
     uint64_t untimed_commands;
+    /* Commands that their processes numbered, and that are in no trace. */
+    uint64_t absent_commands;
+    /* When the first call or range began. */
+    int64_t zero;
     struct range_counts ranges;
     /* Texts: the traces that were not read to their end. */
     GPtrArray *problems;
@@ -79,5 +94,9 @@ struct playback_totals {
 /* Says why, and returns false, if there was not one event to visit. Otherwise the caller owns `problems`. */
 bool playback(const char *folder, const struct playback_visitor *visitor, void *context,
               struct playback_totals *totals);
+/* Frees what the totals hold, and says nothing. */
+void playback_discard(struct playback_totals *totals);
+/* While a command's call is visited: the ranges that it is in. Returns how many. */
+size_t playback_open_ranges(const struct command *command, struct range **list, size_t most);
 /* Says each problem, frees them, and returns whether there was none. */
 bool playback_conclude(struct playback_totals *totals);

@@ -17,7 +17,7 @@ struct open_range {
     uint64_t id;
     struct thread *thread; /* NULL for a started range */
     GList in_process;
-    GList in_thread;
+    GList in_stack;
     char texts[];
 };
 
@@ -26,6 +26,7 @@ struct ranges {
     uint64_t launches;
     GHashTable *threads;
     GHashTable *started;
+    GQueue started_in_order;
     GQueue open;
     struct open_range *ended;
 };
@@ -57,15 +58,26 @@ void ranges_count_launch(struct ranges *ranges, int32_t tid)
         thread->launches++;
 }
 
+size_t ranges_list_open(struct ranges *ranges, int32_t tid, struct range **list, size_t most)
+{
+    struct thread *thread = g_hash_table_lookup(ranges->threads, GINT_TO_POINTER(tid));
+    GList *stacks[] = {thread ? thread->pushed.head : NULL, ranges->started_in_order.head};
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(stacks); i++) {
+        for (GList *link = stacks[i]; link && count < most; link = link->next)
+            list[count++] = &((struct open_range *)link->data)->range;
+    }
+    return count;
+}
+
 static bool end(struct ranges *ranges, struct open_range *open, int64_t time, struct range *ended)
 {
     if (!open)
         return false;
     ranges->counts->open--;
     g_queue_unlink(&ranges->open, &open->in_process);
-    if (open->thread)
-        g_queue_unlink(&open->thread->pushed, &open->in_thread);
-    else
+    g_queue_unlink(open->thread ? &open->thread->pushed : &ranges->started_in_order, &open->in_stack);
+    if (!open->thread)
         g_hash_table_remove(ranges->started, &open->id);
     *ended = open->range;
     ended->end = MAX(time, ended->begin);
@@ -86,16 +98,16 @@ static void begin(struct ranges *ranges, const struct event *event, struct threa
     if (ranges->counts->open++ >= MOST_OPEN)
         ranges->counts->forgotten += ranges_end_one(ranges, 0, &(struct range){0});
     struct open_range *open = g_malloc(sizeof *open + strlen(from->name) + strlen(from->domain) + 2);
-    *open = (struct open_range){
-        .id = from->id, .thread = thread, .in_process.data = open, .in_thread.data = open};
+    *open =
+        (struct open_range){.id = from->id, .thread = thread, .in_process.data = open, .in_stack.data = open};
     char *domain = stpcpy(open->texts, from->name) + 1;
     stpcpy(domain, from->domain);
     open->range = (struct range){open->texts,  domain, from->thread,
-                                 event->begin, 0,      thread ? thread->launches : ranges->launches};
+                                 event->begin, 0,      thread ? thread->launches : ranges->launches,
+                                 NULL};
     g_queue_push_tail_link(&ranges->open, &open->in_process);
-    if (thread)
-        g_queue_push_head_link(&thread->pushed, &open->in_thread);
-    else
+    g_queue_push_head_link(thread ? &thread->pushed : &ranges->started_in_order, &open->in_stack);
+    if (!thread)
         g_hash_table_insert(ranges->started, &open->id, open);
 }
 

@@ -12,6 +12,8 @@ struct range {
     int64_t begin;
     int64_t end;
     uint64_t launches;
+    /* The visitor's. */
+    void *state;
 };
 
 /* Of all processes together. */
@@ -23,6 +25,8 @@ struct range_counts {
 struct ranges *ranges_new(struct range_counts *counts);
 void ranges_free(struct ranges *ranges);
 void ranges_count_launch(struct ranges *ranges, int32_t tid);
+/* Lists the open ranges that a thread's commands count for, the latest first, and returns how many. */
+size_t ranges_list_open(struct ranges *ranges, int32_t tid, struct range **list, size_t most);
 /* True if the event ends a range whose beginning was seen. */
 bool ranges_play(struct ranges *ranges, const struct event *event, struct range *ended);
 /* Ends any range that is still open. False if there is none. */

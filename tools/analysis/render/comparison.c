@@ -32,25 +32,25 @@ static const struct metric totals[] = {
 static const struct metric per_kernel[] = {
     {"launches", "launches", MEASURE_LAUNCHES},
     {"host.median_ns", "host cost, median", MEASURE_MEDIAN},
-    {"device.median_ns", "device time, median", MEASURE_MEDIAN},
+    {"device.median_ns", "device time, median", MEASURE_DEVICE_MEDIAN},
     {"device.p10_ns", "device time, p10", MEASURE_FAST_RUNS},
 };
 
 struct score {
     struct judge judge;
-    json_int_t verdicts[VERDICT_REGRESSED + 1];
+    json_int_t changes[CHANGE_REGRESSED + 1];
 };
 
 static json_t *compare(struct score *score, const struct metric *metric, struct pair rows)
 {
     json_t *old = document_get(rows.before, metric->path), *new = document_get(rows.after, metric->path);
     double base = json_number_value(old), growth = json_number_value(new) - base;
-    enum verdict verdict = verdict_on(&score->judge, metric->measure, rows, metric->path);
-    score->verdicts[verdict]++;
+    enum change change = regression_in(&score->judge, metric->measure, rows, metric->path);
+    score->changes[change]++;
     return json_pack("{s:s, s:O?, s:O?, s:o?, s:b, s:o*}", "metric", metric->path, "before", old, "after",
                      new, "change_percent",
                      json_is_number(new) && base > 0 ? json_real(100 * growth / base) : NULL, "regressed",
-                     verdict == VERDICT_REGRESSED, "unsure", verdict == VERDICT_UNSURE ? json_true() : NULL);
+                     change == CHANGE_REGRESSED, "unsure", change == CHANGE_UNSURE ? json_true() : NULL);
 }
 
 static json_t *compare_kernel(struct score *score, const json_t *before, const json_t *after)
@@ -118,7 +118,7 @@ static json_t *notes_on(const struct score *score)
         json_array_append_new(notes, json_string("Events were lost, so counts and totals are too low."));
     note_missing(notes, "first", before);
     note_missing(notes, "second", after);
-    if (score->verdicts[VERDICT_UNSURE])
+    if (score->changes[CHANGE_UNSURE])
         json_array_append_new(
             notes,
             json_string("Figures marked unsure grew by no more than other work on the machine can explain. "
@@ -129,7 +129,7 @@ static json_t *notes_on(const struct score *score)
 json_t *comparison_of(const json_t *before, const json_t *after, struct tolerance tolerance)
 {
     struct pair reports = {before, after};
-    struct score score = {.judge = verdict_judge(reports, tolerance)};
+    struct score score = {.judge = regression_judge(reports, tolerance)};
     json_t *overall = json_array();
     for (size_t i = 0; i < COUNT_OF(totals); i++)
         json_array_append_new(overall, compare(&score, &totals[i], reports));
@@ -139,7 +139,7 @@ json_t *comparison_of(const json_t *before, const json_t *after, struct toleranc
                      "clshim-diff", "version", FORMAT_VERSION, "before", document_text(before, "trace"),
                      "after", document_text(after, "trace"), "threshold_percent", tolerance.percent,
                      "min_time_ns", document_integer(tolerance.ns), "regressions",
-                     score.verdicts[VERDICT_REGRESSED], "unsure", score.verdicts[VERDICT_UNSURE], "totals",
+                     score.changes[CHANGE_REGRESSED], "unsure", score.changes[CHANGE_UNSURE], "totals",
                      overall, "kernels", kernels, "new_findings", findings_only_in(after, before),
                      "gone_findings", findings_only_in(before, after), "notes", notes_on(&score));
 }
@@ -214,6 +214,12 @@ void comparison_print(const json_t *comparison)
     print_each("Finding gone: ", document_get(comparison, "gone_findings"));
     print_each("Note: ", document_get(comparison, "notes"));
     double regressions = document_number(comparison, "regressions");
+    double unsure = document_number(comparison, "unsure");
+    if (!regressions && unsure > 0) {
+        printf("Not sure: %.0f figure%s grew, but the machine was too busy to tell why.\n", unsure,
+               unsure == 1 ? "" : "s");
+        return;
+    }
     printf("%s regression%s of more than %g%% and %s.\n",
            regressions > 0 ? document_count(comparison, "regressions").text : "No",
            regressions == 1 ? "" : "s", document_number(comparison, "threshold_percent"),

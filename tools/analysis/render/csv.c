@@ -18,15 +18,15 @@ static const struct csv_table tables[] = {
     {"kernels", "name launches" COMMANDS " first.launches first.host_ns first.queue_delay_ns first.device_ns "
                 "first.extra_ns arguments.set arguments.unchanged arguments.bytes arguments.total_ns created "
                 "recycled create_ns shim_ns version"},
-    {"transfers", "kind count" COMMANDS " bytes blocking version waiting_ns"},
+    {"transfers", "kind count" COMMANDS " bytes blocking version waiting_ns bytes_per_second"},
     {"waits", "kind count" DISTRIBUTION("host") " version"},
     {"processes",
      "host pid launches duration_ns calls.build_ns calls.create_ns calls.arguments_ns "
      "calls.launch_ns calls.transfer_ns calls.wait_ns calls.shim_ns device.busy_ns device.idle_ns "
      "version calls.memory_ns"},
     {"findings", "id at_stake_ns share message evidence remedy version tone"},
-    {"sites", "kind function file line object offset calls total_ns bytes estimated version"},
-    {"ranges", "name domain count launches median_ns total_ns version"},
+    {"sites", "kind function file line object offset calls total_ns bytes estimated version device_ns"},
+    {"ranges", "name domain count launches median_ns total_ns version device_ns"},
     {"errors", "call status status_name count version"},
 };
 

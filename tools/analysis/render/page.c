@@ -6,9 +6,9 @@
 #include <math.h>
 
 /* The page stays under 1 MB whatever the trace holds: each table has a budget, and ends where that does. */
-#define KERNELS_BUDGET 400000
-#define PROCESSES_BUDGET 120000
-#define OTHER_BUDGET 30000
+#define KERNELS_BUDGET 300000
+#define PROCESSES_BUDGET 80000
+#define OTHER_BUDGET 25000
 #define SITES_BUDGET 4000
 #define BARS_PER_DOUBLING 4
 
@@ -71,6 +71,9 @@ static void fit(json_t *object, const char *key, size_t budget, const GPtrArray 
         json_auto_t *row = json_copy(json_array_get(rows, i));
         if (kernels)
             json_object_set_new(row, "histograms", describe_histograms(kernels->pdata[i]));
+        json_object_del(row, "variants");
+        if (json_object_get(row, "programs"))
+            fit(row, "programs", SITES_BUDGET, NULL);
         if (json_object_get(row, "sites"))
             fit(row, "sites", SITES_BUDGET, NULL);
         g_autoptr(GString) text = encode(row);
@@ -109,20 +112,20 @@ static GString *page_data(const struct profile *profile, json_t *report)
     json_t *builds = json_copy(json_object_get(report, "builds"));
     json_object_set_new(data, "builds", builds);
     fit(builds, "reasons", OTHER_BUDGET, NULL);
+    fit(builds, "sources", OTHER_BUDGET, NULL);
+    json_object_set_new(data, "variants", document_variants(report));
+    fit(data, "variants", PROCESSES_BUDGET, NULL);
+    static const char *const lists[] = {"idle",  "queues", "slowest", "unfinished", "hosts", "transfers",
+                                        "waits", "sites",  "ranges",  "errors",     "notes"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        fit(data, lists[i], OTHER_BUDGET, NULL);
     fit(data, "kernels", KERNELS_BUDGET, profile->kernels.all);
     fit(data, "processes", PROCESSES_BUDGET, NULL);
-    fit(data, "hosts", OTHER_BUDGET, NULL);
-    fit(data, "transfers", OTHER_BUDGET, NULL);
-    fit(data, "waits", OTHER_BUDGET, NULL);
     json_t *memory = json_copy(json_object_get(report, "memory"));
     json_object_set_new(data, "memory", memory);
     fit(memory, "kinds", OTHER_BUDGET, NULL);
     fit(memory, "live_sites", OTHER_BUDGET, NULL);
-    fit(data, "sites", OTHER_BUDGET, NULL);
-    fit(data, "ranges", OTHER_BUDGET, NULL);
-    fit(data, "errors", OTHER_BUDGET, NULL);
     fit(data, "findings", PROCESSES_BUDGET, NULL);
-    fit(data, "notes", OTHER_BUDGET, NULL);
     json_object_set_new(data, "activity", describe_activity(profile));
     json_object_set_new(data, "bars_per_doubling", json_integer(BARS_PER_DOUBLING));
     return encode(data);

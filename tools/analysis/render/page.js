@@ -36,6 +36,25 @@ const siteLines = sites => sites.slice(0, 3).map(site => html("p", { class: "sit
   html("small", {}, ofSite(calls => plural(calls, "call", "calls"))(site.calls, site))));
 const processCount = report.processes.length + report.processes_omitted;
 
+const sizes = list => list.join("×");
+const program = id => id.slice(0, 4);
+const firstSite = sites => (sites.length ? siteName(sites[0]) : "");
+
+function drawVerdict() {
+  const { message, shares } = report.verdict;
+  const parts = [["device", "device", "kernels"], ["launches", "launch", "launching"],
+                 ["transfers", "transfer", "transfers"], ["builds", "build", "builds"], ["host", "wait", "the host"]]
+    .filter(([key]) => shares[key] >= 0.005);
+  section("verdict").append(html("div", { class: "card" },
+    html("p", { class: "message" }, ...withCode(message)),
+    html("div", { class: "shares" },
+      ...parts.map(([key, colour]) => html("i", { class: colour, style: `flex: ${shares[key]}` }))),
+    html("div", { class: "legend" }, ...parts.map(([key, colour, name]) =>
+      html("span", {}, html("i", { class: colour }), `${name} ${percent(shares[key])}`))),
+    ...report.unfinished.map(({ kernel, transfer, wait, sites }) => html("p", { class: "site unfinished" },
+      `Unfinished: ${kernel ?? transfer ?? `a wait (${wait})`} `, html("code", {}, firstSite(sites))))));
+}
+
 function drawOverview() {
   const hosts = report.hosts.length + report.hosts_omitted;
   const { calls, builds, pool, device, memory } = report;
@@ -44,7 +63,7 @@ function drawOverview() {
   section("subject").textContent = [
     report.trace,
     `${plural(processCount, "process", "processes")} on ${hosts === 1 ? report.hosts[0] : `${hosts} hosts`}`,
-    `${count(report.events)} events, ${count(report.discarded_events)} lost`,
+    `${count(report.events)} events, ${count(Math.max(report.discarded_events, report.absent_commands))} lost`,
   ].join(" · ");
   const tiles = [
     ["Duration", duration(report.duration_ns), `${duration(inCalls)} in OpenCL`],
@@ -56,7 +75,8 @@ function drawOverview() {
     ["Builds", duration(builds.total_ns), `${builds.hits} of ${builds.count} from the cache`],
     ["Saved by the cache", duration(builds.saved_ns),
      `${builds.misses} missed, ${builds.bypasses} bypassed` + (builds.errors ? `, ${builds.errors} failed` : "")],
-    ["Kernels created", count(pool.created), `${count(pool.recycled)} recycled`],
+    ["Saved by the pools", duration(pool.saved_ns + memory.saved_ns),
+     `${count(pool.recycled)} kernels, ${count(memory.recycled)} buffers`],
     ...(memory.peak_bytes ? [["Peak memory", size(memory.peak_bytes), `${size(memory.live_bytes)} live at the end`]] : []),
   ];
   section("tiles").append(...tiles.map(([name, value, detail]) =>
@@ -68,10 +88,10 @@ function drawFindings() {
   const cards = report.findings.map(finding => html("article", { class: `card finding ${finding.tone}` },
     html("h3", {}, finding.id, html("span", {}, `${duration(finding.at_stake_ns)} · ${percent(finding.share)}`)),
     html("p", {}, finding.message),
-    html("ul", {}, ...finding.evidence.map(line => html("li", {}, line))),
+    html("ul", {}, ...finding.evidence.map(line => html("li", {}, ...withCode(line)))),
     ...siteLines(finding.sites),
     html("p", {}, html("b", {}, "Remedy: "), ...withCode(finding.remedy))));
-  if (!cards.length) cards.push(html("p", { class: "card healthy" }, "No findings."));
+  if (!cards.length) cards.push(html("p", { class: "card healthy" }, "No habit stands out."));
   section("findings").append(html("div", { class: "cards" }, ...cards));
 }
 
@@ -192,7 +212,8 @@ function drawTable(owner, id, groups, onChoose) {
       const rising = cell.hasAttribute("aria-sort") ? cell.getAttribute("aria-sort") === "descending" : textual;
       headings.forEach(other => other.removeAttribute("aria-sort"));
       cell.setAttribute("aria-sort", rising ? "ascending" : "descending");
-      const compare = (a, b) => (textual ? a.localeCompare(b, "en", { numeric: true }) : (a ?? -1) - (b ?? -1));
+      const figure = value => (Array.isArray(value) ? value.reduce((a, b) => a * b) : value ?? -1);
+      const compare = (a, b) => (textual ? (a ?? "").localeCompare(b ?? "", "en", { numeric: true }) : figure(a) - figure(b));
       const sorted = [...rows].sort((a, b) => compare(get(a, path), get(b, path)) * (rising ? 1 : -1));
       body.append(...sorted.map(row => lines.get(row)));
     });
@@ -223,12 +244,38 @@ function makeChoosable(lines, onChoose) {
 
 function distribution(key) {
   const total = (ns, row) => (key !== "host" && row.estimated ? "~" : "") + duration(ns);
+  // Commands wait side by side, so their delays add up to nothing of use.
   return [distributions[key], [["median", `${key}.median_ns`, duration], ["p99", `${key}.p99_ns`, duration],
-                               ["total", `${key}.total_ns`, total]]];
+                               ...(key === "queue_delay" ? [] : [["total", `${key}.total_ns`, total]])]];
 }
 
 function drawTables() {
   const ifTimed = (...items) => (timed ? items : []);
+  const shape = [["Kernel", "kernel", String], ["program", "program", program], ["items", "global", sizes],
+                 ["group", "local", sizes]];
+  const withError = (ns, { device, estimated }) =>
+    (estimated ? "~" : "") + duration(ns) + (device?.error_ns ? ` ± ${duration(device.error_ns)}` : "");
+  drawTable(report, "variants", [
+    ["", [...shape, ["launches", "launches", count]]],
+    ...ifTimed(["Device time", [["median", "device.median_ns", duration], ["total", "device_ns", withError]]]),
+    ["Limits", [["largest group", "limits.max_group", count], ["multiple", "limits.group_multiple", count],
+                ["local", "limits.local_bytes", size], ["private", "limits.private_bytes", size]]]]);
+  for (const row of [...report.idle, ...report.slowest])
+    row.site = row.sites[0]?.role === "before" ? row.sites.slice(0, 2).map(siteName).join(" → ") : firstSite(row.sites);
+  drawTable(report, "idle", [["", [["Cause", "cause", String], ["time", "total_ns", duration], ["where", "site", String]]]]);
+  drawTable(report, "slowest", [["", [...shape, ["at", "at_ns", duration], ["took", "device_ns", duration],
+                                      ["usual", "median_ns", duration], ["from", "site", String]]]]);
+  drawTable(report, "queues", [["", [["Queue", "queue", String], ["pid", "pid", String],
+                                     ["commands", "commands", count], ["busy", "busy_ns", ns => roughly + duration(ns)]]]]);
+  if (report.overlap?.possible_ns)
+    section("queues")?.append(html("p", { class: "note" }, `Transfers and kernels overlap for ` +
+      `${duration(report.overlap.both_ns)}; on separate queues they could for another ${duration(report.overlap.possible_ns)}.`));
+  for (const source of report.builds.sources) {
+    source.names = source.kernels.join(", ");
+    source.differs = source.programs.map(row => `${program(row.program)} ${row.differs}`).join(" | ");
+  }
+  drawTable(report.builds, "sources", [["", [["Kernels", "names", String], ["builds", "count", count],
+    ["time", "total_ns", duration], ["programs, and the options that differ", "differs", String]]]]);
   drawTable(report, "kernels", [
     ["", [["Kernel", "name", String], ["launches", "launches", count]]],
     distribution("host"), ...ifTimed(distribution("queue_delay"), distribution("device")),
@@ -236,12 +283,14 @@ function drawTables() {
                       ["extra", "first.extra_ns", duration]]],
   ], drawHistograms);
   for (const site of [...report.sites, ...report.memory.live_sites]) site.name = siteName(site);
-  for (const error of report.errors) error.site = error.sites.length ? siteName(error.sites[0]) : "";
+  for (const error of report.errors) error.site = firstSite(error.sites);
   drawTable(report, "sites", [["", [["Site", "name", String], ["call", "kind", String],
-                                    ["count", "calls", ofSite(count)], ["in calls", "total_ns", ofSite(duration)]]]]);
+                                    ["count", "calls", ofSite(count)], ["in calls", "total_ns", ofSite(duration)],
+                                    ...ifTimed(["device", "device_ns", ofSite(duration)])]]]);
   drawTable(report, "ranges", [["", [
     ["Range", "name", (name, { domain }) => (domain ? `${domain}: ${name}` : name)], ["count", "count", count],
-    ["launches", "launches", count], ["median", "median_ns", duration], ["total", "total_ns", duration]]]]);
+    ["launches", "launches", count], ["median", "median_ns", duration], ["total", "total_ns", duration],
+    ...ifTimed(["device", "device_ns", ns => roughly + duration(ns)])]]]);
   drawTable(report.memory, "kinds", [["", [["Kind", "kind", String], ["count", "count", count],
                                            ["bytes", "bytes", size], ...distribution("host")[1]]]]);
   drawTable(report.memory, "live_sites", [["", [["Allocated at", "name", String], ["count", "calls", ofSite(count)],
@@ -251,7 +300,7 @@ function drawTables() {
     ["count", "count", count], ["most often at", "site", String]]]]);
   drawTable(report, "transfers", [
     ["", [["Kind", "kind", String], ["count", "count", count], ["blocking", "blocking", count],
-          ["bytes", "bytes", size]]],
+          ["bytes", "bytes", size], ["bandwidth", "bytes_per_second", rate => `${size(rate)}/s`]]],
     distribution("host"), ["", [["waiting for kernels", "waiting_ns", duration]]], ...ifTimed(distribution("device")),
   ]);
   drawTable(report, "waits", [["", [["Kind", "kind", String], ["count", "count", count],
@@ -270,6 +319,7 @@ function drawTables() {
   ]]]);
 }
 
+drawVerdict();
 drawOverview();
 drawFindings();
 drawActivity();

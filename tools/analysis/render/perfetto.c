@@ -128,9 +128,20 @@ static struct track thread_track(struct writer *writer, struct process *process,
         process->state = g_hash_table_new(NULL, NULL);
         write_name(writer, "process", track, g_strdup_printf("%s pid %d", process->host, process->pid));
     }
-    if (g_hash_table_add(process->state, GINT_TO_POINTER(tid)))
+    if (!g_hash_table_contains(process->state, GINT_TO_POINTER(tid)) &&
+        g_hash_table_add(process->state, GINT_TO_POINTER(tid)))
         write_name(writer, "thread", track, g_strdup_printf("host thread %d", tid));
     return track;
+}
+
+/* Perfetto shows a track's last name. */
+static void name_thread(struct writer *writer, struct process *process, const struct event *event)
+{
+    struct track track = thread_track(writer, process, event->tid);
+    const char *name = quote(writer, event->thread.name);
+    if (g_hash_table_lookup(process->state, GINT_TO_POINTER(event->tid)) != name)
+        write_name(writer, "thread", track, g_strdup(event->thread.name));
+    g_hash_table_insert(process->state, GINT_TO_POINTER(event->tid), (void *)name);
 }
 
 static struct track queue_track(struct writer *writer, struct queue *queue, int pid, int64_t start,
@@ -238,7 +249,7 @@ static const char *name_of(const struct event *event, const char **category)
 /* A trace that is still being written can have grown since the first pass. */
 static bool is_in_view(const struct writer *writer, int64_t begin, int64_t end)
 {
-    return begin >= 0 && end >= writer->view->from && begin <= writer->view->to;
+    return begin >= 0 && end >= writer->view->window.from && begin <= writer->view->window.to;
 }
 
 /* The caller adds further members, and closes the object. */
@@ -273,7 +284,9 @@ static void write_call(void *context, const struct event *event, struct process 
 {
     struct writer *writer = context;
     int64_t zero = zero_of(writer, process);
-    if (event->kind == TRACE_EVENT_STACK || !is_in_view(writer, event->begin - zero, event->end - zero))
+    if (event->kind == TRACE_EVENT_THREAD)
+        name_thread(writer, process, event);
+    if (event->kind > TRACE_EVENT_ERROR || !is_in_view(writer, event->begin - zero, event->end - zero))
         return;
     const char *category, *name = quote(writer, name_of(event, &category));
     struct track track = thread_track(writer, process, event->tid);
@@ -330,8 +343,8 @@ static void end_process(void *context, struct process *process)
 
 static bool write_events(struct writer *writer, const char *folder)
 {
-    static const struct playback_visitor visitor = {write_call, write_execution, end_queue, end_process,
-                                                    write_range};
+    static const struct playback_visitor visitor = {write_call,  write_execution, end_queue,
+                                                    end_process, write_range,     NULL};
     struct playback_totals totals = {0};
     fprintf(writer->file,
             "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
@@ -364,8 +377,7 @@ bool perfetto_write(const char *folder, const struct perfetto_view *view, const 
     bool written = playback(folder, &(struct playback_visitor){.call = note_call, .range = note_range},
                             &writer, &totals);
     if (written) {
-        g_ptr_array_unref(totals.problems);
-        json_decref(totals.recording);
+        playback_discard(&totals);
         writer.file = output_open(path);
         written = writer.file && write_events(&writer, folder);
     }

@@ -1,13 +1,12 @@
 /* Writes traces in the Trace Event Format, the JSON that Perfetto and chrome://tracing open. */
 #pragma once
 
+#include "tools/common/window.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
 struct perfetto_view {
-    /* Nanoseconds from the first event. */
-    int64_t from;
-    int64_t to;
+    struct window window;
     /* Count from each host's own first event. */
     bool align_hosts;
 };

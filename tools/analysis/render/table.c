@@ -6,7 +6,7 @@
 
 #define MOST_COLUMNS 16
 /* A longer name gets a line of its own. */
-#define WIDEST_NAME 36
+#define WIDEST_NAME 76
 #define GAP 2
 
 struct table {

@@ -4,5 +4,5 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* Long tables are cut short unless `all` is set. */
+/* It fits one screen unless `all` is set. */
 void text_print_report(const json_t *report, bool all);

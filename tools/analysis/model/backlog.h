@@ -3,8 +3,9 @@
 #pragma once
 
 #include "tools/analysis/model/operation.h"
+#include "tools/analysis/read/event.h"
 
-struct batch {
+struct backlog {
     uint64_t commands;
     uint64_t launches;
     /* The time in their calls. */
@@ -13,8 +14,10 @@ struct batch {
     struct operation *kernel;
     bool has_first_launch;
     bool has_large_transfer;
+    /* The most that any of them waits for. */
+    enum held held;
 };
 
-void batch_add_launch(struct batch *batch, struct operation *kernel, uint64_t host_ns, bool first);
-/* Credits the batch to its kernel, and starts the next. */
-void batch_end(struct batch *batch, uint64_t wait_ns);
+void backlog_add_launch(struct backlog *backlog, struct operation *kernel, uint64_t host_ns, bool first);
+/* Credits the backlog to its kernel, and starts the next. */
+void backlog_end(struct backlog *backlog, uint64_t wait_ns);

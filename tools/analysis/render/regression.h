@@ -18,17 +18,19 @@ enum measure {
     /* Other work on the machine lengthens these. */
     MEASURE_TOTAL,
     MEASURE_MEDIAN,
+    /* A median that other work lengthens only if the device is a CPU. */
+    MEASURE_DEVICE_MEDIAN,
     /* It does little to these, so they stand in for the others when there was any. */
     MEASURE_LAUNCHES,
     MEASURE_FAST_RUNS,
     MEASURE_CPU_TIME,
 };
 
-enum verdict {
-    VERDICT_FINE,
+enum change {
+    CHANGE_FINE,
     /* It grew, but by no more than other work on the machine can explain. */
-    VERDICT_UNSURE,
-    VERDICT_REGRESSED,
+    CHANGE_UNSURE,
+    CHANGE_REGRESSED,
 };
 
 /* Two reports, or a row of each. A row may be NULL. */
@@ -42,9 +44,8 @@ struct judge {
     struct pair reports;
     /* The most that other work can have held up the second run. */
     double disturbance_ns;
-    /* The share by which code may have taken longer in it, because the processors were slower. */
-    double slowdown;
 };
 
-struct judge verdict_judge(struct pair reports, struct tolerance tolerance);
-enum verdict verdict_on(const struct judge *judge, enum measure measure, struct pair rows, const char *path);
+struct judge regression_judge(struct pair reports, struct tolerance tolerance);
+enum change regression_in(const struct judge *judge, enum measure measure, struct pair rows,
+                          const char *path);
