@@ -168,6 +168,9 @@ static bool hire(void)
     int slot;
     if (!slot_take(SLOT_TO_COMPILE, true, &slot))
         return false;
+    /* Not sooner: on a busy machine that would slow our own end, which the application may wait for. */
+    if (getsid(0) != getpid())
+        schedule_lower_session();
     struct helper *helper = crew_hire(&crew);
     close(slot);
     if (helper)
@@ -239,7 +242,6 @@ void guesser_run(int messages)
 {
     struct budget_reading before = {0};
     uint64_t tick = TICK, next_tick = 0; /* 0 while there is nothing to do */
-    schedule_lower_session();
     while (read_messages(messages)) {
         if (clock_now() >= next_tick) {
             struct budget_reading now = budget_read();
