@@ -11,6 +11,7 @@ QUICK = (
     "api/test_links.py::test_every_step_hits[compile_and_link",
     "api/test_pool.py::test_recycled[unset_arguments", "api/test_queries.py::test_reference_counts",
     "api/test_inputs.py::test_changes_within_one_process",
+    "ahead/test_guesses.py::test_after_a_header_edit", "ahead/test_warm.py",
     "fleet/test_bundles.py", "fleet/test_remote.py",
     "tracing/test_events.py", "tracing/test_trace_command.py::test_one_command",
     "analysis/test_findings.py", "analysis/test_report.py", "analysis/test_diff.py", "analysis/test_sites.py",

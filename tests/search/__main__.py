@@ -33,15 +33,17 @@ def main():
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, nargs="?", default=1, help="how many seeds")
     parser.add_argument("--build", type=lambda path: Path(path).resolve(), help="another build's folder")
+    parser.add_argument("--ahead", action="store_true", help="repeated runs, for which helpers compile ahead")
     parser.add_argument("--reduce", action="store_true", help="shorten each sequence that finds a fault")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave each seed's caches and logs there")
     options = parser.parse_args()
     status = 0
     for seed in range(options.first, options.first + options.count):
-        steps = sequence(options.driver, seed)
-        faults, hits, excused = attempt(options, steps, options.keep and options.keep.resolve() / str(seed))
-        print(f"{options.driver} {seed}: {len(faults)} faults, {hits} hits, {excused} wrong alone too",
-              *faults, sep="\n  ", flush=True)
+        steps = sequence(options.driver, seed, options.ahead)
+        keep = options.keep and options.keep.resolve() / str(seed)
+        faults, hits, excused, ahead = attempt(options, steps, keep)
+        print(f"{options.driver} {seed}: {len(faults)} faults, {hits} hits, {excused} wrong alone too, "
+              f"{ahead} built ahead", *faults, sep="\n  ", flush=True)
         if faults:
             status = 1
             print(described(reduced(options, steps, faults[0]) if options.reduce else steps), flush=True)

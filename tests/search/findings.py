@@ -2,10 +2,11 @@
 import ctypes
 import re
 import struct
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import recipes
-from machine import Machine
+from machine import Machine, workers_at_normal_priority
 from player import Player
 from recipes import Link
 
@@ -20,6 +21,7 @@ class Findings(NamedTuple):
     faults: list  # sentences, each of which starts with its kind and a colon
     hits: int  # of the builds that had only a bundle
     excused: int  # wrong answers where the driver alone is wrong too
+    built_ahead: int
 
 
 def unpacked(data):
@@ -93,12 +95,12 @@ class Trial:
         self.faults, self.machines = [], []
         self.hits = self.excused = 0
 
-    def player(self, name, shimmed=True):
+    def player(self, name, shimmed=True, ahead=False):
         machine = Machine(self.folder / f"{len(self.machines)}-{name}")
         if self.build:
             machine.shim, machine.command = self.build / "libclshim.so", self.build / "clshim"
         self.machines.append(machine)
-        return Player(machine, self.driver, self.sequence.devices, shimmed)
+        return Player(machine, self.driver, self.sequence.devices, shimmed, ahead)
 
     def wrong_alone(self, steps):
         return {wrong.place for wrong in self.player("alone", shimmed=False).play(steps).wrong}
@@ -136,7 +138,9 @@ class Trial:
 
     def run(self):
         try:
-            player = self.player("first").play(self.sequence.steps)
+            player = self.player("first", ahead=self.sequence.ahead)
+            with workers_at_normal_priority(player.machine.home) if player.ahead else nullcontext():
+                player.play(self.sequence.steps)
             early = contents(player.machine)
             self.check_the_bundle(player, "early")
             player.machine.wait()
@@ -146,7 +150,7 @@ class Trial:
         finally:
             for machine in self.machines:
                 machine.end_workers()
-        return Findings(self.faults, self.hits, self.excused)
+        return Findings(self.faults, self.hits, self.excused, player.machine.stats()["built_ahead"])
 
 
 def described(sequence):

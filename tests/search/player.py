@@ -10,9 +10,11 @@ import os
 import select
 import signal
 import subprocess
+import time
 from typing import NamedTuple
 
 import recipes
+from ahead.guessing import guesses, helpers, on_idle_machine
 from drivers import BUILD, invocation
 from machine import processes_with, program
 from recipes import Headers, Link, Output, Recipe
@@ -70,16 +72,20 @@ class Process:
 
 
 class Player:
-    def __init__(self, machine, driver, devices, shimmed=True):
+    def __init__(self, machine, driver, devices, shimmed=True, ahead=False):
         self.machine, self.driver, self.shimmed = machine.use(driver), driver, shimmed
+        self.ahead = ahead and shimmed
         # The other tests switch NVIDIA's own cache off.
         machine.driver = machine.driver | {"CUDA_CACHE_DISABLE": None}
         if devices == 2:
             machine.driver["POCL_DEVICES"] = ABILITIES[driver].two_devices
-        self.processes, self.stopped = {}, []
+        if self.ahead and driver == "nvidia":
+            machine.driver["CLSHIM_JOBS"] = 1  # more than two processes on a GPU slow each other tenfold
+        self.processes, self.stopped = {}, False
         self.step = self.serial = 0
         self.cramped = False
         self.damage = set()  # what has been done to the driver's cache since it was last emptied
+        self.old_guesses = set()  # left by helpers that were killed
         self.wrong = []
         self.built = {}  # the application's recipes, as an ordered set
         self.markers = set()  # of the application's sources
@@ -110,10 +116,22 @@ class Player:
             if who == "app" and self.cramped:
                 launcher = [*SMALL_CACHE, self.machine.driver_caches, *map("%s=%s".__mod__, preload.items())]
                 self.processes[who] = Process(self.machine, launcher)
+            elif who == "app" and self.ahead:
+                self.processes[who] = Process(self.machine, self.invite_helpers())
             else:
                 self.processes[who] = Process(self.machine, **preload)
             assert self.processes[who].started, (self.machine.root / "stderr").read_text()
         return self.processes[who]
+
+    def invite_helpers(self):
+        """Makes each earlier build seem 0.25 s longer. Returns the words that start the application."""
+        with contextlib.suppress(FileNotFoundError):
+            runs = bytearray((self.machine.cache / "runs").read_bytes())
+            runs[5::32] = b"\1" * len(runs[5::32])
+            (self.machine.cache / "runs").write_bytes(runs)
+        self.old_guesses = set(guesses(self.machine))
+        idle = ["env"] if self.driver == "nvidia" else on_idle_machine(self.machine)
+        return [*idle, f"LD_PRELOAD={self.machine.shim}"]
 
     def note(self, place, text):
         # PoCL crashes on a file that was cut short, and on the loss of one that it has seen.
@@ -289,17 +307,30 @@ class Player:
                     if how != "remove":
                         path.write_bytes(recipes.altered(old) if how == "alter" else old[:len(old) // 2])
 
-    def do_signal(self, name):
-        """Sends it to the processes that the shim has started for this machine."""
+    def do_await(self, count, surely=False):
+        """Lets a helper work until `count` guesses are ready. Unless `surely`, it may not come or may end."""
+        def until(condition, seconds):
+            deadline = time.monotonic() + seconds
+            while self.ahead and not condition() and time.monotonic() < deadline:
+                time.sleep(0.02)
+
+        def ready():
+            return len(set(guesses(self.machine)) - self.old_guesses)
+
+        until(lambda: ready() or helpers(self.machine), 2)
+        until(lambda: ready() >= count or not surely and (self.stopped or not helpers(self.machine)), 120)
+
+    def do_signal(self, name, whom):
+        """Sends it to this machine's "helpers", or to "all" the processes that the shim has started."""
+        everyone = {int(process.name) for process in processes_with(f"HOME={self.machine.home}")}
         own = {process.child.pid for process in self.processes.values()}
-        for process in processes_with(f"HOME={self.machine.home}"):
-            if int(process.name) not in own:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(int(process.name), signal.Signals[name])
-                    self.stopped += [int(process.name)] * (name == "SIGSTOP")
+        for process in everyone - own if whom == "all" else helpers(self.machine):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process, signal.Signals[name])
+                self.stopped |= name == "SIGSTOP"
 
     def resume(self):
         for process in processes_with(f"HOME={self.machine.home}") if self.stopped else []:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(int(process.name), signal.SIGCONT)
-        self.stopped = []
+        self.stopped = False

@@ -9,6 +9,7 @@ from recipes import Source
 
 STORIES = 4
 SIZES = (2, 4)
+SIGNALS = ("SIGKILL", "SIGSTOP", "SIGSEGV")
 
 
 class Abilities(NamedTuple):
@@ -35,6 +36,7 @@ ABILITIES = {
 class Sequence(NamedTuple):
     devices: int
     steps: list
+    ahead: bool = False  # its applications find idle processors, so helpers compile ahead
 
 
 class Author:
@@ -197,7 +199,7 @@ class Author:
         self.restart()
 
     def rerun(self):
-        """The same programs after an edit or with another option, which is when helpers compile ahead."""
+        """The same programs after an edit or with another option, while the worker gets signals."""
         sources = [Source("headers", number) for number in range(10, 14)]
         option, devices = 1, self.some_devices()
         for again in (False, True):
@@ -209,7 +211,7 @@ class Author:
             for source in sources:
                 self.say("app", *self.calls((source, devices, option), SIZES[0]))
                 if again and self.chance(0.4):
-                    self.steps.append(("signal", self.pick(["SIGKILL", "SIGSTOP", "SIGSEGV"])))
+                    self.steps.append(("signal", self.pick(SIGNALS), "all"))
                 if again and self.chance(0.15):
                     self.edit()
             if self.chance(0.3):
@@ -231,5 +233,46 @@ class Author:
         return Sequence(self.devices, self.steps)
 
 
-def sequence(driver, seed):
-    return Author(driver, seed).write()
+class AheadAuthor(Author):
+    """Runs one application several times. Each time something has changed, so helpers guess its builds."""
+
+    def make(self, sources, devices, option):
+        if len(sources) == 1:
+            return self.say("app", *self.calls((*sources, devices, option), SIZES[0]))
+        for source in sources:
+            self.say("app", *self.calls((source, devices, option), step="compile")[:2])
+        program = self.new_program()
+        self.say("app", ("link", program, devices, program - 2, program - 1), ("run", program, SIZES[0]))
+
+    def trouble(self):
+        self.steps.append(("await", self.pick([0, 0, 1, 2])))
+        if self.chance(0.7):
+            self.steps.append(("signal", self.pick(SIGNALS), self.pick(["helpers", "helpers", "all"])))
+        if self.chance(0.4):
+            self.edit()
+
+    def write(self):
+        devices, option = 2 * self.devices - 1, 1
+        programs = [[Source("headers", number)] for number in (10, 11, 12)]
+        programs.append(self.pick([[Source("caller", 5), Source("part", 6)], [Source("headers", 10, 3)]]))
+        for run in range(3):
+            if run and self.chance(0.7):
+                self.edit()
+            elif run:
+                option += 1
+            if self.chance(0.4):
+                self.random.shuffle(programs)
+            for index, sources in enumerate(programs):
+                self.make(sources, devices, option)
+                if run and (index == 0 or self.chance(0.3)):
+                    self.trouble()
+            self.restart(wait=0.2)
+        # The last run has a new option and is left in peace, so that it takes guesses.
+        for index, sources in enumerate(programs):
+            self.make(sources, devices, 5)
+            self.steps += [("await", 2, True)] * (index == 0)
+        return Sequence(self.devices, self.steps, ahead=True)
+
+
+def sequence(driver, seed, ahead=False):
+    return (AheadAuthor if ahead else Author)(driver, seed).write()

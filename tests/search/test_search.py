@@ -29,22 +29,33 @@ TELLING_SEEDS = {
 }
 # Every driver also runs the first seeds.
 FIRST_SEEDS = {"pocl": 0, "pocl7": 0, "intel": 10, "rusticl": 10, "rusticl25": 4, "nvidia": 4}
+FIRST_SEEDS_AHEAD = {"pocl": 1, "pocl7": 0, "intel": 3, "rusticl": 2, "rusticl25": 0, "nvidia": 2}
+MORE = os.environ.get("CLSHIM_TEST_SEARCH")
 
 
-def seeds(driver):
-    count = int(os.environ.get("CLSHIM_TEST_SEARCH", FIRST_SEEDS[driver]))
-    return sorted({*TELLING_SEEDS.get(driver, []), *range(count)})
+def seeds(first, telling):
+    return pytest.mark.parametrize("driver, seed", [
+        pytest.param(driver, seed, marks=[pytest.mark.needs(driver)] if driver in IN_DEPS else [])
+        for driver, count in first.items()
+        for seed in sorted({*telling.get(driver, []), *range(int(MORE or count))})])
 
 
-@pytest.mark.parametrize("driver, seed", [
-    pytest.param(driver, seed, marks=[pytest.mark.needs(driver)] if driver in IN_DEPS else [])
-    for driver in FIRST_SEEDS for seed in seeds(driver)])
-def test_nothing_wrong_is_given_or_stored(tmp_path, driver, seed):
-    steps = sequence(driver, seed)
-    found = Trial(tmp_path, driver, steps).run()
+def faultless(folder, driver, steps):
+    found = Trial(folder, driver, steps).run()
     if found.faults:
         pytest.fail("\n".join([*found.faults, described(steps)]), pytrace=False)
-    assert found.hits > 0 or seed not in TELLING_SEEDS.get(driver, [])
+    return found
+
+
+@seeds(FIRST_SEEDS, TELLING_SEEDS)
+def test_nothing_wrong_is_given_or_stored(tmp_path, driver, seed):
+    found = faultless(tmp_path, driver, sequence(driver, seed))
+    assert found.hits or seed not in TELLING_SEEDS.get(driver, [])
+
+
+@seeds(FIRST_SEEDS_AHEAD, {})
+def test_a_guess_changes_no_result(tmp_path, driver, seed):
+    assert faultless(tmp_path, driver, sequence(driver, seed, ahead=True)).built_ahead
 
 
 @on("intel")
