@@ -38,7 +38,7 @@ test:
 
 test-all:
 	@tests/setup.sh test
-	@$(MAKE) --no-print-directory -s -j$(TEST_JOBS) test-programs released
+	@$(MAKE) --no-print-directory -s -j$(TEST_JOBS) test-programs released released-first
 	$(PYTEST) tests --suite rest $(PYTEST_FLAGS)
 
 C_FILES = $(shell find interpose trace tools tests -name '*.[ch]')

@@ -6,8 +6,13 @@ from machine import SHIM, program
 
 APP = program("launch_source")
 MANY = program("build_many")
+SEVERAL = program("several")
 SOURCE = "kernel void k(global int *out) { out[0] = VALUE; }\n"
 CONTAINER = ("unshare", "--map-root-user", "--pid", "--fork", "--mount-proc")
+
+
+def storing(value):
+    return f"kernel void k(global int *out) {{ out[0] = {value}; }}\n"
 
 
 def build(machine, value=1, *steps, source=SOURCE, options="", **variables):

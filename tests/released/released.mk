@@ -1,15 +1,17 @@
-# make released  builds the last release from this repository's history, in $(BUILD)/released/build.
+# make released  builds earlier releases from this repository's history: the last in $(BUILD)/released/build,
+# and the first in $(BUILD)/released-first/build.
 
-RELEASED_COMMIT := b483358
-RELEASED := $(BUILD)/released
+define release
+$(BUILD)/$(1)/$(2):
+	@git cat-file -e $(2) || \
+		{ echo "This needs a clone with the history back to $(2): git fetch --unshallow" >&2; exit 1; }
+	rm -rf $$(@D) && mkdir -p $$(@D)
+	git archive $(2) | tar -x -C $$(@D)
+	$$(MAKE) --no-print-directory -C $$(@D) BUILD=build WERROR= SANITIZE= all
+	touch $$@
+$(1): $(BUILD)/$(1)/$(2)
+.PHONY: $(1)
+endef
 
-$(RELEASED)/$(RELEASED_COMMIT):
-	@git cat-file -e $(RELEASED_COMMIT) || \
-		{ echo "This needs a clone with the history back to $(RELEASED_COMMIT): git fetch --unshallow" >&2; exit 1; }
-	rm -rf $(@D) && mkdir -p $(@D)
-	git archive $(RELEASED_COMMIT) | tar -x -C $(@D)
-	$(MAKE) --no-print-directory -C $(@D) BUILD=build WERROR= SANITIZE= all
-	touch $@
-
-.PHONY: released
-released: $(RELEASED)/$(RELEASED_COMMIT)
+$(eval $(call release,released,2415218))
+$(eval $(call release,released-first,b483358))

@@ -10,6 +10,7 @@ import pytest
 import fake
 from common.scenario import (STEPS, assert_right_behind, compiles, expect, rest_of, running, straced,
                              until_pause)
+from machine import program
 
 VERSION_OFFSET = 8
 # Root without the right to ignore permissions meets them as any user does.
@@ -189,3 +190,8 @@ def test_a_second_build_in_a_process_does_not_touch_the_disk(machine):
         first, last = (number for number, line in enumerate(trace) if '"paused' in line)
         assert any(str(machine.cache) in line for line in trace[:first])
         assert [line for line in trace[first:last] if not line.startswith(("write(1,", "read(0,"))] == []
+
+
+def test_small_entries_count_as_the_blocks_that_they_take(machine):
+    fake.use(machine).shimmed(program("build_many"), 40, CLSHIM_CACHE_MAX_SIZE="64K")
+    assert 0 < sum(path.stat().st_blocks * 512 for path in machine.entries()) <= 64 << 10

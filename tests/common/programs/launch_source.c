@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stddef.h>
@@ -39,6 +40,16 @@ static void forbid_new_processes(void)
     app_check(
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof rules / sizeof *rules, rules}),
         "seccomp");
+}
+
+/* As Mesa does, on a thread that stays. */
+static void *write_cache_file(void *path)
+{
+    prctl(PR_SET_NAME, "test:disk$0");
+    FILE *file = fopen(path, "we");
+    app_check(!file || fputs("machine code", file) < 0 || fclose(file), path);
+    pause();
+    return NULL;
 }
 
 static void launch(const struct app *app, cl_program program, size_t local)
@@ -81,6 +92,12 @@ int main(int argc, char **argv)
             size_t size;
             CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
             printf("%d\n", size > 0);
+        } else if (strncmp(argv[i], "cache-file=", 11) == 0) {
+            pthread_t thread;
+            app_check(pthread_create(&thread, NULL, write_cache_file, argv[i] + 11), "pthread_create");
+            while (access(argv[i] + 11, F_OK) != 0)
+                usleep(1000);
+            settle();
         } else if (strcmp(argv[i], "settle") == 0) {
             settle();
         } else if (strcmp(argv[i], "_exit") == 0) {
