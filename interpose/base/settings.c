@@ -383,7 +383,7 @@ const struct setting settings_table[] = {
      "Trusted read-only caches, searched after your own."},
     {"CLSHIM_REMOTE", &url_type, &settings.remote, NULL, "A server that shares entries between machines."},
     {"CLSHIM_REMOTE_KEY_FILE", &path_type, &settings.remote_key_file, NULL,
-     "A file with a shared secret of 32 bytes or more, which authenticates remote entries."},
+     "A file with a shared secret of 32 bytes or more, which encrypts remote entries."},
     {"CLSHIM_REMOTE_READONLY", &switch_type, &settings.remote_readonly, "off", "Never uploads."},
     {"CLSHIM_REMOTE_TOKEN", &token_type, &settings.remote_token, NULL, "A bearer token for an HTTP server."},
     {"CLSHIM_REMOTE_EXPIRY", &expiry_type, &settings.remote_expiry, "30d",
