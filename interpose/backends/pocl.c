@@ -260,7 +260,7 @@ static bool was_made_since(const char *path, uint64_t since)
     FILES_PATH(parent);
     return lstat(path, &file) == 0 && written_since(&file, since) &&
            files_path(parent, "%.*s", (int)(strrchr(path, '/') - path), path) && stat(parent, &folder) == 0 &&
-           clock_from_timespec(file.st_mtim) <= clock_from_timespec(folder.st_mtim);
+           written_since(&folder, clock_from_timespec(file.st_mtim));
 }
 
 struct harvest {

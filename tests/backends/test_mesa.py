@@ -19,14 +19,15 @@ def test_files_that_another_process_writes_meanwhile_are_not_carried(machine, dr
 
 @on("rusticl")
 def test_what_several_programs_made_is_in_no_entry_of_one(machine, driver):
-    in_container(machine.use(driver), SEVERAL, "apart", "", storing(1))
-    [alone] = shown(machine)
-    machine.clshim("clear")
+    def names():
+        return {path.name.encode() for path in machine.driver_caches.glob("mesa/*/??/*")}
+
+    machine.use(driver).alone(SEVERAL, "apart", "", storing(1))
+    of_the_first = names()
     command = SEVERAL, "apart", "", storing(1), storing(2), storing(3)
     assert in_container(machine, *command).stdout.split() == list("123") * 2
-    carried = {(entry["step"], entry["source"]): entry["carried_files"] for entry in shown(machine)}
-    assert 0 < carried.pop(("build", storing(1))) <= alone["carried_files"]
-    assert carried.pop(("shared", "")) > 0 and set(carried.values()) == {0}
+    assert {entry["step"] for entry, path in zip(shown(machine), machine.entries())
+            if any(name in path.read_bytes() for name in names() - of_the_first)} == {"shared"}
     # A file that Mesa wrote late is put back too late for its launch, and then goes to the right entry.
     in_container(machine, *command)
     machine.log.unlink()

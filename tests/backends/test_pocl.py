@@ -86,7 +86,7 @@ def test_twins_have_variables_of_their_own(machine, form):
 
 @pytest.mark.parametrize("form", ["carried", "binary"])
 def test_a_small_driver_cache_is_left_to_the_driver(machine, form):
-    source = "constant int table[60000] = {5, [59999] = 1};\n" + storing("table[get_global_id(0) * 7]")
+    source = "constant int table[60000] = {5, [59999] = 1};\n" + storing("table[get_global_size(0) / 100]")
     in_container(machine, APP, source, "", *range(1, 8))
     if form == "binary":
         machine.wait()

@@ -15,7 +15,7 @@ def run_until_all_have_ended(machine, source, **variables):
     """Returns how many processes of clshim's were started."""
     traced = machine.root / "started"
     with workers_at_normal_priority(machine.home):
-        machine.alone("strace", "-f", "--seccomp-bpf", "-e", "trace=execve", "-o", traced,
+        machine.alone("strace", "-f", "-e", "trace=execve", "-o", traced,
                       "-E", f"LD_PRELOAD={machine.shim}", APP, source, "-DVALUE=1", 4, **variables)
     return traced.read_text().count(f'execve("{machine.command}"')
 
