@@ -127,7 +127,7 @@ static bool fill(int fd, const struct quirks *quirks, struct span content)
 {
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
                                {.tv_sec = (time_t)((clock_wall() - BACKDATED) / SECOND)}};
-    return files_write(fd, 0, content) && futimens(fd, times) == 0 &&
+    return files_write(fd, 0, content) && (!sandbox_allows_extras() || futimens(fd, times) == 0) &&
            (quirks->own_cache.checks_files || !content.size || fdatasync(fd) == 0);
 }
 

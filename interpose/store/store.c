@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include "base/clock.h"
+#include "base/sandbox.h"
 #include "base/settings.h"
 #include "store/estimate.h"
 #include "store/folder.h"
@@ -75,7 +76,7 @@ static enum reason read_entry(const char *path, struct digest key, bool own, str
     if ((!own || folder_trusts(&status)) && (size_t)status.st_size <= ENTRY_MAX_SIZE)
         state = read_whole(fd, (size_t)status.st_size, entry) ? entry_join(entry, key) : REASON_UNREADABLE;
     /* The modification time is the time of last use: many mounts keep no access times. */
-    if (state == REASON_NONE && own && settings.cache != CACHE_READONLY)
+    if (state == REASON_NONE && own && settings.cache != CACHE_READONLY && sandbox_allows_extras())
         futimens(fd, NULL);
     /* An addition was being written. */
     off_t size = status.st_size;

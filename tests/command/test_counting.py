@@ -80,7 +80,10 @@ def test_remove_takes_keys_as_typed_and_removes_all_or_nothing(machine):
     removed = machine.json("remove", keys[0], f" {keys[1][:12].upper()}\r", keys[0])
     assert (removed["entries_removed"], removed["entries"]) == (2, 18)
     assert {path.name for path in machine.entries()} == set(keys[2:])
-    assert int((machine.cache / "usage").read_text().split()[-1]) == removed["bytes"]
+    sizes = [path.stat().st_size for path in machine.entries()]
+    assert removed["bytes"] == sum(sizes)
+    in_blocks = sum(size + -size % 4096 for size in sizes)
+    assert int((machine.cache / "usage").read_text().split()[-1]) == in_blocks
     assert summary(machine, MANY, 20).startswith("clshim: 18 hits, 2 misses")
 
 

@@ -45,8 +45,8 @@ def refusal(node, data, **variables):
     (node.work / "bad").write_bytes(data)
     before = files(node.root)
     message = node.clshim("import", "bad", status=1, **variables).stderr
-    assert files(node.root) | {node.log.relative_to(node.root): b""} == \
-        before | {node.log.relative_to(node.root): b""}
+    free = {path.relative_to(node.root): b"" for path in (node.log, node.cache / "CACHEDIR.TAG")}
+    assert files(node.root) | free == before | free
     assert message.count("\n") == 1
     return message
 
@@ -143,7 +143,7 @@ def test_with_a_key_only_bundles_of_that_key_are_taken(fleet, source, bundle):
 
 
 def test_an_import_stays_within_the_size_limit(fleet, source, bundle):
-    limit = source.entries()[0].stat().st_size * 5 // 2
+    limit = -(-source.entries()[0].stat().st_size // 4096) * 4096 * 5 // 2
     node = fleet.node(CLSHIM_CACHE_MAX_SIZE=limit)
     assert node.json("import", bundle)["entries_removed"] == 1
     assert len(node.entries()) == 2
