@@ -61,7 +61,8 @@ static bool can_write_reserve(const char *folder)
     while (size < 2 * RESERVED_BYTES && files_write(fd, (off_t)size, span_of(zeros, sizeof zeros)))
         size += sizeof zeros;
     close(fd);
-    return could = size == 2 * RESERVED_BYTES;
+    could = size == 2 * RESERVED_BYTES;
+    return could;
 }
 
 /* A driver whose cache is off still works in a folder beside it. */

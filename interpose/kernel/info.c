@@ -90,7 +90,7 @@ static void correct_local_memory(const struct kernel *kernel, cl_device_id devic
     if (arguments_have_stale_local(kernel))
         bytes = local_memory_of_twin(kernel, device, true);
     /* Machine code leaves out padding that the source's kernel counts. */
-    if (recorded.size == sizeof from_source && kernel->standin->is_machine_code) {
+    if (recorded.size == sizeof from_source && kernel->standin && kernel->standin->is_machine_code) {
         memcpy(&from_source, recorded.data, sizeof from_source);
         bytes += from_source - local_memory_of_twin(kernel, device, false);
     }

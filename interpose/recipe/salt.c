@@ -17,9 +17,10 @@ struct digest salt_choose(const struct recipe *recipe, bool has_files, bool is_s
                           const struct quirks *quirks)
 {
     static _Atomic uint64_t count;
-    /* A header that is gone counts too: the driver's cache may remember it. */
-    bool may_be_stale = quirks->overlooks_headers && recipe->source.data &&
-                        (has_files || span_contains(recipe->source, "include"));
+    /* A header that is gone counts too, as the cache may remember it, and so does one of Clang's own. */
+    bool may_be_stale =
+        quirks->overlooks_headers && recipe->source.data &&
+        (has_files || span_contains(recipe->source, "include") || (is_stored && quirks->implied_headers));
     bool may_be_shared = is_stored && quirks->shares_folders && !own_cache_is_off(quirks);
     if (settings.cache == CACHE_READONLY || !(may_be_stale || may_be_shared))
         return (struct digest){{0}};

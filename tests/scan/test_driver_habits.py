@@ -72,7 +72,6 @@ def test_rusticl_reads_clangs_own_folder(machine, name, source):
     copy = write(machine.use("rusticl").root / "clang", "opencl-c-base.h", base)
     for value, expected in ((1, "miss"), (2, "miss"), (1, "hit")):
         write(copy, name, (base if source == KERNEL else "") + f"#define VALUE {value}\n")
-        machine.empty_driver_caches()
         printed = machine.waited("unshare", "--mount", "--map-root-user", "sh", "-ec",
                                  'mount --bind "$0" "$1"; shift; exec env "$@"', copy, original,
                                  f"LD_PRELOAD={SHIM}", APP, source, "").stdout
