@@ -80,23 +80,6 @@ static uint64_t number_of(struct span name)
     return digest_short(name.data, name.size);
 }
 
-static void note_item(struct mesa_item item, void *unused)
-{
-    numbers_add(&known, number_of(item.name));
-}
-
-static void start(const struct quirks *quirks)
-{
-    if (!mesa_cache_find(&cache, quirks) || !mesa_cache_is_new(&cache))
-        return;
-    /* Again if one of our threads wrote meanwhile. */
-    for (uint64_t before = UINT64_MAX; before != (saved_bytes = count_our_bytes());) {
-        before = saved_bytes;
-        others_bytes = mesa_cache_each(&cache, note_item, NULL) - before;
-    }
-    generation = process_generation;
-}
-
 struct harvest {
     struct span body;
     struct buffer fields;
@@ -156,6 +139,34 @@ static void save_new_items(void)
     update_end(&update);
     buffer_free(&harvest.fields);
     buffer_free(&harvest.names);
+}
+
+static void save_unless_busy(void)
+{
+    KEEP_ERRNO;
+    if (lock_try(&lock)) {
+        save_new_items();
+        lock_drop(&lock);
+    }
+}
+
+static void note_item(struct mesa_item item, void *unused)
+{
+    numbers_add(&known, number_of(item.name));
+}
+
+static void start(const struct quirks *quirks)
+{
+    if (!mesa_cache_find(&cache, quirks) || !mesa_cache_is_new(&cache))
+        return;
+    /* Again if one of our threads wrote meanwhile. */
+    for (uint64_t before = UINT64_MAX; before != (saved_bytes = count_our_bytes());) {
+        before = saved_bytes;
+        others_bytes = mesa_cache_each(&cache, note_item, NULL) - before;
+    }
+    generation = process_generation;
+    /* Before Mesa's own handler, which ends its threads and their counts with them. */
+    atexit(save_unless_busy);
 }
 
 static void put_back(struct span body)
@@ -229,10 +240,7 @@ static uint64_t carries(struct span body)
  */
 static size_t save(const struct backend_look *look)
 {
-    if (lock_try(&lock)) {
-        save_new_items();
-        lock_drop(&lock);
-    }
+    save_unless_busy();
     return 0;
 }
 
