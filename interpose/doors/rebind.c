@@ -18,6 +18,7 @@ struct census {
 struct pass {
     const struct rebinding *list;
     size_t count;
+    bool initials[UCHAR_MAX + 1]; /* of the names in the list */
     struct census census;
     size_t first_object;
     size_t object;
@@ -72,7 +73,7 @@ UNSANITIZED static void rebind_table(const struct pass *pass, const struct dl_ph
     for (size_t i = lazy ? 0 : dynamic_value(object, DT_RELACOUNT); i < count; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
         const char *name = names + symbol->st_name;
-        if (symbol->st_shndx != SHN_UNDEF || name[0] != 'c')
+        if (symbol->st_shndx != SHN_UNDEF || !pass->initials[(unsigned char)*name])
             continue;
         const struct rebinding *row = pass->list;
         while (row < pass->list + pass->count && strcmp(row->name, name) != 0)
@@ -124,6 +125,8 @@ uint64_t rebind(const struct rebinding *list, size_t count, uint64_t since)
     KEEP_ERRNO;
     for (;;) {
         struct pass pass = {.list = list, .count = count};
+        for (size_t i = 0; i < count; i++)
+            pass.initials[(unsigned char)*list[i].name] = true;
         dl_iterate_phdr(count_object, &pass.census);
         /* New objects are the last in the list. */
         uint64_t added = pass.census.loads - since;

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 struct rebinding {
-    const char *name; /* begins with a c */
-    void *from;       /* a call that the linker has bound to any other function is left alone */
+    const char *name;
+    void *from; /* a call that the linker has bound to any other function is left alone */
     void *to;
 };
 

@@ -82,6 +82,7 @@ struct watch {
 /* A child of vfork shares our memory but has a working directory of its own, so its calls do not count. */
 static _Atomic pid_t watching_process;
 static atomic_uint chdirs;
+void (*watch_wants_chdirs)(void);
 
 void watch_note_chdir(void)
 {
@@ -252,6 +253,8 @@ struct watch *watch_start(struct span list)
     struct watch *watch = calloc(1, sizeof *watch);
     if (!watch)
         return NULL;
+    if (watch_wants_chdirs)
+        watch_wants_chdirs();
     watching_process = getpid();
     watch->chdirs = chdirs;
     bool may_listen = sandbox_allows_extras();

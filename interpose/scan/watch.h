@@ -29,3 +29,5 @@ const char *watch_find_unopened(struct watch *watch);
 void watch_end(struct watch *watch);
 /* Call before each change of the working directory. It is safe in a signal handler and after vfork. */
 void watch_note_chdir(void);
+/* If set, each watch calls this as it starts, so that those changes are noted from then on. */
+extern void (*watch_wants_chdirs)(void);

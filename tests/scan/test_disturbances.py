@@ -23,7 +23,7 @@ def build_amid(machine, command, source=SOURCE, **variables):
     write(machine.work, "other/v.h", "#define VALUE 2\n")
     (machine.work / "first").mkdir()
     (machine.work / "link").symlink_to("real")
-    environment = machine.environment(LD_PRELOAD=SHIM, FAKE_STOP_IN_COMPILE=1, **variables)
+    environment = machine.environment(FAKE_STOP_IN_COMPILE=1, **{"LD_PRELOAD": SHIM} | variables)
     with subprocess.Popen([APP, source, OPTIONS], cwd=machine.work, env=environment) as process:
         try:
             assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
@@ -42,8 +42,11 @@ def test_a_change_that_is_undone(machine, command):
     assert build_amid(machine, command) == ("inputs-changed", 0)
 
 
-def test_a_change_of_directory_there_and_back(machine):
-    assert build_amid(machine, "true", TEST_WANDER="other") == ("inputs-changed", 0)
+@pytest.mark.parametrize("way", [{}, {"LD_PRELOAD": None, "OPENCL_LAYERS": SHIM}], ids=["preload", "layer"])
+@pytest.mark.parametrize("fchdir", [None, 1])
+def test_a_change_of_directory_there_and_back(machine, way, fchdir):
+    machine.env["TEST_FCHDIR"] = fchdir
+    assert build_amid(machine, "true", TEST_WANDER="other", **way) == ("inputs-changed", 0)
 
 
 def test_a_change_of_directory_is_nothing_to_a_source_without_headers(machine):

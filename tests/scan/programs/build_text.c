@@ -13,7 +13,9 @@ static const char *elsewhere;
 static void wander(int number)
 {
     int here = open(".", O_RDONLY);
-    if (chdir(elsewhere) != 0 || fchdir(here) != 0)
+    /* Each of the two functions must be noticed by itself. */
+    if (getenv("TEST_FCHDIR") ? fchdir(open(elsewhere, O_RDONLY)) != 0 || fchdir(here) != 0
+                              : chdir(elsewhere) != 0 || chdir("..") != 0)
         _exit(3);
     close(here);
 }
