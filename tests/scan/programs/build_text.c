@@ -8,14 +8,14 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const char *elsewhere;
+static const char *elsewhere, *by_descriptor;
 
 static void wander(int number)
 {
     int here = open(".", O_RDONLY);
     /* Each of the two functions must be noticed by itself. */
-    if (getenv("TEST_FCHDIR") ? fchdir(open(elsewhere, O_RDONLY)) != 0 || fchdir(here) != 0
-                              : chdir(elsewhere) != 0 || chdir("..") != 0)
+    if (by_descriptor ? fchdir(open(elsewhere, O_RDONLY)) != 0 || fchdir(here) != 0
+                      : chdir(elsewhere) != 0 || chdir("..") != 0)
         _exit(3);
     close(here);
 }
@@ -38,6 +38,7 @@ static int launch(const struct app *app, cl_program program)
 int main(int argc, char **argv)
 {
     static char text[65536];
+    by_descriptor = getenv("TEST_FCHDIR");
     elsewhere = getenv("TEST_WANDER");
     if (elsewhere)
         signal(SIGCONT, wander);
