@@ -92,3 +92,14 @@ def test_a_window_keeps_only_its_calls(machine):
     (["a", "-o", "x", "--to=-1"], "not a time"), (["a", "-o", "x", "--from=2", "--to=1"], "before --to")])
 def test_wrong_usage(machine, arguments, complaint):
     assert complaint in machine.clshim("timeline", *arguments, status=2).stderr
+
+
+def test_tracks_differ_early_in_their_names_and_threads_have_theirs(machine):
+    def script(app):
+        app.launch(queue=0x7f0000001000)
+        app.note("thread", name="solver")
+        app.launch(queue=0x7f0000002000)
+        app.finish(queue=0x7f0000002000)
+    names = {event["tid"]: event["args"]["name"]
+             for event in Timeline(machine, record(machine.work / "trace", script)).of("M") if event["tid"]}
+    assert [name[:9] for name in names.values()] == ["solver", "queue 1.1", "queue 2.1"]

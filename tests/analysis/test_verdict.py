@@ -119,7 +119,7 @@ def test_more_sizes_than_the_limit_share_a_variant(report):
 
 
 @pytest.mark.parametrize("items, group, local_bytes, device, stake, words", [
-    (4096, 8, 0, "gpu", 0.75, "75% of its lanes"), (4096, 1024, 0, "gpu", 0.5, "4 groups cannot fill 8"),
+    (4096, 8, 0, "gpu", 0.75, "75% of the lanes"), (4096, 1024, 0, "gpu", 0.5, "4 groups cannot fill 8"),
     (4096, 128, 4096, "cpu", 1 / 3, "often faster"), (4096, 128, 4096, "gpu", 0, ""),
     (4096, 128, 0, "cpu", 0, ""), (4096, 0, 0, "gpu", 0, ""), (1, 1, 0, "gpu", 0, "")])
 def test_a_wasteful_group_size_is_found(report, items, group, local_bytes, device, stake, words):
@@ -145,8 +145,12 @@ def test_builds_name_their_kernels_and_what_differs(report):
 
 
 @pytest.mark.parametrize("outcome, bound, left_out", [("miss", "host", 2 * SECOND), ("bypass", "builds", 0)])
-def test_compiling_that_the_cache_now_spares_does_not_hide_the_rest(report, outcome, bound, left_out):
-    verdict = report(lambda app: (app.build(2 * SECOND, outcome=outcome), producer(app)))["verdict"]
+def test_compiling_that_the_cache_now_spares_does_not_hide_the_rest(machine, report, outcome, bound, left_out):
+    def script(app):
+        app.build(2 * SECOND, outcome=outcome, reason="absent")
+        producer(app)
+    verdict = report(script)["verdict"]
+    assert ("1. host-work" in machine.clshim("report", "trace").stdout) == bool(left_out)
     assert (verdict["bound"], verdict["left_out_ns"]) == (bound, left_out)
     assert ("leaves out 2.00 s" in verdict["message"]) == bool(left_out)
 
@@ -394,4 +398,4 @@ def test_the_text_fits_one_screen_whatever_the_trace_holds(machine):
     short, whole = (machine.clshim("report", "trace", *flag).stdout for flag in ([], ["--all"]))
     lines = short.splitlines()
     assert len(lines) <= 40 and max(map(len, lines[1:])) <= 110 and lines[2].startswith("1. ")
-    assert "Smaller findings" in short and "kernel39" in whole and "range39" in whole
+    assert "More findings" in short and "kernel39" in whole and "range39" in whole

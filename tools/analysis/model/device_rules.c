@@ -24,7 +24,7 @@ static void judge_groups(const struct operation *variant, const struct trace_ker
     g_autofree char *name = variants_name(variant);
     if (empty_lanes >= LEAST_WASTE && empty_lanes >= idle_units)
         charge_add(charge, &variant->calls, 1, ns * empty_lanes,
-                   "%s: the device runs items %.0f at a time, so %.0f%% of its lanes are empty", name,
+                   "%s: the preferred multiple is %.0f, so up to %.0f%% of the lanes are empty", name,
                    multiple, 100 * empty_lanes);
     else if (idle_units >= LEAST_WASTE)
         charge_add(charge, &variant->calls, 1, ns * idle_units,

@@ -156,7 +156,7 @@ static struct track queue_track(struct writer *writer, struct queue *queue, int 
     if (index == lanes->len) {
         g_array_append_vals(lanes, &(struct lane){.id = writer->spare_id}, 1);
         write_name(writer, "thread", (struct track){pid, writer->spare_id++},
-                   g_strdup_printf("device %p queue %p #%u", queue->device, queue->handle, index + 1));
+                   g_strdup_printf("queue %u.%u of device %p", queue->number, index + 1, queue->device));
     }
     struct lane *lane = &g_array_index(lanes, struct lane, index);
     lane->end = end;

@@ -360,14 +360,17 @@ static void print_ranges(const json_t *ranges, size_t most)
     table_print(table);
 }
 
-/* The names come last, since they are long. A wait gets no blame for the commands that it waits for. */
+/* The names come last, since they are long. A call that waits for commands ranks below the lines that
+ * enqueued them. */
 static void print_sites(const json_t *report, size_t most)
 {
     json_auto_t *sites = json_deep_copy(document_get(report, "sites"));
     for (size_t i = 0; i < json_array_size(sites); i++) {
         json_t *site = json_array_get(sites, i);
-        double host_ns =
-            document_number(site, "total_ns") / (strcmp(document_text(site, "kind"), "wait") == 0 ? 10 : 1);
+        const char *kind = document_text(site, "kind");
+        bool waits =
+            strcmp(kind, "wait") == 0 || (strcmp(kind, "transfer") == 0 && document_get(site, "device_ns"));
+        double host_ns = document_number(site, "total_ns") / (waits ? 10 : 1);
         json_object_set_new(site, "rank", json_real(MAX(host_ns, document_number(site, "device_ns"))));
     }
     if (json_array_size(document_sort(sites, "rank")))
@@ -439,11 +442,25 @@ static size_t print_finding(const json_t *finding, size_t number, bool all)
                                               : 1);
 }
 
+/* Compiling that the verdict leaves out comes last. */
+static json_t *order_findings(const json_t *report)
+{
+    json_t *ordered = json_array(), *finding;
+    size_t i, lasting = 0;
+    json_array_foreach (document_get(report, "findings"), i, finding) {
+        const char *id = document_text(finding, "id");
+        bool passes = document_number(report, "verdict.left_out_ns") > 0 &&
+                      (strcmp(id, "uncached-build") == 0 || strcmp(id, "first-launch") == 0);
+        json_array_insert(ordered, passes ? i : lasting++, finding);
+    }
+    return ordered;
+}
+
 /* The verdict, what is unfinished, and the findings. Returns the number of lines. */
 static size_t print_conclusions(const json_t *report, bool all)
 {
-    const json_t *findings = document_get(report, "findings"),
-                 *unfinished = document_get(report, "unfinished");
+    json_auto_t *findings = order_findings(report);
+    const json_t *unfinished = document_get(report, "unfinished");
     size_t lines = 3, named = json_is_true(document_get(json_array_get(unfinished, 0), "hung"));
     cli_print_text(span_of_text(document_text(report, "verdict.message")));
     putchar('\n');
@@ -461,7 +478,7 @@ static size_t print_conclusions(const json_t *report, bool all)
                                    document_text(json_array_get(findings, i), "id"));
     }
     if (more->len)
-        lines += print_lines("Smaller findings: ", more->str, 1);
+        lines += print_lines("More findings: ", more->str, 1);
     if (json_array_size(findings))
         putchar('\n');
     return lines - !json_array_size(findings);
