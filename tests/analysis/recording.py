@@ -23,7 +23,7 @@ EVENTS = {
     "range": "action:I domain:s name:s id:Q thread:i ago_ns:Q",
     "stack": "origin:I weight:I frames:s script:s",
     "kernel": "program:Q kernel:s max_group:Q group_multiple:Q local_bytes:Q private_bytes:Q compute_units:Q "
-              "device_type:Q",
+              "device_type:Q required_group:Q",
     "depends": "event_handle:Q",
     "marker": "seq:Q queue:Q event_handle:Q",
     "user_event": "event_handle:Q status:i origin:I",

@@ -135,6 +135,13 @@ def test_a_wasteful_group_size_is_found(report, items, group, local_bytes, devic
         [("group-size", round(stake * 100 * MS), True)] if stake else [])
 
 
+def test_a_multiple_that_only_repeats_the_required_size_is_not_believed(report):
+    def script(app):
+        app.note("kernel", kernel="k", group_multiple=2, required_group=2, device_type=2)
+        app.batch(100, local=(2, 0, 0))
+    assert finding(report(script), "group-size")["at_stake_ns"] == 75 * MS
+
+
 def test_builds_name_their_kernels_and_what_differs(report):
     got = report(tuner)
     source, = got["builds"]["sources"]

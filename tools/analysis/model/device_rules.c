@@ -7,6 +7,7 @@
 /* A variant is judged from this share of all kernels' time. */
 #define DOMINANT 0.25
 #define LEAST_WASTE 0.25
+#define FEWEST_LANES 8
 /* A CPU runs a group's items in turn on one core, from each barrier to the next. Beyond this many that is
  * often slower, whatever multiple the driver prefers. */
 #define LARGE_ON_CPU 128
@@ -16,6 +17,9 @@ static void judge_groups(const struct operation *variant, const struct trace_ker
 {
     double group = variants_items(variant, variant->shape.local), multiple = (double)limits->group_multiple;
     double items = variants_items(variant, variant->shape.global), units = (double)limits->compute_units;
+    /* Intel's CPU runtime answers with the size that a kernel requires, whatever that is. */
+    if (limits->required_group && limits->required_group == limits->group_multiple)
+        multiple = FEWEST_LANES;
     if (!group || !multiple || items < 2 * multiple)
         return;
     double ns = operation_all_device_ns(variant), groups = ceil(items / group);
@@ -24,7 +28,7 @@ static void judge_groups(const struct operation *variant, const struct trace_ker
     g_autofree char *name = variants_name(variant);
     if (empty_lanes >= LEAST_WASTE && empty_lanes >= idle_units)
         charge_add(charge, &variant->calls, 1, ns * empty_lanes,
-                   "%s: the preferred multiple is %.0f, so up to %.0f%% of the lanes are empty", name,
+                   "%s: groups should be a multiple of %.0f, or %.0f%% of the lanes may stay empty", name,
                    multiple, 100 * empty_lanes);
     else if (idle_units >= LEAST_WASTE)
         charge_add(charge, &variant->calls, 1, ns * idle_units,
