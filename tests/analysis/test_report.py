@@ -270,3 +270,19 @@ def test_what_is_past_a_limit_is_counted_and_said(machine):
         ("open", "line\nbreak", 50_000)]
     assert [note.split()[:2] for note in report["notes"]] == [
         ["310000", "calls"], ["10000", "allocations"], ["7", "ranges"]]
+
+
+def test_an_installed_command_without_lines_gets_its_librarys_frames(report):
+    def script(app):
+        for origin in 1, 2:
+            app.note("stack", origin=origin, weight=1,
+                     frames=f"{origin}1 - /usr/lib/libfilter.so\n99 - /usr/bin/converter\n")
+            app.batch(origin, origin=origin)
+    assert [(site["object"], site["offset"]) for site in report(script)["kernels"][0]["sites"]] == [
+        ("/usr/lib/libfilter.so", "0x20"), ("/usr/lib/libfilter.so", "0x10")]
+
+
+def test_queries_that_fail_stay_off_the_one_screen(machine):
+    record(machine.work / "trace", lambda app: (app.fail("clGetDeviceInfo", -30), app.batch(3)))
+    assert "clGetDeviceInfo" not in machine.clshim("report", "trace").stdout
+    assert "clGetDeviceInfo" in machine.clshim("report", "trace", "--all").stdout

@@ -7,14 +7,14 @@ from machine import program
 
 def as_corrected(report):
     """Waiting for a kernel in a blocking transfer counted as transferring, a hit had the reason of the
-    miss before it, and there were fewer findings."""
+    miss before it, there were fewer findings, and allocating again left out first touches."""
     report = json.loads(json.dumps(report))
     report["builds"]["reasons"] = [row for row in report["builds"]["reasons"]
                                    if not row["reason"].startswith("hit")]
     for calls in report["calls"], *(process["calls"] for process in report["processes"]):
         calls["transfer_and_wait_ns"] = calls.pop("transfer_ns") + calls.pop("wait_ns")
     report["findings"] = [finding for finding in report["findings"] if finding["id"] not in (
-        "uncached-build", "unused-kernels")]
+        "uncached-build", "unused-kernels", "host-work", "no-overlap", "allocation-churn")]
     return report
 
 
@@ -31,6 +31,8 @@ def test_a_trace(machine, each_old, lttng):
     assert changed_values(as_corrected(before), as_corrected(after)) == {}
     assert after["builds"]["hits"] == 2 and after["builds"] == as_corrected(after)["builds"]
     timelines = [one.clshim("timeline", session.folder, "-o", "-").stdout for one in (old, machine)]
-    assert set(changed_values(*map(json.loads, timelines)).values()) <= {("absent", "")}
+    changed = changed_values(*map(json.loads, timelines)).values()
+    assert {pair for pair in changed if not str(pair[1]).startswith("queue ")} <= {("absent", "")}
+    assert after["verdict"]["message"] and all(kernel["variants"] for kernel in after["kernels"])
     (machine.work / "saved.json").write_text(json.dumps(before))
     machine.clshim("diff", "saved.json", session.folder)
