@@ -84,7 +84,8 @@ def json_commands(machine, lttng):
     victim, shown = machine.entries()[0], machine.json("list")["entries"]
     victim.write_bytes(b"damaged")
     key = next(entry["key"] for entry in shown if "-I." in entry["options"] and entry["key"] != victim.name)
-    return {"show": [key], "export": ["exported"], "import": ["bundle"], "report": [second.folder],
+    return {"show": [key], "remove": [key], "export": ["exported"], "import": ["bundle"],
+            "report": [second.folder],
             "diff": [first.folder, second.folder], "warm": ["--device=pthread"],
             "trace": ["--", "sh", "-c", 'exec "$0" k 5 >&2', program("trace_launches")]}
 
