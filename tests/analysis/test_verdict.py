@@ -152,7 +152,7 @@ def test_builds_name_their_kernels_and_what_differs(report):
 
 
 @pytest.mark.parametrize("outcome, bound, left_out", [("miss", "host", 2 * SECOND), ("bypass", "builds", 0)])
-def test_compiling_that_the_cache_now_spares_does_not_hide_the_rest(machine, report, outcome, bound, left_out):
+def test_compiling_that_is_now_cached_does_not_hide_the_rest(machine, report, outcome, bound, left_out):
     def script(app):
         app.build(2 * SECOND, outcome=outcome, reason="absent")
         producer(app)
@@ -169,6 +169,16 @@ def test_the_hosts_work_is_given_the_lines_before_and_after_it(report):
         ("before", "0x20"), ("after", "0x10")]
     assert got["verdict"]["message"].endswith("between app+0x20 and app+0x10.")
     assert [one["id"] for one in got["findings"]] == ["host-work"]
+
+
+def test_the_time_of_recording_is_not_the_hosts_work(report):
+    def script(app):
+        for _ in range(30):
+            app.launch(run=20 * US, shim_ns=90 * US)
+            app.now += 90 * US
+            app.finish()
+    got = report(script)
+    assert got["verdict"]["bound"] == "launches" and got["findings"] == []
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -65,7 +65,7 @@ static void charge_gaps(const struct profile *profile, struct charge *charge, en
                         const char *what)
 {
     const struct causes *gaps = &profile->idle.gaps;
-    uint64_t count = profile->has_gaps ? gaps->pieces[cause] : 0;
+    uint64_t count = profile->has_gaps ? gaps->long_pieces[cause] : 0;
     json_auto_t *sites = idle_sites(gaps, cause);
     g_autofree char *places = document_places(sites, cause == CAUSE_USER_EVENT);
     if (count)

@@ -11,6 +11,7 @@
 #define MOST_IDLE_THREADS 1024
 /* A shorter piece of the host's work is the way from one call to the next. */
 #define SHORTEST_WORK (20 * (int64_t)MICROSECOND)
+#define LONG_PIECE (200 * (int64_t)MICROSECOND)
 
 struct thread {
     GArray *calls;
@@ -69,6 +70,7 @@ static void blame(struct causes *causes, const struct call *call, int64_t ns)
     causes->ns[call->cause] += (double)ns;
     causes->transfer_ns[call->cause] += call->is_transfer ? (double)ns : 0;
     causes->pieces[call->cause]++;
+    causes->long_pieces[call->cause] += ns >= LONG_PIECE;
     tally_add(&causes->calls[call->cause], call->origin, (double)ns, 0);
 }
 

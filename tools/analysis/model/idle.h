@@ -26,6 +26,8 @@ struct causes {
     /* The calls before the host's work, and those that wait for a user event. */
     struct tally before[CAUSE_COUNT];
     uint64_t pieces[CAUSE_COUNT];
+    /* Those that are too long to be clshim's own work after a call. */
+    uint64_t long_pieces[CAUSE_COUNT];
 };
 
 /* Of all processes together. */

@@ -96,6 +96,9 @@ static void divide(struct division *division)
         divide_by_device_times(division);
     else
         divide_by_calls(division);
+    /* Recording a call is not the application's work. */
+    move(division, BOUND_HOST, BOUND_LAUNCHES,
+         fmin(profile->spending.shim_ns, division->causes.ns[CAUSE_HOST_WORK]));
     for (guint i = 0; i < profile->kernels.all->len; i++) {
         const struct operation *kernel = profile->kernels.all->pdata[i];
         move(division, BOUND_DEVICE, BOUND_BUILDS, operation_first_run_extra_ns(kernel));
