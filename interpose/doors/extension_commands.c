@@ -2,7 +2,8 @@
 
 #include "base/handle_map.h"
 #include "base/process.h"
-#include "memory/allocation.h"
+#include "memory/order.h"
+#include "memory/recycling.h"
 #include "queue/command.h"
 
 /* From the size to the event: the wait list's length and the list lie between. */
@@ -13,9 +14,11 @@ static struct handle_map default_queues;
 
 uintptr_t extension_create_queue(const struct binding *binding, uintptr_t words[BINDING_WORDS])
 {
-    return (uintptr_t)queue_create_with_properties(binding->next, (queue_creator)binding->real,
-                                                   (cl_context)words[0], (cl_device_id)words[1],
-                                                   (const cl_queue_properties *)words[2], (cl_int *)words[3]);
+    cl_command_queue queue = queue_create_with_properties(
+        binding->next, (queue_creator)binding->real, (cl_context)words[0], (cl_device_id)words[1],
+        (const cl_queue_properties *)words[2], (cl_int *)words[3]);
+    return (uintptr_t)order_add_queue_from_list((cl_context)words[0], queue,
+                                                (const cl_queue_properties *)words[2]);
 }
 
 /* Both command buffer functions start with a count and a list of queues. */
@@ -26,6 +29,7 @@ static cl_command_queue first_queue(const uintptr_t words[BINDING_WORDS])
 
 uintptr_t extension_create_command_buffer(const struct binding *binding, uintptr_t words[BINDING_WORDS])
 {
+    order_stop(binding->extension->name);
     uintptr_t buffer = binding_forward(binding, words);
     KEEP_ERRNO;
     if (buffer && trace_loaded())
@@ -82,6 +86,7 @@ uintptr_t extension_migrate(const struct binding *binding, uintptr_t words[BINDI
 
 uintptr_t extension_allocate(const struct binding *binding, uintptr_t words[BINDING_WORDS])
 {
+    recycling_make_way();
     uint64_t started = allocation_clock();
     return (uintptr_t)allocation_add((void *)binding_forward(binding, words), "usm",
                                      words[binding->extension->position], started);

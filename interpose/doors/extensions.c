@@ -7,6 +7,7 @@
 #include "doors/handlers.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
+#include "memory/order.h"
 #include "program/catchup.h"
 #include "program/request.h"
 
@@ -17,6 +18,7 @@
 
 static uintptr_t set_pointer(const struct binding *binding, uintptr_t words[BINDING_WORDS])
 {
+    order_stop(binding->extension->name);
     uintptr_t status = binding_forward(binding, words);
     if ((cl_int)status == CL_SUCCESS)
         arguments_note_pointer((cl_kernel)words[0], (cl_uint)words[1], (void *)words[2]);
@@ -26,6 +28,7 @@ static uintptr_t set_pointer(const struct binding *binding, uintptr_t words[BIND
 static uintptr_t set_state(const struct binding *binding, uintptr_t words[BINDING_WORDS])
 {
     kernel_never_park((cl_kernel)words[binding->extension->position]);
+    order_stop(binding->extension->name);
     return binding_forward(binding, words);
 }
 
@@ -125,6 +128,9 @@ static const struct extension extensions[] = {
 
 static void *give_up_on(const cl_icd_dispatch *next, const char *name, void *real)
 {
+    /* Loaders ask drivers for functions too, and those see no buffer. */
+    if (!strcasestr(name, "Icd"))
+        order_stop(name);
     if (strncmp(name, "clCreateProgram", strlen("clCreateProgram")) == 0)
         return real;
     if (strstr(name, "Kernel")) {

@@ -12,6 +12,7 @@
 typedef void(CL_CALLBACK *driver_native)(void *arguments);
 typedef void(CL_CALLBACK *driver_complaint)(const char *text, const void *detail, size_t size,
                                             void *user_data);
+typedef void(CL_CALLBACK *driver_context_gone)(cl_context context, void *user_data);
 typedef void(CL_CALLBACK *driver_memory_gone)(cl_mem memory, void *user_data);
 typedef void(CL_CALLBACK *driver_event_reached)(cl_event event, cl_int state, void *user_data);
 typedef void(CL_CALLBACK *driver_svm_free)(cl_command_queue queue, cl_uint count, void **pointers,
@@ -245,6 +246,21 @@ typedef void(CL_CALLBACK *driver_svm_free)(cl_command_queue queue, cl_uint count
     X(extra, RETURNS, cl_int, clReleaseMemObject, "1.0", (cl_mem memory), (memory)) \
     X(extra, RETURNS, cl_int, clSetMemObjectDestructorCallback, "1.1", \
       (cl_mem memory, driver_memory_gone notify, void *user_data), (memory, notify, user_data)) \
+    X(extra, RETURNS, cl_int, clRetainContext, "1.0", (cl_context context), (context)) \
+    X(extra, RETURNS, cl_int, clReleaseContext, "1.0", (cl_context context), (context)) \
+    X(extra, RETURNS, cl_int, clGetMemObjectInfo, "1.0", \
+      (cl_mem memory, cl_mem_info name, QUERY_PARAMETERS), (memory, name, QUERY_ARGUMENTS)) \
+    X(extra, SETS, cl_mem, clCreatePipe, "2.0", \
+      (cl_context context, cl_mem_flags flags, cl_uint packet_size, cl_uint packets, \
+       const cl_pipe_properties *properties, cl_int *status), \
+      (context, flags, packet_size, packets, properties, status)) \
+    X(extra, SETS, cl_event, clCreateUserEvent, "1.1", (cl_context context, cl_int *status), (context, status)) \
+    X(extra, RETURNS, cl_int, clSetContextDestructorCallback, "3.0", \
+      (cl_context context, driver_context_gone notify, void *user_data), (context, notify, user_data)) \
+    X(extra, RETURNS, cl_int, clSetCommandQueueProperty, "1.0", \
+      (cl_command_queue queue, cl_command_queue_properties properties, cl_bool enable, \
+       cl_command_queue_properties *before), \
+      (queue, properties, enable, before)) \
     X(extra, HAS_NO, void *, clSVMAlloc, "2.0", \
       (cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment), \
       (context, flags, size, alignment)) \
@@ -272,20 +288,12 @@ typedef void(CL_CALLBACK *driver_svm_free)(cl_command_queue queue, cl_uint count
       (device, properties, capacity, devices, count)) \
     X(extra, RETURNS, cl_int, clRetainDevice, "1.2", (cl_device_id device), (device)) \
     X(extra, RETURNS, cl_int, clReleaseDevice, "1.2", (cl_device_id device), (device)) \
-    X(extra, RETURNS, cl_int, clRetainContext, "1.0", (cl_context context), (context)) \
-    X(extra, RETURNS, cl_int, clReleaseContext, "1.0", (cl_context context), (context)) \
     X(extra, RETURNS, cl_int, clGetSupportedImageFormats, "1.0", \
       (cl_context context, cl_mem_flags flags, cl_mem_object_type type, cl_uint capacity, \
        cl_image_format *formats, cl_uint *count), \
       (context, flags, type, capacity, formats, count)) \
-    X(extra, RETURNS, cl_int, clGetMemObjectInfo, "1.0", \
-      (cl_mem memory, cl_mem_info name, QUERY_PARAMETERS), (memory, name, QUERY_ARGUMENTS)) \
     X(extra, RETURNS, cl_int, clGetImageInfo, "1.0", \
       (cl_mem image, cl_image_info name, QUERY_PARAMETERS), (image, name, QUERY_ARGUMENTS)) \
-    X(extra, SETS, cl_mem, clCreatePipe, "2.0", \
-      (cl_context context, cl_mem_flags flags, cl_uint packet_size, cl_uint packets, \
-       const cl_pipe_properties *properties, cl_int *status), \
-      (context, flags, packet_size, packets, properties, status)) \
     X(extra, SETS, cl_sampler, clCreateSampler, "1.0", \
       (cl_context context, cl_bool normalised, cl_addressing_mode addressing, cl_filter_mode filter, \
        cl_int *status), \
@@ -295,7 +303,6 @@ typedef void(CL_CALLBACK *driver_svm_free)(cl_command_queue queue, cl_uint count
       (context, properties, status)) \
     X(extra, RETURNS, cl_int, clRetainSampler, "1.0", (cl_sampler sampler), (sampler)) \
     X(extra, RETURNS, cl_int, clReleaseSampler, "1.0", (cl_sampler sampler), (sampler)) \
-    X(extra, SETS, cl_event, clCreateUserEvent, "1.1", (cl_context context, cl_int *status), (context, status)) \
     X(extra, RETURNS, cl_int, clSetUserEventStatus, "1.1", (cl_event event, cl_int state), (event, state)) \
     X(extra, RETURNS, cl_int, clRetainEvent, "1.0", (cl_event event), (event)) \
     X(extra, RETURNS, cl_int, clReleaseEvent, "1.0", (cl_event event), (event)) \

@@ -138,7 +138,8 @@ static const struct quirks table[] = {
                       .checks_files = true},
         .backend = QUIRKS_NVIDIA,
         .cache_variables = "CUDA_CACHE_PATH",
-        .recycles_buffers_from = 1 << 20,
+        /* A small buffer is cheap only while another keeps their block of 2 MiB alive. */
+        .recycles_buffers_from = 1,
         .link_keeps_language = true,
         .keeps_device_list = true,
         .overlooks_headers = true,

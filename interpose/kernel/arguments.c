@@ -21,7 +21,9 @@ static inline void note(struct kernel *kernel, cl_uint index, size_t size, const
 static void note_traced(struct kernel *kernel, cl_uint index, size_t size, const void *value)
 {
     struct argument *argument = &kernel->arguments[index];
-    uint64_t digest = value ? digest_short(value, size) : size;
+    uint64_t digest = !value                  ? size
+                      : size == sizeof digest ? record_load(value, sizeof digest)
+                                              : digest_short(value, size);
     kernel->traced.set++;
     kernel->traced.unchanged += argument->use == kernel->use && argument->value == digest;
     kernel->traced.bytes += value ? size : 0;
@@ -92,6 +94,20 @@ void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer
         note_traced(kernel, index, sizeof pointer, &pointer);
     else
         note(kernel, index, sizeof pointer, &pointer);
+}
+
+void arguments_note_buffer(cl_kernel handle, cl_uint index, cl_mem buffer)
+{
+    struct kernel *kernel = record_find(handle);
+    if (kernel && index < kernel->argument_count)
+        kernel->arguments[index].value = (uintptr_t)buffer;
+}
+
+cl_mem arguments_buffer(const struct kernel *kernel, cl_uint index)
+{
+    const struct argument *argument = &kernel->arguments[index];
+    bool is_set = argument->size == sizeof(cl_mem) && argument->use_with_value == kernel->use;
+    return is_set ? (cl_mem)(uintptr_t)argument->value : NULL;
 }
 
 bool arguments_have_stale(const struct kernel *kernel)

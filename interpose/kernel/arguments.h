@@ -16,6 +16,10 @@ cl_int arguments_set(const cl_icd_dispatch *next, cl_kernel handle, cl_uint inde
                      const void *value);
 /* After the driver took a pointer for an argument: SVM, USM or a device address. */
 void arguments_note_pointer(cl_kernel handle, cl_uint index, const void *pointer);
+/* After arguments_set took what may be a buffer. */
+void arguments_note_buffer(cl_kernel handle, cl_uint index, cl_mem buffer);
+/* What was noted for an argument in this use, or NULL. It need not be a buffer, so only compare it. */
+cl_mem arguments_buffer(const struct kernel *kernel, cl_uint index);
 
 /* Whether an argument was set in an earlier use, and not in this one. */
 bool arguments_have_stale(const struct kernel *kernel);

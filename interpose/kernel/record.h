@@ -13,7 +13,7 @@ struct argument {
     uint32_t use;            /* the use of the kernel that set it last; 0 if none has */
     uint32_t use_with_value; /* the same, but 0 if it was given by size alone, as local memory is */
     size_t size;
-    uint64_t value; /* a digest, kept only while launches are traced */
+    uint64_t value; /* itself if it has a handle's size, or else a digest; kept only while needed */
 };
 
 struct kernel {

@@ -13,22 +13,25 @@ struct allocation {
     atomic_uint references; /* the application's, and one for each view */
     atomic_bool is_awaited;
     atomic_bool is_shared;
+    struct loan loan;
 };
 
+atomic_bool allocation_always;
+static _Atomic uint64_t live_bytes;
 static struct handle_map allocations;
 /* Of an object without a record, such as one shared with OpenGL, any release may be the last. */
 static atomic_bool stranger_is_awaited;
 
 static struct allocation *find(const void *handle)
 {
-    return trace_mode() == TRACE_OFF ? NULL : handle_map_find(&allocations, handle);
+    return allocation_is_followed() ? handle_map_find(&allocations, handle) : NULL;
 }
 
 /* Threads write their events in any order, so each total has a number. */
 static void count(struct trace_memory *event)
 {
     static struct lock lock;
-    static uint64_t live_bytes, changes;
+    static uint64_t changes;
     lock_take(&lock);
     event->live_bytes = live_bytes += event->released ? -event->bytes : event->bytes;
     event->number = ++changes;
@@ -43,17 +46,23 @@ static void record(struct trace_memory *event, uint64_t started)
     trace.memory(event);
 }
 
+uint64_t allocation_live_bytes(void)
+{
+    return live_bytes;
+}
+
 uint64_t allocation_clock(void)
 {
     return trace_wants(TRACE_EVENT_MEMORY) ? clock_now() : 0;
 }
 
-static bool remember(const void *handle, const char *kind, uint64_t bytes, const void *parent)
+static bool remember(const void *handle, const struct allocation *made)
 {
-    struct allocation *allocation = handle && trace_mode() != TRACE_OFF ? malloc(sizeof *allocation) : NULL;
+    struct allocation *allocation = handle && allocation_is_followed() ? malloc(sizeof *allocation) : NULL;
     if (!allocation)
         return false;
-    *allocation = (struct allocation){.kind = kind, .bytes = bytes, .parent = parent, .references = 1};
+    *allocation = *made;
+    allocation->references = 1;
     /* The driver freed an earlier one in a way that we did not see, as with its context. */
     struct allocation *earlier = find(handle);
     if (earlier) {
@@ -67,28 +76,45 @@ static bool remember(const void *handle, const char *kind, uint64_t bytes, const
     return false;
 }
 
-static bool add(const void *handle, const char *kind, uint64_t bytes, const void *parent, uint64_t started)
+static void *add(void *handle, const struct allocation *made, cl_mem_flags flags, uint64_t started)
 {
     KEEP_ERRNO;
-    struct trace_memory event = {.kind = kind, .handle = handle, .bytes = bytes};
-    if (!remember(handle, kind, bytes, parent))
-        return false;
-    count(&event);
-    record(&event, started);
-    return true;
+    struct trace_memory event = {.kind = made->kind,
+                                 .handle = handle,
+                                 .bytes = made->bytes,
+                                 .recycled = made->loan.recycled,
+                                 .copied = (flags & CL_MEM_COPY_HOST_PTR) != 0};
+    if (remember(handle, made)) {
+        count(&event);
+        record(&event, started);
+    }
+    return handle;
 }
 
 void *allocation_add(void *handle, const char *kind, uint64_t bytes, uint64_t started)
 {
-    add(handle, kind, bytes, NULL, started);
-    return handle;
+    return add(handle, &(struct allocation){.kind = kind, .bytes = bytes}, 0, started);
+}
+
+void *allocation_add_buffer(void *handle, const struct loan *loan, uint64_t started)
+{
+    struct allocation made = {.kind = "buffer", .bytes = loan->kind.size, .loan = *loan};
+    return add(handle, &made, loan->kind.flags, started);
+}
+
+void *allocation_add_image(void *handle, cl_mem_flags flags, uint64_t bytes, uint64_t started)
+{
+    return add(handle, &(struct allocation){.kind = "image", .bytes = bytes}, flags, started);
 }
 
 void *allocation_add_view(void *handle, const void *parent, uint64_t started)
 {
-    if (add(handle, "view", 0, find(parent) ? parent : NULL, started))
-        allocation_retain(parent);
-    return handle;
+    if (!handle)
+        return NULL;
+    allocation_share(parent);
+    allocation_retain(parent);
+    return add(handle, &(struct allocation){.kind = "view", .parent = find(parent) ? parent : NULL}, 0,
+               started);
 }
 
 void allocation_retain(const void *handle)
@@ -111,6 +137,14 @@ void allocation_await(const void *handle)
     *(allocation ? &allocation->is_awaited : &stranger_is_awaited) = true;
 }
 
+cl_context allocation_recycled_in(const void *handle)
+{
+    const struct allocation *allocation = find(handle);
+    while (allocation && allocation->parent)
+        allocation = find(allocation->parent);
+    return allocation && allocation->loan.recycled ? allocation->loan.kind.context : NULL;
+}
+
 struct allocation_end allocation_release(const void *handle)
 {
     struct allocation_end end = {.is_awaited = stranger_is_awaited && !find(handle)};
@@ -125,6 +159,8 @@ struct allocation_end allocation_release(const void *handle)
             .kind = gone->kind, .handle = handle, .bytes = gone->bytes, .released = true};
         count(&end.event);
         end.started = allocation_clock();
+        end.loan = gone->loan;
+        end.loan.may_park &= !gone->is_shared && !gone->is_awaited;
         handle = gone->parent;
         free(gone);
     }

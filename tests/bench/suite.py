@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import ahead
+import buffers
 import builds
 import calls
 import containers
@@ -38,7 +39,7 @@ RUNS = 7
 RUNS_ON = {"nvidia": 5}
 # A GPU's time is dear, so by default it gets only the sections that use it.
 SECTIONS_ON = {"nvidia": "build,first-run,container,calls.driver,tracing.driver,long-tracing.driver,"
-                         "one-line.driver,pool,threads,ahead.edit,ahead.full-gpu"}
+                         "one-line.driver,pool,threads,buffers,ahead.edit,ahead.full-gpu"}
 SECTIONS_ON |= dict.fromkeys(builds.ONLY_COMPILE, "first-run")
 # The helpers that are shared with the tests assert.
 FAILURES = (Failure, OSError, AssertionError, subprocess.SubprocessError)
@@ -91,6 +92,8 @@ SECTIONS = {
 } | {f"remote.{kind}": Section(partial(remotes.hit, kind)) for kind in remotes.KINDS} | {
     f"first-runs.{name}": Section(builds.first_run, name) for name in DRIVERS} | {
     f"apps.{name}": Section(partial(builds.application, name)) for name in APPLICATIONS} | {
+    f"buffers.{name}": Section(partial(buffers.loop, name)) for name in buffers.LOOPS} | {
+    f"buffers-cost.{name}": Section(partial(buffers.application, name)) for name in APPLICATIONS} | {
     f"containers.{name}": Section(partial(containers.application, name)) for name in APPLICATIONS}
 
 

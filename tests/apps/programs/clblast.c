@@ -1,5 +1,7 @@
 /* Multiplies two matrices with CLBlast, many times, and prints a checksum of the product's bytes.
- * Usage: clblast [SIZE [REPEATS]] */
+ * Usage: clblast [SIZE [REPEATS [timed]]]. With `timed` it also prints what a product takes after the first.
+ */
+#include "base/clock.h"
 #include "tests/common/programs/app.h"
 
 #include <clblast_c.h>
@@ -41,7 +43,7 @@ int main(int argc, char **argv)
     size_t count = n * n, bytes = count * sizeof(float);
     float *a = count ? calloc(3, bytes) : NULL;
     if (!a) {
-        fputs("usage: clblast [SIZE [REPEATS]]\n", stderr);
+        fputs("usage: clblast [SIZE [REPEATS [timed]]]\n", stderr);
         return 2;
     }
     float *b = a + count, *c = b + count;
@@ -52,11 +54,21 @@ int main(int argc, char **argv)
 
     struct app app = app_open(0);
     cl_mem buffers[] = {upload(&app, a, bytes), upload(&app, b, bytes), upload(&app, c, bytes)};
-    for (size_t i = 0; i < repeats; i++)
+    bool timed = argc > 3 && repeats > 1;
+    uint64_t began = 0;
+    for (size_t i = 0; i < repeats; i++) {
         CHECK(CLBlastSgemm(CLBlastLayoutRowMajor, CLBlastTransposeNo, CLBlastTransposeNo, n, n, n, 1,
                            buffers[0], 0, n, buffers[1], 0, n, 0, buffers[2], 0, n, &app.queue, NULL));
+        if (timed && (i == 0 || i == repeats - 1))
+            CHECK(clFinish(app.queue));
+        began = i ? began : clock_now();
+    }
+    uint64_t took = clock_now() - began;
     CHECK(clEnqueueReadBuffer(app.queue, buffers[2], CL_TRUE, 0, bytes, c, 0, NULL, NULL));
     printf("sgemm %zu: %016" PRIx64 "\n", n, checksum(c, bytes));
+    if (timed)
+        printf("{\"round_us\": %f, \"checksum\": %" PRIu64 "}\n", took / 1e3 / (repeats - 1),
+               checksum(c, bytes));
     bool right = diagonal_is_right(a, b, c, n);
     if (!right)
         fputs("the product is wrong\n", stderr);
