@@ -33,7 +33,8 @@ static void count(struct trace_memory *event)
     static struct lock lock;
     static uint64_t changes;
     lock_take(&lock);
-    event->live_bytes = live_bytes += event->released ? -event->bytes : event->bytes;
+    event->live_bytes = live_bytes + (event->released ? -event->bytes : event->bytes);
+    atomic_store_explicit(&live_bytes, event->live_bytes, memory_order_relaxed);
     event->number = ++changes;
     lock_drop(&lock);
 }

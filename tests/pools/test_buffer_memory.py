@@ -55,7 +55,9 @@ def test_other_drivers_are_left_alone(machine, pose):
     assert play(machine, "loop", pose=pose) == play(machine, "loop", pose=pose, how=machine.alone)
 
 
-@pytest.mark.parametrize("event, goes_on", [("queue", False), ("clGetProgramDigestFAKE", False), ("svm", True)])
+@pytest.mark.parametrize("event, goes_on", [
+    ("queue", False), ("clGetProgramDigestFAKE", False), ("svm", True)])
 def test_everything_goes_back(machine, event, goes_on):
-    held, *_ = fake.pose(machine, "nvidia").shimmed(program("pool_device"), "loop-and-then", event).stdout.split()
+    fake.pose(machine, "nvidia")
+    held, *_ = machine.shimmed(program("pool_device"), "loop-and-then", event).stdout.split()
     assert (held, machine.stats()["buffers_recycled"]) == ("0", 3 * 8 + goes_on)
