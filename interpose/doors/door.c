@@ -10,6 +10,7 @@
 #include "doors/ranges.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
+#include "memory/recycling.h"
 #include "trace/front.h"
 
 #include <string.h>
@@ -22,7 +23,8 @@ static const int always = 1;
 
 static void set_role(struct door *door, enum door_role role)
 {
-    door->detour = role == DOOR_HANDLES ? trace.enabled[TRACE_EVENT_ERROR] : &always;
+    door->detour =
+        role == DOOR_HANDLES && !recycling_has_begun() ? trace.enabled[TRACE_EVENT_ERROR] : &always;
     door->role = role;
 }
 
