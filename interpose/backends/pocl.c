@@ -24,6 +24,8 @@
 #define USE_MARK "last_accessed"
 /* Ours: the folder belongs to an entry. No kernel can have this name. */
 #define OWNER_MARK "clshim.mark"
+/* Ours too, in the cache itself: an empty folder for each key whose last build failed. */
+#define FAILURES "clshim-failed"
 /* Where a binary names its folder, and how much of the name's end we may replace. */
 #define FOLDER_NAME_WITHIN 128
 #define FOLDER_NAME_SHORTEST 16
@@ -89,12 +91,36 @@ static void note_folder(const char *path, void *folders)
     buffer_add(folders, &number, sizeof number);
 }
 
+/* Each salt leaves a folder for good, even if the build fails. So a build that has failed gets none until it
+ * has succeeded once. */
+static bool name_failure(char path[PATH_MAX], const struct compile *compile)
+{
+    FILES_PATH(top);
+    return own_cache_name(compile->targets->quirks, top) &&
+           files_path(path, "%s/" FAILURES "/%s", top, digest_text(compile->key->digest).text);
+}
+
+static void after_compile(const struct compile *compile, bool has_failed)
+{
+    FILES_PATH(path);
+    if (!name_failure(path, compile))
+        return;
+    if (!has_failed)
+        rmdir(path);
+    else if (files_make_parents(path, 0700))
+        mkdir(path, 0700);
+}
+
 static enum reason before_compile(struct compile *compile)
 {
     const struct targets *targets = compile->targets;
     FILES_PATH(top);
     if (!own_cache_find(targets->quirks, top))
         return REASON_NONE;
+    FILES_PATH(failure);
+    compile->has_begun = true;
+    if (name_failure(failure, compile) && access(failure, F_OK) == 0)
+        return REASON_FAILED_BEFORE;
     /* The driver alone might have found the program in its cache, and needed no room. */
     if (!own_cache_has_room(targets->quirks, 0))
         return REASON_DRIVER_CACHE_FULL;
@@ -345,6 +371,7 @@ static void keep(struct buffer *entry, struct span old)
 const struct backend backend_pocl = {
     .job = JOB_BINARY,
     .before_compile = before_compile,
+    .after_compile = after_compile,
     .add_files = add_files,
     .restore = restore,
     .adapt_binary = adapt_binary,

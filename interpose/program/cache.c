@@ -270,15 +270,16 @@ static void conclude_carried(struct request *request)
     if (!storing_is_allowed())
         return;
     body = update_begin(&update, request->key.digest);
-    if (!was_hit && state_of(body) == ENTRY_CARRIED) {
-        /* It cannot serve this build, as when a link's objects were compiled again. The next miss replaces
-         * it. */
+    if (!was_hit && state_of(body) == ENTRY_CARRIED && request->recipe.step == STEP_LINK &&
+        !own_cache_is_off(targets->quirks)) {
+        /* Its objects have been compiled again. The next miss carries the files that go with the new ones. */
         store_remove(request->key.digest);
         compose_restart(&lost, body);
         follow_up(request, entry_body(buffer_span(&lost)));
-    } else if (was_hit && body.data) {
-        /* A binary would have taken about half the time. */
-        fields_add_number(&lost, RECORD_LOST_NS, (clock_now() - request->started) / 2);
+    } else if (body.data) {
+        /* A binary would have taken about half the time of a hit. */
+        fields_add_number(&lost, RECORD_LOST_NS,
+                          was_hit ? (clock_now() - request->started) / 2 : LOST_FOR_GOOD);
         if (state_next(body, JOB_BINARY, WAIT_NONE) == WORK_LATER)
             update_add(&update, &lost);
         follow_up(request, entry_body(buffer_span(&update.entry)));
@@ -343,7 +344,9 @@ void cache_finish(struct request *request, cl_program built)
         else
             stored = store(request, built);
     }
-    compose_end(&request->compile);
+    if (!built)
+        request->not_stored = REASON_NONE;
+    compose_end(&request->compile, !built);
     if (request->leased && !stored)
         remote_abandon(request->key.digest);
     claim_drop(&request->claim);

@@ -31,7 +31,10 @@ struct backend {
     void (*before_build)(const struct key *key, const struct quirks *quirks);
     /* Before a compile whose result is to be stored. Returns the reason, if there is one, not to store it. */
     enum reason (*before_compile)(struct compile *compile);
-    /* After it, for an executable: appends the files that it made to an entry that has its answers. */
+    /* Last, if that set `has_begun`. */
+    void (*after_compile)(const struct compile *compile, bool has_failed);
+    /* After the compile, for an executable: appends the files that it made to an entry that has its answers.
+     */
     void (*add_files)(const struct compile *compile, struct buffer *entry);
     /* Fills an empty buffer with one cl_kernel of each kind, on a driver that cannot be asked for them. */
     bool (*create_kernels)(struct buffer *kernels, cl_program program, const struct targets *targets);

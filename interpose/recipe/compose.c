@@ -36,8 +36,10 @@ enum reason compose_begin(struct compile *compile, bool is_stored)
     return obstacle;
 }
 
-void compose_end(struct compile *compile)
+void compose_end(struct compile *compile, bool has_failed)
 {
+    if (compile->has_begun)
+        compile->targets->backend->after_compile(compile, has_failed);
     claim_drop(&compile->turn);
     buffer_free(&compile->folders);
 }

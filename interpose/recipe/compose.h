@@ -14,6 +14,7 @@ struct compile {
     struct digest salt; /* to give the driver; see recipe/salt.h */
 
     /* The back end's. */
+    bool has_begun;
     struct claim turn;
     struct buffer folders;
 };
@@ -27,7 +28,7 @@ enum reason compose_begin(struct compile *compile, bool is_stored);
 bool compose_start(struct buffer *entry, cl_program program, const struct compile *compile, uint64_t build_ns,
                    struct span application);
 /* Also for a compile that never began. */
-void compose_end(struct compile *compile);
+void compose_end(struct compile *compile, bool has_failed);
 
 /* Appends the RECORD_ANSWERS of a program that was just built. */
 bool compose_answers(struct buffer *fields, cl_program program, const struct recipe *recipe,

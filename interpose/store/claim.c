@@ -19,15 +19,23 @@ struct claim claim_take(struct digest key, uint64_t patience)
     char name[NAME_SIZE];
     struct stat status;
     name_lock(name, key);
-    struct claim claim = {.fd = folder_open(name, O_RDWR, &status), .key = key};
-    if (claim.fd < 0)
-        return claim;
-    claim.held = folder_lock(claim.fd, 0);
-    claim.waited = !claim.held && errno == EAGAIN;
-    if (claim.waited)
-        claim.held = folder_lock(claim.fd, patience);
-    if (!claim.held)
-        close(claim.fd);
+    struct claim claim = {.key = key};
+    for (uint64_t deadline = clock_now() + patience; (claim.fd = folder_open(name, O_RDWR, &status)) >= 0;) {
+        uint64_t now = clock_now();
+        claim.held = folder_lock(claim.fd, 0);
+        if (!claim.held && errno == EAGAIN) {
+            claim.waited = true;
+            claim.held = folder_lock(claim.fd, deadline > now ? deadline - now : 0);
+        }
+        /* The last holder has removed this file, and others may already be locking a new one. */
+        bool is_gone = claim.held && fstat(claim.fd, &status) == 0 && !status.st_nlink;
+        if (claim.held && (!is_gone || now >= deadline))
+            break;
+        folder_unlock_and_close(claim.fd);
+        claim.held = false;
+        if (!is_gone)
+            break;
+    }
     return claim;
 }
 
@@ -37,7 +45,6 @@ void claim_drop(struct claim *claim)
     FILES_PATH(path);
     if (!claim->held)
         return;
-    /* Those who wait have the file open, and get the lock although its name is gone. */
     name_lock(name, claim->key);
     if (folder_path(path, name))
         unlink(path);

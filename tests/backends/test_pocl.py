@@ -116,3 +116,22 @@ def test_a_new_shape_does_not_rewrite_the_entry(machine):
     machine.clshim("clear")
     machine.clshim("import", "bundle")
     assert compiles_at_launch(machine, 1, 2, 3) == 0
+
+
+def test_a_build_that_always_fails_does_not_fill_pocls_cache(machine):
+    counts = []
+    for _ in range(3):
+        machine.shimmed(APP, storing("undeclared"), "", status=None, wait=False)
+        counts.append(len(list(machine.driver_caches.glob("pocl/??/*"))))
+    assert counts == [1, 2, 2] and machine.stats()["errors"] == 3
+
+
+def test_a_source_whose_folder_differs_at_each_compile(machine):
+    """PoCL gives the source a temporary name, so only a binary can serve it."""
+    source = "constant char name[] = __FILE__;\n" + storing("name[0]")
+    for _ in range(2):
+        machine.shimmed(APP, source, "", 1, wait=False, CLSHIM_JOBS="off")
+        assert len(machine.entries()) == 1
+    machine.wait()
+    assert machine.shimmed(APP, source, "", 1).stdout == f"{ord('/')}\n"
+    assert outcomes(machine) == {"misses": 2, "hits": 1}

@@ -159,7 +159,9 @@ void batch_run(struct batch *batch)
         for (struct batch_item *item = batch->items; item < batch->items + batch->count; item++) {
             if (item->progress != WAITING)
                 continue;
-            struct claim claim = claim_take(item->file.key, round ? CLAIM_PATIENCE : 0);
+            /* Not the key's own claim: an application must not wait for a process of low priority. */
+            struct claim claim =
+                claim_take(digest_pair(item->file.key, (struct digest){{0}}), round ? CLAIM_PATIENCE : 0);
             if (round || claim.held || !claim.waited) {
                 item->progress = BEGUN;
                 alarm(JOB_SECONDS);

@@ -74,7 +74,8 @@ static bool fill(struct buffer *entry, cl_program program, const struct order *o
     else if (!compose_start(entry, program, compile, MIN(took, order->most_build_ns ?: took),
                             order->application))
         return false;
-    if (entry->failed || state_next(body_of(entry), compose_job(compile), order->scope) == WORK_LATER)
+    if (entry->failed || (state_of(body_of(entry)) == ENTRY_CARRIED &&
+                          state_next(body_of(entry), JOB_BINARY, order->scope) == WORK_LATER))
         return !entry->failed;
     /* The binary holds the files so far. */
     struct buffer whole = {0};
@@ -165,7 +166,7 @@ struct built builder_run(const struct order *order, const struct targets *target
     built.outcome = built.reason ? BUILT_FAILED : built.outcome;
     built.key = key.digest;
     g_strlcpy(built.detail, key.scan.detail, sizeof built.detail);
-    compose_end(&compile);
+    compose_end(&compile, false);
     key_free(&key);
     buffer_free(&old);
     buffer_free(&entry);
