@@ -36,6 +36,7 @@ def test_wait_lists_programs_and_limits(machine, lttng, driver):
         int(line) for line in printed.split()]
     assert (limits.kernel, limits.required_group, limits.device_type & 2) == ("k", 8, 2)
     assert limits.compute_units > 0
+    assert [(event.bytes, event.copied) for event in only("memory")] == [(4, 1)]
     assert {event.name for event in only("thread")} == {'a \\"solver\\"'}
 
 
