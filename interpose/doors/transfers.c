@@ -160,6 +160,13 @@ void *handle_clEnqueueMapBuffer(const cl_icd_dispatch *next, cl_command_queue qu
                                 EVENT_PARAMETERS, cl_int *status)
 {
     allocation_share(buffer);
+    if (!command_transfers_are_watched()) {
+        void *mapped =
+            next->clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, EVENT_ARGUMENTS, status);
+        if (blocking)
+            carrier_after_wait();
+        return mapped;
+    }
     struct command command;
     event = command_start_transfer(&command, next, queue, blocking, EVENT_ARGUMENTS);
     cl_int result = CL_SUCCESS;

@@ -211,6 +211,8 @@ cl_int command_task(const cl_icd_dispatch *next, cl_command_queue queue, cl_kern
 {
     static const size_t one = 1;
     struct kernel *record = kernel_find(kernel);
+    if (!command_launches_are_watched() && kernel_launch_is_routine(record, 1, NULL, &one, &one))
+        return next->clEnqueueTask(queue, kernel, EVENT_ARGUMENTS);
     cl_kernel launched = kernel_to_launch(record, kernel);
     struct command command;
     event = command_start_launch(&command, next, queue, record, EVENT_ARGUMENTS);

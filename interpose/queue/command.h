@@ -59,6 +59,11 @@ static inline bool command_launches_are_watched(void)
     return trace_wants(TRACE_EVENT_LAUNCH) || trace_wants(TRACE_EVENT_DEVICE);
 }
 
+static inline bool command_transfers_are_watched(void)
+{
+    return trace_wants(TRACE_EVENT_TRANSFER) || trace_wants(TRACE_EVENT_DEVICE);
+}
+
 /* `kernel` may be NULL. Returns the event pointer to give to the driver. */
 static inline cl_event *command_start_launch(struct command *command, const cl_icd_dispatch *next,
                                              cl_command_queue handle, struct kernel *kernel, EVENT_PARAMETERS)
@@ -86,7 +91,7 @@ static inline cl_event *command_start_transfer(struct command *command, const cl
 {
     command->kernel = NULL;
     command->is_launch = false;
-    command->watched = trace_wants(TRACE_EVENT_TRANSFER) || trace_wants(TRACE_EVENT_DEVICE);
+    command->watched = command_transfers_are_watched();
     return command->watched ? command_watch(command, next, handle, blocking, EVENT_ARGUMENTS) : event;
 }
 
