@@ -61,3 +61,12 @@ def test_everything_goes_back(machine, event, goes_on):
     fake.pose(machine, "nvidia")
     held, *_ = machine.shimmed(program("pool_device"), "loop-and-then", event).stdout.split()
     assert (held, machine.stats()["buffers_recycled"]) == ("0", 3 * 8 + goes_on)
+
+
+@pytest.mark.parametrize("deed, state, barriers", [
+    ("queues", "pending", "2"), ("destructor", "complete", "0"), ("count", "complete", "0"),
+    ("extension", "complete", "0"), ("endless", "pending", "0")])
+def test_what_could_see_our_clearing_waits_for_it(machine, deed, state, barriers):
+    output = fake.pose(machine, "nvidia").shimmed(program("pool_device"), "while-clearing", deed).stdout
+    assert output.split()[:2] == [state, barriers]
+    assert fake.counts(machine)["live_objects"] == 0

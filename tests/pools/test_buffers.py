@@ -49,7 +49,8 @@ def test_nothing_is_recycled_where_it_does_not_pay(machine, driver):
 
 
 @on("intel")
-@pytest.mark.parametrize("seed, sign", [(24, "died at once: 0"), (6, "wrong")], ids=["destructors", "order"])
+@pytest.mark.parametrize("seed, sign", [
+    (24, "further call: 0"), (6, "wrong")], ids=["destructors", "order"])
 def test_random_sequences_catch_a_naive_pool(machine, driver, seed, sign):
     machine.use(driver)
     assert sign in machine.alone(program("pool_random"), seed, 1, 200, 64, LD_PRELOAD=NAIVE).stdout

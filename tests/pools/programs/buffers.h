@@ -60,7 +60,7 @@ static inline void CL_CALLBACK buffers_note_death(cl_mem buffer, void *flag)
 /* Drivers let go of a command's buffers a moment after it has completed. */
 static inline bool buffers_await(const atomic_bool *flag)
 {
-    static int patience_ms = 10000; /* for the whole run */
+    static atomic_int patience_ms = 10000; /* for the whole run */
     while (!*flag && patience_ms-- > 0)
         usleep(1000);
     return *flag;

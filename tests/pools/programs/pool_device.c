@@ -19,6 +19,7 @@ static struct allocation {
 } allocations[1024];
 static size_t created, most_created, resident, failures;
 static bool fills_fail;
+static int polls_to_go, barriers; /* an event is complete once it was polled this often */
 
 static struct allocation *find(cl_mem handle)
 {
@@ -63,6 +64,20 @@ static void *map(cl_command_queue queue, cl_mem handle, cl_bool blocking, cl_map
 {
     *status = CL_SUCCESS;
     return allocations;
+}
+
+static cl_int poll_event(cl_event event, cl_event_info name, size_t size, void *value, size_t *size_out)
+{
+    if (name != CL_EVENT_COMMAND_EXECUTION_STATUS || !polls_to_go || !--polls_to_go)
+        return fake.clGetEventInfo(event, name, size, value, size_out);
+    *(cl_int *)value = CL_RUNNING;
+    return CL_SUCCESS;
+}
+
+static cl_int barrier(cl_command_queue queue, cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    barriers += queue != app.queue && wait_count == 1;
+    return CL_SUCCESS;
 }
 
 static cl_int describe(cl_device_id device, cl_device_info name, size_t size, void *value, size_t *size_out)
@@ -172,6 +187,28 @@ static void loop_and_then(void)
     hold(&app, 1, SIZE);
 }
 
+/* The argument names what the application does while a recycled buffer's clearing is pending. Prints whether
+ * that has completed afterwards, and how many new queues wait for it. */
+static void while_clearing(void)
+{
+    static atomic_bool died;
+    loop();
+    cl_mem buffer = app_buffer(&app, SIZE);
+    polls_to_go = strcmp(argument, "endless") ? 4 : -1;
+    if (!strcmp(argument, "queues")) {
+        for (int i = 0; i < 2; i++)
+            CHECK(clReleaseCommandQueue(clCreateCommandQueue(app.context, app.device, 0, NULL)));
+    } else if (!strcmp(argument, "destructor")) {
+        CHECK(clSetMemObjectDestructorCallback(buffer, buffers_note_death, &died));
+    } else if (!strcmp(argument, "extension")) {
+        clGetExtensionFunctionAddressForPlatform(app.platform, "clGetProgramDigestFAKE");
+    } else {
+        buffers_references(buffer);
+    }
+    printf("%s %d ", polls_to_go ? "pending" : "complete", barriers);
+    CHECK(clReleaseMemObject(buffer));
+}
+
 /* The argument names what others can hold or see of each buffer. */
 static void shared(void)
 {
@@ -202,12 +239,15 @@ int main(int argc, char **argv)
                      {"never-again", never_again},
                      {"failing-fills", failing_fills},
                      {"loop-and-then", loop_and_then},
+                     {"while-clearing", while_clearing},
                      {"shared", shared}};
     cl_icd_dispatch *table = *(cl_icd_dispatch **)app_platform();
     fake = *table;
     table->clCreateBuffer = create;
     table->clEnqueueFillBuffer = fill;
     table->clEnqueueMapBuffer = map;
+    table->clGetEventInfo = poll_event;
+    table->clEnqueueBarrierWithWaitList = barrier;
     table->clGetDeviceInfo = describe;
     argument = argc > 2 ? argv[2] : "";
     for (size_t i = 0; argc > 1 && i < COUNT_OF(scenarios); i++) {

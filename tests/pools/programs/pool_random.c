@@ -110,7 +110,8 @@ static void release(struct player *player, struct slot *slot)
         CHECK(clReleaseMemObject(slot->handle));
     /* While other threads are in the driver, NVIDIA's calls some destructors later. */
     if (slot->died && !slot->last && player->is_alone)
-        fprintf(player->out, "%d: an unused buffer died at once: %d\n", player->step, *slot->died);
+        fprintf(player->out, "%d: an unused buffer died without a further call: %d\n", player->step,
+                buffers_await(slot->died));
     forget(slot);
 }
 
@@ -284,6 +285,9 @@ static void destructor(struct player *player, struct slot *slot)
 static void count_references(struct player *player, struct slot *slot)
 {
     replace_busy(player, slot, NULL);
+    /* PoCL counts a command's reference until a moment after the command has completed. */
+    for (int i = 0; i < 10000 && buffers_references(slot->handle) > 1; i++)
+        usleep(1000);
     fprintf(player->out, "%d: references %u\n", player->step, buffers_references(slot->handle));
 }
 
