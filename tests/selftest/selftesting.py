@@ -9,7 +9,7 @@ from machine import processes_with, workers_at_normal_priority
 
 PLANTED = fake.LIBRARY.parent / "libplanted.so"
 SCENARIOS = ["results", "queries", "options", "header", "link", "long-name", "binary", "rebuild", "callback",
-             "failure", "recycling"]
+             "failure", "recycling", "buffers"]
 
 
 def plant(machine, faults, **knobs):

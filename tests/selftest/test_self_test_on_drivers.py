@@ -14,5 +14,6 @@ def test_every_scenario_is_the_same(machine, driver):
     early = {name: found[name]["early"]["hits"] for name in found if found[name]["early"]}
     assert all(early.values()) and bool(early) == (driver == "pocl"), found
     assert found["recycling"]["warm"]["kernels_recycled"] == 2
+    assert (found["buffers"]["warm"]["buffers_recycled"] > 0) == (driver in ("intel", "nvidia"))
     for folder in (machine.home, machine.work, machine.driver_caches):
         assert not list(folder.iterdir())

@@ -92,6 +92,8 @@ char **playground_kept_settings(void)
         g_ptr_array_add(kept, g_strdup("CLSHIM_NATIVE=off"));
     if (!settings.pool)
         g_ptr_array_add(kept, g_strdup("CLSHIM_POOL=off"));
+    if (!settings.buffers)
+        g_ptr_array_add(kept, g_strdup("CLSHIM_BUFFERS=off"));
     if (settings.cache == CACHE_OFF)
         g_ptr_array_add(kept, g_strdup("CLSHIM_CACHE=off"));
     if (settings.key_env)

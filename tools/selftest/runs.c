@@ -140,8 +140,9 @@ json_t *runs_count(const struct run_plan *plan)
     if (misses)
         explain_misses(reasons, misses + bypasses + count_of(stats, "errors"), bypassed, plan);
     json_t *counts =
-        json_pack("{s:I, s:I, s:I, s:I, s:o}", "hits", count_of(stats, "hits"), "misses", misses, "bypasses",
-                  bypasses, "kernels_recycled", count_of(stats, "kernels_recycled"), "reasons", reasons);
+        json_pack("{s:I, s:I, s:I, s:I, s:I, s:o}", "hits", count_of(stats, "hits"), "misses", misses,
+                  "bypasses", bypasses, "kernels_recycled", count_of(stats, "kernels_recycled"),
+                  "buffers_recycled", count_of(stats, "buffers_recycled"), "reasons", reasons);
     json_decref(stats);
     return counts;
 }

@@ -36,6 +36,6 @@ struct settled {
 
 /* After a cold run: keeps the entries for an early run, lets the workers finish, and resets the counters. */
 struct settled runs_settle(const struct run_plan *plan, uint64_t patience);
-/* After a warm or early run: its `hits`, `misses`, `bypasses` and `kernels_recycled`, and `reasons`, an array
- * of sentences about the builds that did not hit. */
+/* After a warm or early run: its `hits`, `misses`, `bypasses`, `kernels_recycled` and `buffers_recycled`, and
+ * `reasons`, an array of sentences about the builds that did not hit. */
 json_t *runs_count(const struct run_plan *plan);

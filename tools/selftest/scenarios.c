@@ -320,6 +320,37 @@ static void recycling(void)
     NEED(clReleaseProgram, program);
 }
 
+/* Each buffer is released while the next one is still to be computed from it. The last is written through a
+ * queue that did not exist when it was made. */
+static void buffers(void)
+{
+    const size_t size = 2 << 20, items = OUTPUT_COUNT, group = 1;
+    cl_uint values[OUTPUT_COUNT] = {1, 2, 3};
+    cl_program program = build("kernel void k(global uint *out, global const uint *in)\n"
+                               "{ out[get_global_id(0)] = 3 * in[get_global_id(0)] + 1; }\n",
+                               NULL);
+    cl_kernel kernel = MAKE(clCreateKernel, program, "k");
+    cl_mem in = MAKE(clCreateBuffer, probe.context, CL_MEM_COPY_HOST_PTR, sizeof values, values);
+    for (int round = 0; round < 8; round++) {
+        cl_mem out = MAKE(clCreateBuffer, probe.context, CL_MEM_READ_WRITE, size, NULL);
+        NEED(clSetKernelArg, kernel, 0, sizeof out, &out);
+        NEED(clSetKernelArg, kernel, 1, sizeof in, &in);
+        NEED(clEnqueueNDRangeKernel, probe.queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
+        NEED(clReleaseMemObject, in);
+        in = out;
+    }
+    cl_mem last = MAKE(clCreateBuffer, probe.context, CL_MEM_READ_WRITE, size, NULL);
+    cl_command_queue later = MAKE(clCreateCommandQueue, probe.context, probe.device, 0);
+    NEED(clEnqueueWriteBuffer, later, last, CL_FALSE, 0, sizeof values, values, 0, NULL, NULL);
+    NEED(clFinish, later);
+    NEED(clReleaseCommandQueue, later);
+    read_output(in);
+    probe_stage("on a later queue");
+    read_output(last);
+    NEED(clReleaseKernel, kernel);
+    NEED(clReleaseProgram, program);
+}
+
 const struct scenario scenarios[] = {
     {"results", "a launch's results, bit for bit", results},
     {"queries", "queries of a program, its log, its kernels and their arguments", queries},
@@ -332,6 +363,7 @@ const struct scenario scenarios[] = {
     {"callback", "a build with a callback", callback},
     {"failure", "a build that fails", failing_build},
     {"recycling", "recycled kernels, with unset arguments and local memory", recycling},
+    {"buffers", "recycled buffers, released in flight and used on a later queue", buffers},
     {0},
 };
 

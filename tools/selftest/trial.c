@@ -16,8 +16,8 @@
 #define SHIM_FACTOR 10
 
 /* From the least loss to the greatest. */
-static const char *const cures[] = {"CLSHIM_NATIVE=off", "CLSHIM_POOL=off", "CLSHIM_CACHE=off",
-                                    "CLSHIM_DISABLE=on"};
+static const char *const cures[] = {"CLSHIM_NATIVE=off", "CLSHIM_POOL=off", "CLSHIM_BUFFERS=off",
+                                    "CLSHIM_CACHE=off", "CLSHIM_DISABLE=on"};
 
 struct bench {
     const struct trial_request *request;
