@@ -67,7 +67,7 @@ def test_since_goes_by_what_applications_used(quick):
     remember(quick, 3)
     upgrade(quick)
     yesterday = time.strftime("%Y-%m-%d", time.localtime(time.time() - DAY))
-    for since, count in (("168h", 1), (" 336 H", 3), (yesterday, 1), (f"{yesterday} 09:30", 1), ("11", 3),
+    for since, count in (("7d", 1), (" 2 Weeks", 3), (yesterday, 1), (f"{yesterday} 09:30", 1), ("11", 3),
                          ("12h", 1)):
         assert quick.json("warm", "--since", since)["recipes"] == count, since
     for wrong in ("soon", "-1d", "2999-01-01", "2026-13-01", ""):
@@ -81,7 +81,7 @@ def test_abandoned_edits_are_left_out(quick):
     assert "Built: 2." in (said := quick.clshim("warm").stdout) and "Left out 2 " in said
     quick.shimmed(SERIES, 1, 2, TEST_EDIT_2="// 3")
     assert counts(quick) == {"hits": 2}
-    assert quick.json("warm", "--since=24h")["built"] == 2
+    assert quick.json("warm", "--since=1d")["built"] == 2
 
 
 def test_a_lone_program_counts_as_replaced_only_after_a_day(quick):
