@@ -125,6 +125,13 @@ def test_unused_guesses_stop_the_guessing_and_leave_nothing(slow):
     assert before == {path: path.stat().st_mtime_ns for path in before}
 
 
+def test_a_tuner_with_new_settings_is_soon_left_alone(slow):
+    remember(slow, "v1", "v2", "v3", "v4")
+    with held(slow, *(f"v{number}" for number in range(10, 30)), "pause", FAKE_COMPILE_US=0):
+        until(lambda: slow.log.read_text().count("ahead: 0 more builds") >= 8)
+    assert counts(slow) == {"misses": 20} and slow.log.read_text().count("ahead: ") == 8
+
+
 def test_a_guess_that_fails_leaves_no_mark(slow):
     broken = {"TEST_EDIT_3": '#include "private.h"'}
     (slow.work / "private.h").write_text("\n")

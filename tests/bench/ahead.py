@@ -138,7 +138,7 @@ def full_gpu(rig: Rig) -> list[Row]:
     """on NVIDIA, nine tenths of the memory are filled after the first miss: at once, or once helpers work"""
     if rig.driver != "nvidia":
         return []
-    command = program("series", 8, KERNELS, "hog")
+    command = program("series", 8, KERNELS // 2, "hog")
     shimmed(rig, command, edit_header(rig))
     rows = [compare(rig, f"GPU filled after {pause} ms",
                     lambda: (command, {**edit_header(rig), "TEST_PAUSE_MS": pause}), 1.1)

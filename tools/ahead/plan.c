@@ -9,6 +9,8 @@
 
 /* Guessing stops while this many more have been wrong than right. */
 #define MAX_WRONG 3
+/* Making a plan reads all entries of a run. It is done this often, and once more for each right guess. */
+#define MAX_REPLANS 8
 #define NO_KEY ((struct digest){{0}})
 
 /* An entry of an earlier run. */
@@ -162,6 +164,7 @@ static void replan(struct plan *plan, struct span miss)
     size_t distances[RUNS_MAX_FOUND];
     size_t count = runs_find(buffer_span(&steps), fields_number(miss, GUESS_SOURCE),
                              (uint32_t)fields_number(miss, GUESS_RUN), runs);
+    plan->replans += count > 0;
     for (size_t i = 0; i < count; i++)
         distances[i] = find_match(buffer_span(&steps), runs[i], miss, &matches[i]);
     for (bool found = !count; !found;) {
@@ -220,7 +223,7 @@ void plan_note_build(struct plan *plan, struct span message)
         return;
     /* A miss that we did not foresee shows a wrong guess only if there are guesses. */
     plan->wrong += plan->unused || !digest_equal(step->key, NO_KEY);
-    if (pays(plan))
+    if (pays(plan) && plan->replans < plan->right + MAX_REPLANS)
         replan(plan, message);
 }
 

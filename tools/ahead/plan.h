@@ -31,7 +31,7 @@ struct plan {
     GHashTable *steps; /* by request */
     GPtrArray *all;
     GQueue queue;
-    size_t right, wrong, unused;
+    size_t right, wrong, unused, replans;
 };
 
 /* The body of an earlier run's entry, or an absent span. It does not count as a use. */
