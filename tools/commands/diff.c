@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "tools/analysis/model/document.h"
+#include "tools/analysis/model/profiler.h"
 #include "tools/analysis/model/summary.h"
 #include "tools/analysis/read/logbook.h"
 #include "tools/analysis/render/comparison.h"
@@ -80,7 +81,7 @@ static json_t *load_saved_report(const char *path)
 
 static json_t *read_trace(const char *path)
 {
-    struct profile *profile = profile_read(path, NULL);
+    struct profile *profile = profiler_read(path, NULL);
     if (!profile)
         return NULL;
     json_auto_t *report = summary_of(profile, path);

@@ -1,3 +1,4 @@
+#include "tools/analysis/model/profiler.h"
 #include "tools/analysis/model/summary.h"
 #include "tools/analysis/render/csv.h"
 #include "tools/analysis/render/page.h"
@@ -85,7 +86,7 @@ int command_report(int argc, char **argv)
     };
     struct request request = {0};
     cli_parse(&argp, argc, argv, &request);
-    struct profile *profile = profile_read(request.folder, &request.window);
+    struct profile *profile = profiler_read(request.folder, &request.window);
     if (!profile)
         return EXIT_FAILURE;
 

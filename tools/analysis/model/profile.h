@@ -66,7 +66,5 @@ struct profile {
     struct activity activity;
 };
 
-/* Says why, and returns NULL, if there are no events. The caller passes `totals` to playback_conclude.
- * `window` may be NULL. */
-struct profile *profile_read(const char *folder, const struct window *window);
+struct profile *profile_new(void);
 void profile_free(struct profile *profile);
