@@ -6,6 +6,23 @@
 /* Fewer letters than this are part of a name by chance. */
 #define PART_MIN 3
 
+static int lower(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+/* Not strncasecmp: in a Turkish locale it does not pair I with i. */
+bool spelling_is(struct span text, const char *word)
+{
+    if (text.size != strlen(word))
+        return false;
+    for (size_t i = 0; i < text.size; i++) {
+        if (lower(text.data[i]) != lower(word[i]))
+            return false;
+    }
+    return true;
+}
+
 /* Returns their number; 0 if there are too many. */
 static size_t letters_of(struct span text, char letters[LETTERS_MAX + 1])
 {
