@@ -88,6 +88,18 @@ def test_the_limit_evicts_what_was_used_least_recently(machine):
     assert kept == {"-DVALUE=1", "-DVALUE=3", "-DVALUE=4"}
 
 
+def test_every_spelling_of_a_time_is_read_and_no_other(machine):
+    build(machine, 1)
+    for days in "7", " 7 ", "+7", "7d", "7 DAY", ".5", "1e30", "inf":
+        assert machine.json("prune", "--unused", days)["entries"] == 1, days
+    for days in "", "-1", "nan", "days", "3m", "12h", "7 days ago":
+        assert "--unused takes" in machine.clshim("prune", "--unused", days, status=2).stderr, days
+    for timeout in "60", "6e1", "60000 MS", "6e7us", "6e10ns", "60 sec", "1min", ".1 hours", "1d", "1 week":
+        machine.clshim("wait", "--timeout", timeout)
+    for timeout in "", "+1", " -0", "inf", "s", "1 mile", "1e30", "2 weeks":
+        assert "--timeout takes" in machine.clshim("wait", "--timeout", timeout, status=2).stderr, timeout
+
+
 def test_prune_by_age_and_size_and_orphans(machine):
     for value in (1, 2, 3):
         build(machine, value)

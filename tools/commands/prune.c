@@ -2,10 +2,9 @@
 #include "tools/commands/commands.h"
 #include "tools/common/catalog.h"
 #include "tools/common/cli.h"
+#include "tools/common/quantity.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #define DAY (24 * 3600 * SECOND)
 
@@ -17,12 +16,11 @@ struct request {
 
 static bool parse_days(const char *text, uint64_t *used_before)
 {
-    char *end;
-    double days = strtod(text, &end), age = days * (double)DAY;
-    const char *unit = end + strspn(end, " ");
-    uint64_t now = clock_wall();
-    if (end == text || !(days >= 0) || (*unit && strncasecmp(unit, "days", strlen(unit)) != 0))
+    double days;
+    if (!quantity_parse_days(text, &days))
         return false;
+    double age = days * (double)DAY;
+    uint64_t now = clock_wall();
     *used_before = age < (double)now ? now - (uint64_t)age : 0;
     return true;
 }

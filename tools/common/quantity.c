@@ -1,44 +1,48 @@
 #include "tools/common/quantity.h"
 
-#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/units.h"
 
 #include <glib.h>
+#include <string.h>
 
-struct unit {
-    const char *name;
-    double factor;
-};
-
-static bool parse(const char *text, const struct unit *units, size_t count, double *value)
+/* Gives the number that the text begins with, and the rest. Unlike a setting, it may have an exponent. */
+static bool split(const char *text, double *number, struct span *unit)
 {
-    g_autofree char *copy = g_strstrip(g_strdup(text));
     char *rest;
-    double number = g_ascii_strtod(copy, &rest);
-    if (!g_ascii_isdigit(*copy) && *copy != '.')
-        return false;
-    bool has_number = rest > copy;
-    g_strchug(rest);
-    for (size_t i = 0; has_number && i < count; i++) {
-        if (g_ascii_strcasecmp(rest, units[i].name) == 0) {
-            *value = number * units[i].factor;
-            return *value < 0x1p62;
-        }
-    }
-    return false;
+    *number = g_ascii_strtod(text, &rest);
+    *unit = span_trim(span_of_text(rest));
+    return rest > text && *number >= 0;
+}
+
+static bool has_sign(const char *text)
+{
+    return strpbrk(text, "+-") == span_trim(span_of_text(text)).data;
 }
 
 bool quantity_parse_duration(const char *text, double bare_ns, double *ns)
 {
-    const double hour = 3600e9, day = 24 * hour, week = 7 * day;
-    const struct unit units[] = {
-        {"", bare_ns}, {"ns", 1},     {"us", 1e3}, {"µs", 1e3},    {"ms", 1e6},     {"s", 1e9},
-        {"m", 60e9},   {"min", 60e9}, {"h", hour}, {"hour", hour}, {"hours", hour}, {"d", day},
-        {"day", day},  {"days", day}, {"w", week}, {"week", week}, {"weeks", week}};
-    return parse(text, units, COUNT_OF(units), ns);
+    static const struct unit below_a_second[] = {
+        {1, {"ns"}}, {1000, {"us", "µs"}}, {MILLISECOND, {"ms"}}, {0}};
+    double number;
+    struct span unit;
+    if (!split(text, &number, &unit) || has_sign(text))
+        return false;
+    uint64_t worth = (units_worth(unit, units_of_time) * SECOND) ?: units_worth(unit, below_a_second);
+    *ns = number * (unit.size ? (double)worth : bare_ns);
+    return worth && *ns < 0x1p62;
+}
+
+bool quantity_parse_days(const char *text, double *days)
+{
+    static const struct unit units[] = {{1, {"", "d", "da", "day", "days"}}, {0}};
+    struct span unit;
+    return split(text, days, &unit) && units_worth(unit, units);
 }
 
 bool quantity_parse_percent(const char *text, double *percent)
 {
-    static const struct unit units[] = {{"", 1}, {"%", 1}};
-    return parse(text, units, COUNT_OF(units), percent);
+    struct span unit;
+    return split(text, percent, &unit) && !has_sign(text) && (!unit.size || span_is(unit, "%")) &&
+           *percent < 0x1p62;
 }
