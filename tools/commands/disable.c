@@ -1,6 +1,6 @@
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
-#include "tools/common/profiles.h"
+#include "tools/common/login_files.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,18 +10,18 @@ int command_disable(int argc, char **argv)
     static const struct argp argp = {
         .doc = "Undo `clshim enable`: take its lines out of your start-up files. The cache stays."};
     cli_parse(&argp, argc, argv, NULL);
-    if (!profiles_are_ours())
+    if (!login_files_are_ours())
         return EXIT_FAILURE;
-    g_autoptr(GArray) profiles = profiles_list();
+    g_autoptr(GArray) files = login_files_list();
     bool changed = false, failed = false;
-    for (unsigned i = profiles->len; i-- > 0;) {
-        const struct profile *profile = &g_array_index(profiles, struct profile, i);
-        enum profile_change change = profile_disable(profile);
-        if (change == PROFILE_RESTORED || change == PROFILE_REMOVED)
-            printf("%s %s.\n", change == PROFILE_REMOVED ? "Removed" : "Took our lines out of",
-                   profile->path);
-        changed |= change != PROFILE_UNCHANGED;
-        failed |= change == PROFILE_FAILED;
+    for (unsigned i = files->len; i-- > 0;) {
+        const struct login_file *file = &g_array_index(files, struct login_file, i);
+        enum login_file_change change = login_file_disable(file);
+        if (change == LOGIN_FILE_RESTORED || change == LOGIN_FILE_REMOVED)
+            printf("%s %s.\n", change == LOGIN_FILE_REMOVED ? "Removed" : "Took our lines out of",
+                   file->path);
+        changed |= change != LOGIN_FILE_UNCHANGED;
+        failed |= change == LOGIN_FILE_FAILED;
     }
     if (!failed)
         puts(changed ? "clshim is off from your next login. Until then, CLSHIM_DISABLE=on switches it off."

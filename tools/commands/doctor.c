@@ -8,8 +8,8 @@
 #include "tools/commands/describe.h"
 #include "tools/common/cli.h"
 #include "tools/common/launcher.h"
+#include "tools/common/login_files.h"
 #include "tools/common/opencl.h"
-#include "tools/common/profiles.h"
 #include "tools/common/quantity.h"
 #include "tools/remote/check.h"
 #include "tools/selftest/selftest.h"
@@ -121,13 +121,13 @@ static void check_enabled(struct findings *findings, bool in_session, const char
 {
     char shim[PATH_MAX] = "";
     process_find_sibling("lib", "libclshim.so", shim);
-    g_autoptr(GArray) profiles = profiles_list();
+    g_autoptr(GArray) files = login_files_list();
     const char *enabled = NULL, *other = NULL;
-    for (unsigned i = 0; i < profiles->len; i++) {
-        const struct profile *profile = &g_array_index(profiles, struct profile, i);
-        g_autofree char *added = profile_added_line(profile), *own = profile->line_for(shim);
-        enabled = enabled || !added ? enabled : profile->path;
-        other = added && strcmp(added, own) != 0 ? profile->path : other;
+    for (unsigned i = 0; i < files->len; i++) {
+        const struct login_file *file = &g_array_index(files, struct login_file, i);
+        g_autofree char *added = login_file_added_line(file), *own = file->line_for(shim);
+        enabled = enabled || !added ? enabled : file->path;
+        other = added && strcmp(added, own) != 0 ? file->path : other;
     }
     if (!enabled && !in_session)
         find(findings, OK, NULL, "off; use `clshim run`, or `clshim enable` to have it always on");

@@ -1,7 +1,7 @@
 #include "base/process.h"
 #include "tools/commands/commands.h"
 #include "tools/common/cli.h"
-#include "tools/common/profiles.h"
+#include "tools/common/login_files.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,19 +13,19 @@ static bool can_be_a_layer(const char *shim)
     return g_utf8_validate(shim, -1, NULL) && !g_regex_match(unfit, shim, 0, NULL);
 }
 
-static bool enable_in(const struct profile *profile, const char *shim)
+static bool enable_in(const struct login_file *file, const char *shim)
 {
-    static const char *const words[] = {[PROFILE_UNCHANGED] = "Already in",
-                                        [PROFILE_CREATED] = "Created",
-                                        [PROFILE_EXTENDED] = "Added two lines to",
-                                        [PROFILE_UPDATED] = "Named this installation in"};
-    enum profile_change change = profile_enable(profile, shim);
-    g_autofree char *line = profile->line_for(shim);
-    if (change == PROFILE_FAILED)
-        cli_fail("for %s, add this line yourself:\n%s", profile->readers, line);
+    static const char *const words[] = {[LOGIN_FILE_UNCHANGED] = "Already in",
+                                        [LOGIN_FILE_CREATED] = "Created",
+                                        [LOGIN_FILE_EXTENDED] = "Added two lines to",
+                                        [LOGIN_FILE_UPDATED] = "Named this installation in"};
+    enum login_file_change change = login_file_enable(file, shim);
+    g_autofree char *line = file->line_for(shim);
+    if (change == LOGIN_FILE_FAILED)
+        cli_fail("for %s, add this line yourself:\n%s", file->readers, line);
     else
-        printf("%s %s, for %s.\n", words[change], profile->path, profile->readers);
-    return change != PROFILE_FAILED;
+        printf("%s %s, for %s.\n", words[change], file->path, file->readers);
+    return change != LOGIN_FILE_FAILED;
 }
 
 int command_enable(int argc, char **argv)
@@ -43,16 +43,16 @@ int command_enable(int argc, char **argv)
             "OPENCL_LAYERS cannot name %s. Move clshim to a path in UTF-8 that has no colon, control "
             "character, $ORIGIN, $LIB or $PLATFORM",
             shim);
-    if (!profiles_are_ours())
+    if (!login_files_are_ours())
         return EXIT_FAILURE;
-    g_autoptr(GArray) profiles = profiles_list();
+    g_autoptr(GArray) files = login_files_list();
     bool done = true;
-    for (unsigned i = 0; i < profiles->len; i++) {
-        const struct profile *profile = &g_array_index(profiles, struct profile, i);
-        if (profile->wanted)
-            done &= enable_in(profile, shim);
+    for (unsigned i = 0; i < files->len; i++) {
+        const struct login_file *file = &g_array_index(files, struct login_file, i);
+        if (file->wanted)
+            done &= enable_in(file, shim);
     }
-    if (!profiles_cover_shell())
+    if (!login_files_cover_shell())
         printf("Your shell reads none of these. In its own start-up file, set OPENCL_LAYERS to %s.\n", shim);
     if (done)
         puts("clshim is on from your next login. `clshim doctor` then checks it.");

@@ -1,4 +1,4 @@
-#include "tools/common/profiles.h"
+#include "tools/common/login_files.h"
 
 #include "base/files.h"
 #include "tools/common/cli.h"
@@ -74,7 +74,7 @@ static bool shell_is(const char *name)
     return strcmp(shell, name) == 0;
 }
 
-bool profiles_cover_shell(void)
+bool login_files_cover_shell(void)
 {
     return !shell_is("csh") && !shell_is("tcsh") && !shell_is("nu") && !shell_is("xonsh") &&
            !shell_is("elvish");
@@ -86,43 +86,43 @@ static bool exists(const char *folder, const char *name)
     return access(path, F_OK) == 0;
 }
 
-static void add(GArray *list, const char *folder, const char *name, struct profile profile)
+static void add(GArray *list, const char *folder, const char *name, struct login_file file)
 {
-    profile.path = g_build_filename(folder, name, NULL);
-    g_array_append_val(list, profile);
+    file.path = g_build_filename(folder, name, NULL);
+    g_array_append_val(list, file);
 }
 
 static void add_in_folders(GArray *list, const char *config, const char *zsh, bool in_force)
 {
     add(list, config, "environment.d/60-clshim.conf",
-        (struct profile){NULL, "desktop sessions", in_force, line_for_systemd});
+        (struct login_file){NULL, "desktop sessions", in_force, line_for_systemd});
     add(list, config, "fish/conf.d/clshim.fish",
-        (struct profile){NULL, "fish", in_force && (shell_is("fish") || exists(config, "fish")),
-                         line_for_fish});
+        (struct login_file){NULL, "fish", in_force && (shell_is("fish") || exists(config, "fish")),
+                            line_for_fish});
     add(list, zsh, ".zprofile",
-        (struct profile){NULL, "zsh",
-                         in_force && (shell_is("zsh") || exists(zsh, ".zshrc") || exists(zsh, ".zprofile")),
-                         line_for_sh});
+        (struct login_file){
+            NULL, "zsh", in_force && (shell_is("zsh") || exists(zsh, ".zshrc") || exists(zsh, ".zprofile")),
+            line_for_sh});
 }
 
-static void clear_profile(void *profile)
+static void clear_file(void *file)
 {
-    g_free(((struct profile *)profile)->path);
+    g_free(((struct login_file *)file)->path);
 }
 
-GArray *profiles_list(void)
+GArray *login_files_list(void)
 {
-    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct profile));
-    g_array_set_clear_func(list, clear_profile);
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct login_file));
+    g_array_set_clear_func(list, clear_file);
     const char *home = folder_in("HOME");
     if (!home)
         return list;
-    add(list, home, ".profile", (struct profile){NULL, "login shells", true, line_for_sh});
+    add(list, home, ".profile", (struct login_file){NULL, "login shells", true, line_for_sh});
     /* bash reads only the first of the three that exists, so a new one would hide .profile. */
     bool first = exists(home, ".bash_profile");
-    add(list, home, ".bash_profile", (struct profile){NULL, "bash", first, line_for_sh});
+    add(list, home, ".bash_profile", (struct login_file){NULL, "bash", first, line_for_sh});
     add(list, home, ".bash_login",
-        (struct profile){NULL, "bash", !first && exists(home, ".bash_login"), line_for_sh});
+        (struct login_file){NULL, "bash", !first && exists(home, ".bash_login"), line_for_sh});
     g_autofree char *config = g_build_filename(home, ".config", NULL);
     add_in_folders(list, folder_in("XDG_CONFIG_HOME") ?: config, folder_in("ZDOTDIR") ?: home, true);
     /* The variables may have been set since the lines were added. */
@@ -131,7 +131,7 @@ GArray *profiles_list(void)
     return list;
 }
 
-bool profiles_are_ours(void)
+bool login_files_are_ours(void)
 {
     const char *home = folder_in("HOME");
     struct stat status;
@@ -183,14 +183,14 @@ static char *read_text(const char *path)
     return text;
 }
 
-static enum profile_change fail(const char *path)
+static enum login_file_change fail(const char *path)
 {
     cli_fail("cannot change %s: %s", path,
              errno == EILSEQ   ? "it is not plain text, but perhaps UTF-16"
              : errno == EINVAL ? "it is not a regular file"
              : errno == EEXIST ? "it is a symbolic link that leads nowhere"
                                : strerror(errno));
-    return PROFILE_FAILED;
+    return LOGIN_FILE_FAILED;
 }
 
 /* In place and only from the first difference on, which keeps links, owner and mode. A failure is undone. */
@@ -232,7 +232,7 @@ static void remove_empty_folders(const char *path, int count)
         *slash = '\0';
 }
 
-static enum profile_change append(const char *path, const char *old, const char *line)
+static enum login_file_change append(const char *path, const char *old, const char *line)
 {
     struct made made = {.file = !old, .folders = count_missing_folders(path)};
     old = old ?: "";
@@ -242,57 +242,57 @@ static enum profile_change append(const char *path, const char *old, const char 
     g_autofree char *new = g_strdup_printf("%s%.*s" MARK MADE "\n%s\n", old, made.newlines, "\n\n",
                                            '0' + made.file, '0' + made.folders, '0' + made.newlines, line);
     if (files_make_parents(path, 0700) && rewrite(path, made.file ? O_CREAT | O_EXCL : 0, old, new))
-        return made.file ? PROFILE_CREATED : PROFILE_EXTENDED;
+        return made.file ? LOGIN_FILE_CREATED : LOGIN_FILE_EXTENDED;
     fail(path);
     remove_empty_folders(path, made.folders);
-    return PROFILE_FAILED;
+    return LOGIN_FILE_FAILED;
 }
 
-enum profile_change profile_enable(const struct profile *profile, const char *shim)
+enum login_file_change login_file_enable(const struct login_file *file, const char *shim)
 {
-    g_autofree char *line = profile->line_for(shim), *present = profile_added_line(profile);
+    g_autofree char *line = file->line_for(shim), *present = login_file_added_line(file);
     if (g_strcmp0(line, present) == 0)
-        return PROFILE_UNCHANGED;
-    g_autofree char *old = read_text(profile->path);
+        return LOGIN_FILE_UNCHANGED;
+    g_autofree char *old = read_text(file->path);
     struct block block;
     if (!old && errno != ENOENT)
-        return fail(profile->path);
+        return fail(file->path);
     if (!old || !find_block(old, &block))
-        return append(profile->path, old, line);
+        return append(file->path, old, line);
     g_autofree char *new = g_strdup_printf("%.*s%s%s\n%s", (int)block.line, old,
                                            old[block.line - 1] == '\n' ? "" : "\n", line, old + block.end);
-    return rewrite(profile->path, 0, old, new) ? PROFILE_UPDATED : fail(profile->path);
+    return rewrite(file->path, 0, old, new) ? LOGIN_FILE_UPDATED : fail(file->path);
 }
 
-enum profile_change profile_disable(const struct profile *profile)
+enum login_file_change login_file_disable(const struct login_file *file)
 {
-    g_autofree char *old = read_text(profile->path);
+    g_autofree char *old = read_text(file->path);
     if (!old)
-        return errno == EACCES || errno == EIO ? fail(profile->path) : PROFILE_UNCHANGED;
-    g_autoptr(GString) new = g_string_new(old);
+        return errno == EACCES || errno == EIO ? fail(file->path) : LOGIN_FILE_UNCHANGED;
+    g_autoptr(GString) text = g_string_new(old);
     struct block block;
     if (!find_block(old, &block))
-        return PROFILE_UNCHANGED;
+        return LOGIN_FILE_UNCHANGED;
     struct made made = block.made;
     do {
         /* With the user's lines after ours, the newlines that we added now end a line of theirs. */
-        for (int i = 0; i < block.made.newlines &&
-                        block.end == new->len &&block.start &&new->str[block.start - 1] == '\n';
+        for (int i = 0; i < block.made.newlines && block.end == text->len && block.start &&
+                        text->str[block.start - 1] == '\n';
              i++)
             block.start--;
-        g_string_erase(new, (gssize)block.start, (gssize)(block.end - block.start));
-    } while (find_block(new->str, &block));
-    if (new->len || made.file != 1 || g_file_test(profile->path, G_FILE_TEST_IS_SYMLINK))
-        return rewrite(profile->path, 0, old, new->str) ? PROFILE_RESTORED : fail(profile->path);
-    if (unlink(profile->path) != 0)
-        return fail(profile->path);
-    remove_empty_folders(profile->path, made.folders);
-    return PROFILE_REMOVED;
+        g_string_erase(text, (gssize)block.start, (gssize)(block.end - block.start));
+    } while (find_block(text->str, &block));
+    if (text->len || made.file != 1 || g_file_test(file->path, G_FILE_TEST_IS_SYMLINK))
+        return rewrite(file->path, 0, old, text->str) ? LOGIN_FILE_RESTORED : fail(file->path);
+    if (unlink(file->path) != 0)
+        return fail(file->path);
+    remove_empty_folders(file->path, made.folders);
+    return LOGIN_FILE_REMOVED;
 }
 
-char *profile_added_line(const struct profile *profile)
+char *login_file_added_line(const struct login_file *file)
 {
-    g_autofree char *text = read_text(profile->path);
+    g_autofree char *text = read_text(file->path);
     struct block block;
     if (!text || !find_block(text, &block) || block.line == block.end)
         return NULL;
