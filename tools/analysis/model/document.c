@@ -91,6 +91,11 @@ struct cli_text document_size(const json_t *object, const char *path)
     return cli_size((uint64_t)fmax(document_number(object, path), 0));
 }
 
+const char *document_estimate_mark(const json_t *row)
+{
+    return json_is_true(document_get(row, "estimated")) ? "~" : "";
+}
+
 static void add_sizes(GString *text, const char *before, const json_t *sizes)
 {
     for (size_t i = 0; i < json_array_size(sizes); i++)

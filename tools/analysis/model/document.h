@@ -36,6 +36,8 @@ const char *document_text(const json_t *object, const char *path);
 struct cli_text document_duration(const json_t *object, const char *path);
 struct cli_text document_count(const json_t *object, const char *path);
 struct cli_text document_size(const json_t *object, const char *path);
+/* "~" for a row whose figures are estimated, else "". */
+const char *document_estimate_mark(const json_t *row);
 
 /* These return texts to free. A variant's program and sizes: "program 3f2a, 64x8 items in groups of 8x8". */
 char *document_shape(const json_t *variant);
