@@ -29,8 +29,8 @@ EXPORTED UNSANITIZED const char *__asan_default_options(void)
 __attribute__((constructor)) static void on_load(void)
 {
     KEEP_ERRNO;
-    /* Whoever asks for the worker gets it under a service manager's filter too. Other processes read no file.
-     */
+    /* If a setting asks for the worker, it may start under a seccomp filter that the process inherited.
+     * Noting that filter reads a file, which other processes are spared. */
     if (announce_layer() && (environment_get("CLSHIM_REMOTE") || environment_get("CLSHIM_STORE") ||
                              environment_get("CLSHIM_JOBS")))
         sandbox_note_inherited();

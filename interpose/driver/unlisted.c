@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Starting any program takes more. The shim's own children share our memory, and take a few. */
+/* Starting any program causes more page faults. The shim's own children share our memory and cause few. */
 #define FAULTS_OF_A_PROGRAM 16
 
 /* Libraries that compile nothing, and that are loaded in some runs and not in others. */
@@ -69,7 +69,8 @@ static int note_unloaded(struct dl_phdr_info *library, size_t size, void *count)
     return 1;
 }
 
-/* They are the ninth field after the process's name, which ends at the last parenthesis. */
+/* The children's minor faults are the ninth field after the process's name, which ends at the last
+ * parenthesis. */
 static uint64_t count_child_faults(void)
 {
     char text[512] = "";

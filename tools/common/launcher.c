@@ -67,8 +67,8 @@ bool launcher_preload(void)
     /* An older release would handle each call a second time. */
     put_first("OPENCL_LAYERS", ":", NULL);
     put_first("LD_PRELOAD", SEPARATORS, shim);
-    /* AddressSanitizer refuses any preload. The shim's default for this option yields to the application's.
-     */
+    /* AddressSanitizer refuses any preload. The shim exports a default that allows it, but an application's
+     * own default would replace that. */
     const char *options = getenv("ASAN_OPTIONS");
     if (!options || !strstr(options, "verify_asan_link_order")) {
         g_autofree char *more = g_strjoin(":", "verify_asan_link_order=0", options, NULL);

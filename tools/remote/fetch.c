@@ -31,7 +31,7 @@ static uint64_t allowance(void)
 }
 
 /* Adds the delay of the last exchange to the time that the server has cost, and starts the next. */
-static void charge(struct fetch *fetch)
+static void count_delay(struct fetch *fetch)
 {
     struct errand *errand = &fetch->errand;
     uint64_t delay = pace_delay(&errand->server.pace, fetch->useful_bytes);
@@ -85,7 +85,7 @@ static bool await_holder(struct fetch *fetch, uint64_t deadline)
     struct errand *errand = &fetch->errand;
     if (shared->off || shared->waiting_off || shared->uploads_off)
         return false;
-    charge(fetch);
+    count_delay(fetch);
     enum lease_wait outcome = lease_await(&errand->lease, deadline, allowance());
     if (outcome == LEASE_SERVER_DOWN)
         errand_turn_off(errand, SERVER_DOWN, errand->server.problem);
@@ -161,7 +161,7 @@ static char find(struct fetch *fetch, int client, bool lease)
     }
     char verdict = download(fetch, errand->name.text);
     if (verdict == REMOTE_ABSENT && !shared->off) {
-        charge(fetch);
+        count_delay(fetch);
         errand->name = envelope_name(&errand->secret, errand->key, ENVELOPE_PLAIN);
         verdict = download(fetch, errand->name.text);
         if (verdict != REMOTE_FOUND)
@@ -170,7 +170,7 @@ static char find(struct fetch *fetch, int client, bool lease)
     fetch->lingers = verdict == REMOTE_ABSENT && lease && errand->server.protocol->put_expiring;
     if (fetch->lingers && ++shared->lingering <= FETCH_MAX_LINGERING)
         verdict = take_lease_or_await_entry(fetch);
-    charge(fetch);
+    count_delay(fetch);
     return verdict;
 }
 

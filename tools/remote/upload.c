@@ -87,8 +87,8 @@ static enum server_result deliver(struct errand *errand, struct span entry, bool
     }
 }
 
-/* An application may have added to the entry meanwhile. It writes before it marks, so look after unmarking.
- */
+/* An application may have added to the entry meanwhile. It writes the entry before it puts it into
+ * the outbox, so take the entry out of the outbox first, and then read it again. */
 static void note_sent(struct digest key, struct span sent)
 {
     struct buffer now = {0};
@@ -143,8 +143,8 @@ static void conclude(struct digest key, bool built)
     if (built && outbox_is_on() && store_has(key)) {
         struct claim claim = claim_upload(key);
         outbox_add(key);
-        bool has_room = ++shared->uploading <= MAX_UPLOADING || leased;
-        if (usable && has_room && errand_may_write())
+        bool within_limit = ++shared->uploading <= MAX_UPLOADING || leased;
+        if (usable && within_limit && errand_may_write())
             result = attempt(&errand, false, workers_timeout());
         shared->uploading--;
         claim_drop(&claim);

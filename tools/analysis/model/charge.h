@@ -1,4 +1,4 @@
-/* What the calls that show one habit add up to. */
+/* What one rule has found: the count, the time and the evidence from which a finding is made. */
 #pragma once
 
 #include "tools/analysis/model/tally.h"

@@ -153,7 +153,7 @@ static void settle_run(struct idle_history *history, const struct run *run)
     }
     if (start > history->all.last_end)
         explain_gap(history, history->all.last_end, run);
-    /* What remains of this device's gap, another device was busy. */
+    /* In the part of this device's gap that was no gap of the process, another device was busy. */
     int64_t elsewhere = start - run->device->last_end - (int64_t)(history->gaps_ns - run->device->gaps_then);
     if (run->device->last_end && elsewhere > 0) {
         blame(&history->idle->gaps, &(struct call){.cause = CAUSE_OTHER_QUEUE, .origin = run->delay.origin},
@@ -273,13 +273,13 @@ void idle_end_process(struct idle_history *history, int64_t waited, int64_t end)
     int64_t from = MAX(history->all.last_end, *history->begin);
     explain(history, &idle->gaps, history->last_tid, from, waited);
     explain(history, &idle->edges, history->last_tid, MAX(from, waited), end);
-    /* Releases after the work came after time that is not a part of the run. */
+    /* A release may come long after the run's end, and the time before it is not the host's work. */
     double late_ns = (double)MAX(history->last_call.begin - end, 0);
     idle->host.ns[CAUSE_HOST_WORK] = MAX(idle->host.ns[CAUSE_HOST_WORK] - late_ns, 0);
     idle->kernel_ns += history->kernels.busy_ns;
     idle->transfer_ns += history->transfers.busy_ns;
     idle->busy_ns += history->all.busy_ns;
-    /* Each of the two can only be too low. */
+    /* Both figures are lower bounds of the elapsed time, so the larger is closer. */
     for (int kind = 0; kind <= CAUSE_COUNT; kind++)
         idle->elapsed_ns[kind] += MAX(history->in_calls[kind].busy_ns, history->busiest_thread_ns[kind]);
     idle->held -= history->calls;

@@ -53,6 +53,7 @@ struct idle {
 struct usage {
     double busy_ns;
     int64_t last_end;
+    /* For a device: the total of its process's gaps when its latest run was settled. */
     double gaps_then;
 };
 

@@ -3,7 +3,7 @@
 #define MOST_SCOPES 200000
 #define MOST_LEVELS 64
 
-/* A link in a chain of ranges. The last link's row is the commands' own. */
+/* A link in a chain of ranges. The chain's head has the row of the commands' variant or kind of transfer. */
 struct scope {
     const struct scope *rest;
     struct operation *row;

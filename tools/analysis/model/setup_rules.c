@@ -9,7 +9,7 @@
 #include <math.h>
 
 /* Builds that take less in all did not run a compiler to speak of. */
-#define SHORTEST_COMPILE (10.0 * MILLISECOND)
+#define SHORTEST_REAL_BUILD (10.0 * MILLISECOND)
 #define FEWEST_OPTION_SETS 5
 
 /* A driver may load a program, or start up, in the first creation. Without that one, the next would pay. */
@@ -115,7 +115,7 @@ void rule_uncached_build(const struct profile *profile, struct charge *charge)
         bool counts = builds->outcome == OUTCOME_MISS
                           ? !profile->hung_ns && 2 * missed_ns > profile->spending.duration_ns
                           : builds->outcome == OUTCOME_BYPASS && builds->reason != REASON_NO_SOURCE;
-        if (counts && builds->host.total >= SHORTEST_COMPILE)
+        if (counts && builds->host.total >= SHORTEST_REAL_BUILD)
             charge_add(charge, &builds->calls, builds->count, builds->host.total,
                        "%" PRIu64 " x %s, taking %s.%s%s%s%s", builds->count, builds->name,
                        cli_duration(builds->host.total).text, *row->explanation ? " " : "", row->explanation,

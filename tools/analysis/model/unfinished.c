@@ -50,7 +50,7 @@ void unfinished_add_command(struct unfinished_history *history, struct unfinishe
         const struct wait *wait = link->data;
         command.awaited |= wait->is_open && wait->queue == queue;
     }
-    /* That nobody waited for a command says little, unless it is a launch. */
+    /* A transfer that nobody waited for is not worth listing. */
     if (command.awaited || command.command->shape.kernel)
         history->commands = g_list_prepend(history->commands, g_memdup(&command, sizeof command));
 }

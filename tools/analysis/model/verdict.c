@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Compiling that the cache now spares bounds only a run that is nearly nothing else. */
+/* The next run will not repeat a miss, so misses bound a run only if compiling takes this share of it. */
 #define NEARLY_ALL 0.8
 
 enum bound {
@@ -54,7 +54,7 @@ static void divide_by_device_times(struct division *division)
     const struct idle *idle = &division->profile->idle;
     idle_merge(&division->causes, &idle->gaps);
     idle_merge(&division->causes, &idle->edges);
-    /* That is mostly time in which another device was busy. */
+    /* Time in which another device was busy is counted below, with the kernels and transfers. */
     division->causes.ns[CAUSE_OTHER_QUEUE] -= idle->elsewhere_ns;
     divide_causes(division, BOUND_LAUNCHES);
     /* Where the two overlap, the one that takes longer sets the pace. */
@@ -77,7 +77,7 @@ static void divide_by_calls(struct division *division)
         double in_call = operation_first_call_extra_ns(kernel);
         move(division, BOUND_DEVICE, BOUND_BUILDS,
              operation_first_extra_ns(kernel) - in_call - operation_first_run_extra_ns(kernel));
-        /* Such a call waits for room in the queue. */
+        /* A launch call that takes this long is waiting for room in the queue. */
         if (histogram_median(&kernel->host) > RULES_LONGEST_OVERHEAD)
             move(division, BOUND_LAUNCHES, BOUND_DEVICE, kernel->host.total);
     }
@@ -289,8 +289,10 @@ json_t *verdict_of(const struct profile *profile, const json_t *report)
         !profile->builds.repeats.count) {
         left_out = fmax(compiling - profile->builds.not_missed_ns - profile->spending.create_ns, 0);
         division.ns[BOUND_BUILDS] -= left_out;
-        if (largest(&division) == BOUND_BUILDS)
-            division.ns[BOUND_BUILDS] = compiling, left_out = 0;
+        if (largest(&division) == BOUND_BUILDS) {
+            division.ns[BOUND_BUILDS] = compiling;
+            left_out = 0;
+        }
         division.whole_ns -= left_out;
     }
     enum bound bound = profile->hung_ns > 0 ? say_unfinished(&division) : largest(&division);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "tools/analysis/read/dependencies.h"
+#include "tools/analysis/read/logbook.h"
 #include "tools/analysis/read/traces.h"
 #include "tools/common/cli.h"
 
@@ -350,7 +351,7 @@ bool playback(const char *folder, const struct playback_visitor *visitor, void *
     for (const GList *link = processes; link; link = link->next)
         totals->absent_commands +=
             dependencies_count_absent(((struct known_process *)link->data)->dependencies);
-    bool explained = totals->events == 0 && traces_say_missing(&traces);
+    bool explained = totals->events == 0 && logbook_say_missing(traces.recording);
     if (totals->events == 0 && playback_conclude(totals) && !explained)
         explain_emptiness(folder, traces.all->len, &totals->ctf);
     g_ptr_array_unref(player.in_order);

@@ -87,7 +87,7 @@ struct playback_totals {
     struct range_counts ranges;
     /* Texts: the traces that were not read to their end. */
     GPtrArray *problems;
-    /* The report's keys "missing" and "cpu". */
+    /* The report's keys "missing", "cpu" and "ended". */
     json_t *recording;
 };
 

@@ -101,7 +101,7 @@ bool traces_find(struct traces *traces, const char *folder)
     traces->problems = g_ptr_array_new_with_free_func(g_free);
     struct search search = {traces, new_names(), new_names(), .ranks = new_names()};
     search_folder(&search, folder, 0);
-    /* Whoever names one rank's folder does not miss the others. */
+    /* If the user named one rank's own folder, the other ranks are not reported as absent. */
     guint ranks = g_hash_table_size(search.ranks);
     if (ranks > 0 && ranks < search.logbook.ranks)
         search.logbook.gaps[GAP_RANK_ABSENT] = search.logbook.ranks - ranks;
@@ -111,11 +111,6 @@ bool traces_find(struct traces *traces, const char *folder)
     g_hash_table_destroy(search.by_identity);
     g_hash_table_destroy(search.ranks);
     return true;
-}
-
-bool traces_say_missing(const struct traces *traces)
-{
-    return logbook_say_missing(traces->recording);
 }
 
 void traces_free(struct traces *traces)

@@ -10,12 +10,10 @@ struct traces {
     GPtrArray *all;
     /* Texts: what could not be searched or read. Readers of the traces add theirs. */
     GPtrArray *problems;
-    /* The report's keys "missing" and "cpu", from the logbooks that `clshim trace` left. */
+    /* The report's keys "missing", "cpu" and "ended", from the logbooks that `clshim trace` left. */
     json_t *recording;
 };
 
 /* Says why, and returns false, if `folder` is no folder. Otherwise the result is to be freed. */
 bool traces_find(struct traces *traces, const char *folder);
-/* Prints what is missing, and returns whether anything is. */
-bool traces_say_missing(const struct traces *traces);
 void traces_free(struct traces *traces);

@@ -286,6 +286,7 @@ static void write_call(void *context, const struct event *event, struct process 
     int64_t zero = zero_of(writer, process);
     if (event->kind == TRACE_EVENT_THREAD)
         name_thread(writer, process, event);
+    /* The later kinds of event stand for no call of their own. */
     if (event->kind > TRACE_EVENT_ERROR || !is_in_view(writer, event->begin - zero, event->end - zero))
         return;
     const char *category, *name = quote(writer, name_of(event, &category));

@@ -20,7 +20,7 @@ enum measure {
     MEASURE_MEDIAN,
     /* A median that other work lengthens only if the device is a CPU. */
     MEASURE_DEVICE_MEDIAN,
-    /* It does little to these, so they stand in for the others when there was any. */
+    /* Other work hardly changes these. They are judged only if the machine was busy. */
     MEASURE_LAUNCHES,
     MEASURE_FAST_RUNS,
     MEASURE_CPU_TIME,

@@ -70,7 +70,7 @@ static void print_site_lines(const char *label, const json_t *sites, bool with_b
     }
 }
 
-/* These four return the number of their lines. */
+/* These return the number of their lines. */
 static size_t print_heading(const json_t *report)
 {
     size_t processes = json_array_size(document_get(report, "processes"));
@@ -252,9 +252,9 @@ static json_t *order_findings(const json_t *report)
     size_t i, lasting = 0;
     json_array_foreach (document_get(report, "findings"), i, finding) {
         const char *id = document_text(finding, "id");
-        bool passes = document_number(report, "verdict.left_out_ns") > 0 &&
-                      (strcmp(id, "uncached-build") == 0 || strcmp(id, "first-launch") == 0);
-        json_array_insert(ordered, passes ? i : lasting++, finding);
+        bool goes_last = document_number(report, "verdict.left_out_ns") > 0 &&
+                         (strcmp(id, "uncached-build") == 0 || strcmp(id, "first-launch") == 0);
+        json_array_insert(ordered, goes_last ? i : lasting++, finding);
     }
     return ordered;
 }
