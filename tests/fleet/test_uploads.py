@@ -122,6 +122,19 @@ def test_an_entry_that_was_removed_waits_no_longer(fleet, redis):
     assert node.clshim("wait").stderr == "" and outbox(node) == []
 
 
+def test_an_entry_that_cannot_be_read_for_a_while_keeps_waiting(fleet, redis):
+    node = fleet.node(redis.url())
+    redis.stop()
+    fleet.run(node, 1)
+    assert redis.start()
+    (entry,) = node.entries()
+    entry.chmod(0)
+    as_owner = ("setpriv", "--bounding-set=-dac_override,-dac_read_search") if os.geteuid() == 0 else ()
+    assert "1 left to upload" in node.alone(*as_owner, node.command, "wait").stderr
+    entry.chmod(0o600)
+    assert node.clshim("wait").stderr == "" and len(redis.names()) == 1
+
+
 @pytest.mark.parametrize("status", [403, 413, 429, 500])
 def test_a_failed_upload_stops_no_fetch_and_is_made_again_while_the_application_runs(fleet, status):
     with Nginx(fleet.root / "nginx", rules=FAILS_PUT.format(status)) as nginx:

@@ -102,7 +102,11 @@ static void note_sent(struct digest key, struct span sent)
 static enum server_result attempt(struct errand *errand, bool is_retry, uint64_t timeout)
 {
     struct buffer entry = {0};
-    if (folder_check() != FOLDER_USABLE || store_read(errand->key, &entry) != REASON_NONE) {
+    enum reason state = folder_check() == FOLDER_USABLE ? store_read(errand->key, &entry) : REASON_ABSENT;
+    /* A read may fail only for a while, as on a network file system, so the entry keeps waiting. */
+    if (state == REASON_UNREADABLE)
+        return SERVER_UNUSABLE;
+    if (state != REASON_NONE) {
         outbox_remove(errand->key);
         return SERVER_DONE;
     }
