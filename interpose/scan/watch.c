@@ -145,7 +145,7 @@ static struct step *step_into(struct watch *watch, struct step *folder, struct s
 /* Goes along a path as the kernel does. Returns the regular file at its end, or NULL. */
 static struct step *follow(struct watch *watch, struct span rest, bool timed)
 {
-    struct buffer detour = {0};
+    struct buffer after_link = {0};
     struct step *at = start_of(watch, rest.data), *file = NULL;
     unsigned links = 0;
     for (struct span name; at && span_split(&rest, "/", &name);) {
@@ -167,12 +167,12 @@ static struct step *follow(struct watch *watch, struct span rest, bool timed)
         buffer_truncate(&target, size > 0 ? (size_t)size : 0);
         buffer_add_span(&target, rest);
         watch->scratch.failed |= target.failed;
-        buffer_free(&detour);
-        detour = target;
-        rest = buffer_span(&detour);
+        buffer_free(&after_link);
+        after_link = target;
+        rest = buffer_span(&after_link);
         at = *rest.data == '/' ? start_of(watch, rest.data) : at;
     }
-    buffer_free(&detour);
+    buffer_free(&after_link);
     if (file)
         listen_to(watch, file, FILE_EVENTS);
     return file;

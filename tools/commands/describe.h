@@ -15,6 +15,5 @@ void describe_fully(json_t *description, struct span entry);
 struct span describe_kernel_names(struct span body);
 /* Prints a string, a number or an array of them on stdout. */
 void describe_print_value(const json_t *value);
-/* Returns the list, with an entry's or a note's -I folders in the place of their placeholders.
- */
+/* Returns the list, with an entry's or a note's -I folders in the place of their placeholders. */
 json_t *describe_with_folders(json_t *texts, struct span body);
