@@ -178,7 +178,8 @@ class Player:
             known.executable, known.disturbed, known.launches = name == "build", False, 0
             if known.executable:
                 self.remember(who, known.recipe)
-            return f"{name} {number} {devices} {recipes.options(known.source, option)}".strip(), None
+            options = recipes.options(known.source, option, ABILITIES[self.driver].language)
+            return f"{name} {number} {devices} {options}".strip(), None
         if name == "constant":
             known.constant, = arguments
             return f"constant {number} {known.constant}", None

@@ -63,11 +63,12 @@ def reads_headers(source):
     return source.kind in ("headers", "caller", "part")
 
 
-def options(source, option):
+def options(source, option, language):
+    """`language` is a version of OpenCL C in which the driver has program-scope variables."""
     if source.kind == "il":
         return ""
     return (f"-DOPTION={option}" + " -Ifirst -Isecond" * reads_headers(source) +
-            " -cl-std=CL2.0" * (source.kind == "counter"))
+            f" -cl-std={language}" * (source.kind == "counter"))
 
 
 def spirv(number):

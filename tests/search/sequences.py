@@ -15,6 +15,7 @@ SIGNALS = ("SIGKILL", "SIGSTOP", "SIGSEGV")
 class Abilities(NamedTuple):
     il: bool = False
     counters: bool = False  # program-scope variables
+    language: str = "CL2.0"  # in which it has them
     two_devices: str = ""  # a value of POCL_DEVICES
     line_number: str = "__builtin_LINE()"
 
@@ -25,7 +26,7 @@ class Abilities(NamedTuple):
 
 ABILITIES = {
     "pocl": Abilities(counters=True, two_devices="pthread pthread"),
-    "pocl7": Abilities(il=True, counters=True, two_devices="cpu cpu"),
+    "pocl7": Abilities(il=True, counters=True, language="CL3.0", two_devices="cpu cpu"),
     "intel": Abilities(il=True, counters=True),
     "rusticl": Abilities(),
     "rusticl25": Abilities(il=True),
