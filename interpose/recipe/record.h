@@ -1,5 +1,5 @@
 /* The tags of what is stored about a build. The numbers are the format: add to them, and never reuse one.
- * docs/format.md describes each. */
+ * docs/format.md describes those of an entry. */
 #pragma once
 
 /* The body of an entry, or of a note in the journal. */

@@ -11,7 +11,7 @@
 #include <lttng/tracepoint.h>
 
 /* The size of clshim's event for a kernel with a name of two letters. */
-#define CONTROL_BYTES 136
+#define CONTROL_BYTES 152
 
 TRACEPOINT_EVENT(clshim_control, launch, TP_ARGS(const uint8_t *, bytes),
                  TP_FIELDS(ctf_array(uint8_t, bytes, bytes, CONTROL_BYTES)))

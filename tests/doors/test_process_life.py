@@ -37,11 +37,14 @@ def test_exec_loses_no_entry(machine):
 @on("pocl", "rusticl")
 @pytest.mark.parametrize("store", ["sync", "auto"])
 def test_the_worker_is_not_the_applications_child(machine, driver, store):
-    # With its own cache warm, PoCL starts no linker.
-    machine.use(driver).alone(LINKED)
+    machine.use(driver)
+    if driver == "pocl":
+        # On a hit PoCL starts no linker. The worker is started for the binary that the entry lacks.
+        machine.shimmed(LINKED, wait=False, CLSHIM_JOBS="off")
     done = machine.shimmed(LINKED, "watch-children", "job", "children", CLSHIM_STORE=store)
     assert done.stdout.endswith("SIGCHLD 0, children none\n")
-    assert counts(machine) == expected(misses=1) and machine.entries()
+    assert counts(machine)["misses"] == 1
+    assert [entry["form"] for entry in machine.json("list")["entries"]] == ["binary"]
 
 
 @pytest.mark.parametrize("shim", [None, AS_LAYER], ids=["preload", "layer"])

@@ -80,8 +80,12 @@ static char *join(const struct job *job, cl_device_id device, FILE *log)
         pthread_mutex_unlock(&job->inputs[i]->lock);
     }
     /* A definition means nothing to a link. */
-    const char *options = job->options + (strncmp(job->options, "-D", 2) ? 0 : strcspn(job->options, " "));
-    fprintf(out, "linked with %s;\n", options + (options > job->options && *options));
+    fputs("linked with", out);
+    for (const char *word = job->options; *(word += strspn(word, " ")); word += strcspn(word, " ")) {
+        if (strncmp(word, "-D", 2) != 0)
+            fprintf(out, " %.*s", (int)strcspn(word, " "), word);
+    }
+    fputs(";\n", out);
     fclose(out);
     fprintf(log, "linking %zu for %s\n", job->input_count, device->name);
     return text;

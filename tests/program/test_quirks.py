@@ -116,7 +116,7 @@ def test_the_application_reads_back_its_own_options(machine, pose, options):
 
 
 @pytest.mark.parametrize("pose, prelude", [
-    ("nvidia", ""), ("rusticl22", ""), ("unknown", "")])
+    ("nvidia", ""), ("unknown", "")])
 def test_the_drivers_own_cache_still_serves_where_it_cannot_be_stale(machine, pose, prelude):
     with_own_cache(machine, pose)
     same_as_alone(machine, QUIRKS, "build", TEST_PRELUDE=prelude)

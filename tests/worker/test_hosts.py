@@ -22,8 +22,8 @@ def test_the_second_run_hits(machine, host, pose):
 def test_a_full_cache_starts_no_process_in_a_sandbox(machine):
     fake.use(machine)
     for value in range(12):
-        build(machine, value, TEST_SANDBOX=1, CLSHIM_CACHE_MAX_SIZE=4000)
-    assert 0 < sum(entry.stat().st_size for entry in machine.entries()) <= 4000
+        build(machine, value, TEST_SANDBOX=1, CLSHIM_CACHE_MAX_SIZE=20000)
+    assert 0 < len(machine.entries()) <= 20000 // 4096
 
 
 def test_in_a_sandbox_the_job_is_left_to_wait(machine):

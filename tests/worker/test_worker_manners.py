@@ -157,15 +157,16 @@ def test_a_killed_worker_leaves_no_copy_of_a_header(machine, victims):
 
 def test_pending_entries_count_toward_the_size_limit(machine):
     def size():
-        return sum(path.stat().st_size for path in pending(machine) + machine.entries())
+        return sum(-(-path.stat().st_size // 4096) * 4096 for path in pending(machine) + machine.entries())
 
-    limit = 20000
+    limit = 80000
     with all_slots_taken(machine):
         machine.shimmed(MANY, 200, wait=False, CLSHIM_CACHE_MAX_SIZE=limit)
         until(lambda: len(pending(machine)) < 100 and 0 < size() <= limit)
     machine.wait()
     assert machine.entries() and size() <= limit
-    assert machine.json("prune")["bytes"] == int((machine.cache / "usage").read_text().split()[-1])
+    machine.clshim("prune")
+    assert size() == int((machine.cache / "usage").read_text().split()[-1])
 
 
 @as_root
