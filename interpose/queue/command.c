@@ -271,7 +271,7 @@ static void record_wait(const char *kind, cl_command_queue handle, uint64_t call
     trace.wait(&(struct trace_wait){kind, handle, clock_now() - called});
 }
 
-/* Commands may be pending from a session that has gone. */
+/* Even without a session, a timer may still hold commands from one that has ended. */
 static bool waits_are_watched(void)
 {
     return trace_wants(TRACE_EVENT_WAIT) || trace_mode() > TRACE_HOST;

@@ -7,9 +7,9 @@
 
 #include <stdlib.h>
 
-#define BATCH 64
+#define EXCERPT_SIZE 64
 /* How many incomplete commands of an out-of-order queue are looked past. */
-#define MAX_PASSED (BATCH / 2)
+#define MAX_PASSED (EXCERPT_SIZE / 2)
 /* An application that never waits still has its commands collected, after so many or so long. */
 #define COLLECT_EVERY 64
 #define COLLECT_AFTER (20 * MILLISECOND)
@@ -41,8 +41,8 @@ struct timer {
 };
 
 /* The oldest commands, copied out so that the driver can be asked about them without the lock. */
-struct batch {
-    struct timed_command commands[BATCH];
+struct excerpt {
+    struct timed_command commands[EXCERPT_SIZE];
     unsigned count;
     unsigned may_pass;
     unsigned giving_up;
@@ -132,29 +132,29 @@ static bool emit(struct timer *timer, const cl_icd_dispatch *next, const struct 
 }
 
 /* False if the command is to be kept for later. */
-static bool settle(struct timer *timer, const struct batch *batch, unsigned index)
+static bool settle(struct timer *timer, const struct excerpt *excerpt, unsigned index)
 {
-    const struct timed_command *command = &batch->commands[index];
+    const struct timed_command *command = &excerpt->commands[index];
     cl_int state;
-    if (batch->next->clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-                                    NULL) != CL_SUCCESS)
+    if (excerpt->next->clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                                      NULL) != CL_SUCCESS)
         state = CL_INVALID_EVENT;
-    if (state > CL_COMPLETE && index >= batch->giving_up)
+    if (state > CL_COMPLETE && index >= excerpt->giving_up)
         return false;
-    if (trace_wants(TRACE_EVENT_DEVICE) && (state != CL_COMPLETE || !emit(timer, batch->next, command)))
+    if (trace_wants(TRACE_EVENT_DEVICE) && (state != CL_COMPLETE || !emit(timer, excerpt->next, command)))
         atomic_fetch_add(&untimed, 1);
     return true;
 }
 
-static void copy_batch(struct timer *timer, struct batch *batch)
+static void copy_excerpt(struct timer *timer, struct excerpt *excerpt)
 {
     lock_take(&timer->lock);
-    batch->count = count_of(timer) < BATCH ? count_of(timer) : BATCH;
-    for (unsigned i = 0; i < batch->count; i++)
-        batch->commands[i] = *slot(timer, i);
-    batch->may_pass = timer->out_of_order ? MAX_PASSED : 0;
-    batch->giving_up = timer->giving_up;
-    batch->next = timer->next;
+    excerpt->count = count_of(timer) < EXCERPT_SIZE ? count_of(timer) : EXCERPT_SIZE;
+    for (unsigned i = 0; i < excerpt->count; i++)
+        excerpt->commands[i] = *slot(timer, i);
+    excerpt->may_pass = timer->out_of_order ? MAX_PASSED : 0;
+    excerpt->giving_up = timer->giving_up;
+    excerpt->next = timer->next;
     lock_drop(&timer->lock);
 }
 
@@ -176,23 +176,23 @@ static void shorten(struct timer *timer, unsigned seen, const struct timed_comma
     lock_drop(&timer->lock);
 }
 
-/* Returns whether another batch is worth a look. */
-static bool collect_batch(struct timer *timer)
+/* Returns whether another excerpt is worth a look. */
+static bool collect_excerpt(struct timer *timer)
 {
-    struct batch batch;
-    cl_event settled[BATCH];
+    struct excerpt excerpt;
+    cl_event settled[EXCERPT_SIZE];
     unsigned seen = 0, kept = 0;
-    copy_batch(timer, &batch);
-    for (; seen < batch.count && kept <= batch.may_pass; seen++) {
-        if (settle(timer, &batch, seen))
-            settled[seen - kept] = batch.commands[seen].event;
+    copy_excerpt(timer, &excerpt);
+    for (; seen < excerpt.count && kept <= excerpt.may_pass; seen++) {
+        if (settle(timer, &excerpt, seen))
+            settled[seen - kept] = excerpt.commands[seen].event;
         else
-            batch.commands[kept++] = batch.commands[seen];
+            excerpt.commands[kept++] = excerpt.commands[seen];
     }
-    shorten(timer, seen, batch.commands, kept);
+    shorten(timer, seen, excerpt.commands, kept);
     for (unsigned i = 0; i < seen - kept; i++)
-        batch.next->clReleaseEvent(settled[i]);
-    return seen == BATCH && kept <= batch.may_pass;
+        excerpt.next->clReleaseEvent(settled[i]);
+    return seen == EXCERPT_SIZE && kept <= excerpt.may_pass;
 }
 
 void timer_collect(struct timer *timer)
@@ -203,7 +203,7 @@ void timer_collect(struct timer *timer)
     unsigned served;
     do {
         served = atomic_load(&timer->requests);
-        while (collect_batch(timer))
+        while (collect_excerpt(timer))
             continue;
     } while (atomic_fetch_sub(&timer->requests, served) != served);
 }

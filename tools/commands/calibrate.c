@@ -165,8 +165,7 @@ int command_calibrate(int argc, char **argv)
     static const struct argp_option options[] = {
         {"device", 'd', "WHICH", 0,
          "A device's number, gpu, cpu, or part of its or its platform's name (default: the first GPU, else "
-         "the "
-         "first device)",
+         "the first device)",
          0},
         CLI_OPTION_JSON,
         {0},

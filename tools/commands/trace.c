@@ -58,8 +58,7 @@ static const struct argp_option options[] = {
     {"output", 'o', "DIR", 0, "Keep the trace in DIR (default: clshim-trace-DATE-TIME)", 0},
     {"mode", 'm', "MODE", 0,
      "device: time every command on the device; sampled: 1 in 256; host: none (default: CLSHIM_TRACE if it "
-     "is "
-     "one of these, else device)",
+     "is one of these, else device)",
      0},
     {"pid", KEY_PID, "PID", 0, "Record a running process that was started with CLSHIM_TRACE set", 0},
     {"duration", KEY_DURATION, "TIME", 0, "Stop recording after TIME, such as 10s", 0},

@@ -51,7 +51,7 @@ struct admission {
     /* Callers who wait for their turn, in order; and the members who have it. */
     GArray *waiting;
     GPtrArray *registering;
-    /* It did not answer once. Asking again would hold up each new process for as long. */
+    /* A command to the daemon timed out. Asking again would hold up each new process for as long. */
     bool daemon_is_stuck;
     bool session_is_stopped;
 };
@@ -142,7 +142,7 @@ static struct member *find_member(struct admission *admission, int32_t pid)
     return member;
 }
 
-/* The first cause is the true one: a process that was not admitted then finds that it has no buffers. */
+/* Keep the first cause: a process that was not admitted then finds that it has no buffers. */
 static void note_gap(const struct admission *admission, struct member *member, enum gap gap)
 {
     if (member->gap == GAP_NONE && !admission->session_is_stopped)
@@ -162,7 +162,7 @@ static bool hear(struct admission *admission, int fd)
     enum daemon_news news = (uint8_t)message[0];
     struct member *member = find_member(admission, peer.pid);
     note_gap(admission, member, gap_of_news[news]);
-    /* It may get buffers from another daemon, and so never notice. */
+    /* With another LTTNG_HOME it may get buffers from another daemon, and never notice that we lack it. */
     if (admission->daemon->home && strcmp(message + 1, admission->daemon->home) != 0)
         note_gap(admission, member, GAP_NOT_REGISTERED);
     member->started = admission_start_of(peer.pid);

@@ -91,8 +91,8 @@ static bool a_file_was_closed(struct disk *disk)
     return seen & IN_CLOSE_WRITE;
 }
 
-/* Only a write shows a quota. */
-static bool is_full(const struct disk *disk)
+/* Unlike disk_room, trying to write also shows that a quota is used up. */
+static bool probe_is_refused(const struct disk *disk)
 {
     int error = posix_fallocate(disk->probe, 0, PROBE_BYTES);
     return error == ENOSPC || error == EDQUOT;
@@ -136,7 +136,7 @@ enum gap disk_check(struct disk *disk)
     if (gap != GAP_NONE)
         return gap;
     if (a_file_was_closed(disk))
-        return is_full(disk) ? GAP_DISK_FULL : GAP_WRITING_FAILED;
+        return probe_is_refused(disk) ? GAP_DISK_FULL : GAP_WRITING_FAILED;
     return GAP_NONE;
 }
 
@@ -204,7 +204,7 @@ static void mend_tree(const char *path, const char *name, void *data)
 /* What the buffers held when the session stopped may have taken the trace past its size. */
 enum gap disk_mend(const struct disk *disk)
 {
-    enum gap gap = is_full(disk) ? GAP_DISK_FULL : GAP_NONE;
+    enum gap gap = probe_is_refused(disk) ? GAP_DISK_FULL : GAP_NONE;
     for (bool shortened = true; shortened;) {
         struct mending mending = {0};
         files_each(disk->streams, mend_tree, &mending);

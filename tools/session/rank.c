@@ -9,7 +9,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#define FINISHED_FILE "unfinished"
+/* Has a byte for each rank that has finished, and is removed by the last. */
+#define RANK_COUNT_FILE "unfinished"
 
 struct launcher {
     const char *rank;
@@ -85,7 +86,7 @@ bool rank_has_folders(const char *job_folder)
 
 void rank_forget_earlier_job(const char *job_folder)
 {
-    g_autofree char *path = g_build_filename(job_folder, FINISHED_FILE, NULL);
+    g_autofree char *path = g_build_filename(job_folder, RANK_COUNT_FILE, NULL);
     if (!rank_has_folders(job_folder))
         unlink(path);
 }
@@ -93,7 +94,7 @@ void rank_forget_earlier_job(const char *job_folder)
 /* Each rank adds a byte to one file. The lock is for NFS, where appending is not atomic. */
 bool rank_finishes_last(struct rank rank, const char *job_folder)
 {
-    g_autofree char *path = g_build_filename(job_folder, FINISHED_FILE, NULL);
+    g_autofree char *path = g_build_filename(job_folder, RANK_COUNT_FILE, NULL);
     int fd = rank.in_job ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
     if (fd < 0)
         return false;

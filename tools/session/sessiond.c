@@ -241,8 +241,7 @@ bool sessiond_locate(struct sessiond *daemon)
             daemon->home ? g_build_filename(daemon->home, ".lttng", NULL) : g_strdup(ROOT_RUNDIR);
     if (runs_in_another_namespace(daemon->rundir)) {
         cli_fail("the LTTng session daemon of %s runs in another PID namespace, and cannot tell our "
-                 "processes from "
-                 "others. Run `clshim trace` in that namespace%s",
+                 "processes from others. Run `clshim trace` in that namespace%s",
                  daemon->rundir,
                  daemon->home ? ", or set LTTNG_HOME to another folder"
                               : ", or hide that folder from this one");

@@ -96,6 +96,6 @@ void sampling_note(uint32_t origin, const struct trace_stack *stack)
     slot->mask = (uint16_t)((1U << slot->credit / CREDIT_TO_HALVE) - 1);
     uint64_t now = clock_now();
     slot->second = trace_second(now);
-    /* Or all threads and processes would draw the same numbers. */
+    /* Mix in the time, so that threads and processes draw different numbers. */
     chance += now;
 }
