@@ -126,7 +126,7 @@ for_the_tests_of_the_archive() {
 case ${1-} in
 build) packages=$build ;;
 demo) packages=$demo ;;
-bench) packages=$bench ;;
+bench) packages="$bench darktable" ;;
 quick) packages=$quick ;;
 test) packages=$test ;;
 lint) packages=$lint ;;

@@ -68,7 +68,8 @@ const struct setting settings_table[] = {
     {"CLSHIM_BUFFERS", &syntax_switch, &settings.buffers, "on",
      "Recycles buffers, where that is safe and pays."},
     {"CLSHIM_TRACE", &trace_type, &settings.trace, "auto",
-     "LTTng events. auto is host if a session daemon runs at the first OpenCL call, else off. sampled and "
+     "LTTng events. auto is host if a session daemon runs when the first context is made, else off. sampled "
+     "and "
      "device add device times, for some commands or for all."},
     {"CLSHIM_NATIVE", &syntax_switch, &settings.native, "on",
      "Keeps NVIDIA programs as machine code; off keeps them as PTX."},

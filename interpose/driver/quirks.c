@@ -134,8 +134,7 @@ static const struct quirks table[] = {
         .own_cache = {.folders = "CUDA_CACHE_PATH HOME/.nv/ComputeCache",
                       .carried = "?/?/*",
                       .off_switch = "CUDA_CACHE_DISABLE",
-                      .off_values = "1tTyY",
-                      .checks_files = true},
+                      .off_values = "1tTyY"},
         .backend = QUIRKS_NVIDIA,
         .cache_variables = "CUDA_CACHE_PATH",
         /* A small buffer is cheap only while another keeps their block of 2 MiB alive. */

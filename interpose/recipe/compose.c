@@ -68,11 +68,11 @@ bool compose_start(struct buffer *entry, cl_program program, const struct compil
     fields_close(entry, opened);
     fields_add_text(entry, RECORD_DIRECTORY, directory);
     free(directory);
-    fields_add_number(entry, RECORD_CREATED, clock_wall());
     fields_add_number(entry, RECORD_BUILD_NS, build_ns);
     fields_add(entry, RECORD_APPLICATION, application);
     if (!compose_answers(entry, program, compile->recipe, compile->targets))
         return false;
+    fields_add_number(entry, RECORD_CREATED, clock_wall());
     if (compose_job(compile) == JOB_BINARY && salt_is_set(compile->salt)) {
         fields_add_digest(entry, RECORD_SALT, compile->salt);
         compile->targets->backend->add_files(compile, entry);

@@ -21,8 +21,9 @@ struct digest salt_choose(const struct recipe *recipe, bool has_files, bool is_s
     bool may_be_stale =
         quirks->overlooks_headers && recipe->source.data &&
         (has_files || span_contains(recipe->source, "include") || (is_stored && quirks->implied_headers));
-    bool may_be_shared = is_stored && quirks->shares_folders && !own_cache_is_off(quirks);
-    if (settings.cache == CACHE_READONLY || !(may_be_stale || may_be_shared))
+    bool may_be_damaged = is_stored && quirks->own_cache.folders && !quirks->own_cache.checks_files &&
+                          (recipe->source.data || quirks->shares_folders) && !own_cache_is_off(quirks);
+    if (settings.cache == CACHE_READONLY || !(may_be_stale || may_be_damaged))
         return (struct digest){{0}};
     const uint64_t unique[] = {clock_wall(), process_random(), ++count};
     return digest_of(span_of(unique, sizeof unique));

@@ -159,7 +159,8 @@ class Rig:
             _, waited = self.execute([self.clshim, "wait"], variables)
         figures["finished_ms"] = figures["process_ms"] + waited
         counters = json.loads(self.execute([self.clshim, "stats", "--json", "--zero"], variables)[0])
-        return figures | {name: counters[name] for name in ("hits", "misses", "bypasses", "buffers_recycled")}
+        return figures | {name: counters.get(name, 0)
+                          for name in ("hits", "misses", "bypasses", "buffers_recycled")}
 
     def hit(self, command: Command, variables: Variables = {}) -> Figures:
         figures = self.shimmed(command, variables)

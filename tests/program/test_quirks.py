@@ -115,12 +115,11 @@ def test_the_application_reads_back_its_own_options(machine, pose, options):
     assert [run["compiles"] for run in two_runs(machine, "build", TEST_OPTIONS=options)] == [1, 0]
 
 
-@pytest.mark.parametrize("pose, prelude", [
-    ("nvidia", ""), ("unknown", "")])
-def test_the_drivers_own_cache_still_serves_where_it_cannot_be_stale(machine, pose, prelude):
+@pytest.mark.parametrize("pose, serves", [("nvidia", False), ("intel-gpu", True), ("unknown", True)])
+def test_the_drivers_cache_serves_a_source_without_headers_unless_it_checks_nothing(machine, pose, serves):
     with_own_cache(machine, pose)
-    same_as_alone(machine, QUIRKS, "build", TEST_PRELUDE=prelude)
-    assert len(list(machine.driver_caches.iterdir())) == 1
+    same_as_alone(machine, QUIRKS, "build", TEST_PRELUDE="")
+    assert (len(list(machine.driver_caches.iterdir())) == 1) == serves
 
 
 @pytest.mark.parametrize("pose", ["unknown", "rusticl22", "rusticl25"])

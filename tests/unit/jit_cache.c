@@ -17,8 +17,8 @@
 
 struct file {
     const char *kind, *ptx, *options;
-    size_t cut;   /* bytes that are missing at its end */
-    uint64_t age; /* at the time of the build */
+    size_t cut;  /* bytes that are missing at its end */
+    int64_t age; /* at the middle of a build of two minutes */
 };
 
 static bool is_taken(struct file file)
@@ -33,7 +33,7 @@ static bool is_taken(struct file file)
     assert_true(files_make_parents(path, 0700));
     assert_true(g_file_set_contents(path, bytes.data, (gssize)(bytes.size - file.cut), NULL));
 
-    fields_add_number(&body, RECORD_CREATED, clock_wall() + 60 * SECOND + file.age);
+    fields_add_number(&body, RECORD_CREATED, clock_wall() + 60 * SECOND + (uint64_t)file.age);
     fields_add_number(&body, RECORD_BUILD_NS, 120 * SECOND);
     fields_add(&body, RECORD_BINARY, span_of(PTX "\0", sizeof PTX + 1));
     bool taken = jit_cache_find(&fields, buffer_span(&body), 0, quirks_for("NVIDIA CUDA"));
@@ -57,7 +57,8 @@ static void only_the_code_of_this_build_is_taken(void **unused)
         {"sm_90", PTX, " --maxrregcount 20" OPTIONS, 0, 0},
         {"sm_90", PTX, OPTIONS " -O0", 0, 0},
         {"sm_90", PTX, OPTIONS, 1, 0},
-        {"sm_90", PTX, OPTIONS, 0, 3600 * SECOND},
+        {"sm_90", PTX, OPTIONS, 0, (int64_t)(61 * SECOND)},
+        {"sm_90", PTX, OPTIONS, 0, -(int64_t)(61 * SECOND)},
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         assert_false(is_taken(others[i]));

@@ -12,8 +12,6 @@
 #define FILE_VERSION 0x41
 /* The most that a key holds beside the PTX. */
 #define MAX_AROUND 256
-/* For file systems whose times are coarse. */
-#define SLACK (2 * SECOND)
 
 /* The key and the machine code follow it. The key is the driver's date, the GPU's kind such as "sm_90", the
  * PTX, a NUL, and the assembler's options. */
@@ -60,8 +58,10 @@ static void look_at(const char *path, void *argument)
     struct buffer file = {0};
     struct stat status;
     struct file_head head;
-    /* An older file may have been damaged since. */
-    if (search->found || stat(path, &status) != 0 || clock_from_timespec(status.st_mtim) < search->from ||
+    /* The driver checks nothing, so the file must have been written during the build and not since. A time in
+     * whole seconds cannot show that. */
+    if (search->found || stat(path, &status) != 0 || !status.st_mtim.tv_nsec ||
+        clock_from_timespec(status.st_mtim) < search->from ||
         clock_from_timespec(status.st_mtim) > search->to)
         return;
     if (files_read(path, ENTRY_MAX_SIZE, &file) && file.size > sizeof head) {
@@ -84,8 +84,7 @@ bool jit_cache_find(struct buffer *fields, struct span body, unsigned kind, cons
     uint64_t created = fields_number(body, RECORD_CREATED);
     while (ptx.size && !ptx.data[ptx.size - 1])
         ptx.size--;
-    struct search search = {ptx, created - fields_number(body, RECORD_BUILD_NS) - SLACK, created + SLACK,
-                            fields, false};
+    struct search search = {ptx, created - fields_number(body, RECORD_BUILD_NS), created, fields, false};
     if (ptx.size && own_cache_find(quirks, top))
         own_cache_each(top, 3, look_at, &search);
     if (search.found)

@@ -1,12 +1,14 @@
 #include "tools/worker/native.h"
 
 #include "base/log.h"
+#include "base/process.h"
 #include "recipe/answers.h"
 #include "recipe/binaries.h"
 #include "store/entry.h"
 #include "tools/worker/jit_cache.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,15 +83,21 @@ static cl_int assemble(struct buffer *out, struct span ptx, const char *device_n
     size_t size;
     if (!use_device_named(device_name) || cuda.link_create(0, NULL, NULL, &state) != 0)
         return CL_OUT_OF_RESOURCES;
-    char *text = span_copy(ptx);
-    int status = text ? cuda.link_add(state, CUDA_INPUT_PTX, text, ptx.size + 1, "program", 0, NULL, NULL)
-                      : CUDA_OUT_OF_MEMORY;
+    /* A new comment keeps the driver's cache from answering. */
+    struct buffer text = {0};
+    while (ptx.size && !ptx.data[ptx.size - 1])
+        ptx.size--;
+    buffer_add_span(&text, ptx);
+    buffer_printf(&text, "\n// %016" PRIx64 "\n", process_random());
+    int status = text.failed ? CUDA_OUT_OF_MEMORY
+                             : cuda.link_add(state, CUDA_INPUT_PTX, text.data, text.size + 1, "program", 0,
+                                             NULL, NULL);
     if (status == 0)
         status = cuda.link_complete(state, &code, &size);
     if (status == 0)
         fields_add(out, RECORD_NATIVE, span_of(code, size));
     cuda.link_destroy(state);
-    free(text);
+    buffer_free(&text);
     /* Any other failure, such as a missing JIT library, says nothing about the program. */
     return status == 0 ? CL_SUCCESS : status == CUDA_INVALID_PTX ? CL_INVALID_BINARY : CL_OUT_OF_RESOURCES;
 }

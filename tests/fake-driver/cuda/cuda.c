@@ -62,11 +62,15 @@ int cuLinkCreate_v2(unsigned count, int *options, void **values, struct link **l
     return *link == NULL;
 }
 
-/* Its input is text with a terminator. */
+/* Its input is text with a terminator. It must end in a comment, or the real one would answer from its cache.
+ */
 int cuLinkAddData_v2(struct link *link, int kind, const void *data, size_t size, const char *name,
                      unsigned count, int *options, void **values)
 {
-    link->size = size - 1;
+    const size_t comment = sizeof "\n// 0123456789abcdef\n";
+    if (size < comment || memcmp((const char *)data + size - comment, "\n// ", 4) != 0)
+        abort();
+    link->size = size - comment;
     link->code = malloc(size);
     if (!link->code)
         return 1;

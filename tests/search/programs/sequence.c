@@ -85,6 +85,17 @@ static cl_int reload(cl_program *program, const cl_device_id *device, cl_program
     return status ? status : clBuildProgram(*program, 1, device, "", NULL, NULL);
 }
 
+/* PoCL lets go of a launch's kernel a moment after the launch has ended, and refuses a build until then. */
+static cl_int build(cl_program program, cl_uint count, const cl_device_id *list, const char *options)
+{
+    cl_int status = clBuildProgram(program, count, list, options, NULL, NULL);
+    for (int tries = 0; status == CL_INVALID_OPERATION && tries < 100; tries++) {
+        usleep(10000);
+        status = clBuildProgram(program, count, list, options, NULL, NULL);
+    }
+    return status;
+}
+
 static cl_int run(cl_program program, cl_command_queue queue, size_t size, FILE *answer)
 {
     cl_int status, output[OUTPUTS] = {0};
@@ -127,7 +138,7 @@ static cl_int call_on_devices(const char *name, cl_program *program, char *words
     bool all = bits == (1 << device_count) - 1;
     const cl_device_id *list = all ? NULL : &devices[first];
     if (strcmp(name, "build") == 0)
-        return clBuildProgram(*program, !all, list, words + (*words == ' '), NULL, NULL);
+        return build(*program, !all, list, words + (*words == ' '));
     if (strcmp(name, "compile") == 0)
         return clCompileProgram(*program, !all, list, words + (*words == ' '), 0, NULL, NULL, NULL, NULL);
     if (strcmp(name, "link") == 0)

@@ -1,4 +1,4 @@
-/* Judges a profile: what wastes time, how much, and what to change. docs/reports.md states each rule. */
+/* Judges a profile: what wastes time, how much, and what to change. docs/reports.md lists the findings. */
 #pragma once
 
 #include "tools/analysis/model/profile.h"
