@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define MAX_STEPS 4096
+#define MAX_STEPS 1024
 /* Helpers take about this long to start. */
 #define LEAST_WORTH_MS 200
 /* Comparing options takes quadratic time. */

@@ -163,6 +163,8 @@ void program_drop(struct program *program)
     if (atomic_fetch_sub(&program->holds, 1) != 1)
         return;
     handle_map_remove(&programs, program->handle);
+    if (trace_program(program->handle))
+        handle_map_remove(&trace_programs, program->handle);
     program_result_free(program->result);
     buffer_free(&program->constants);
     free(program->ptx);

@@ -1,13 +1,31 @@
 """clCompileProgram, clLinkProgram and SPIR-V."""
+import pytest
+
 from transcripts import API, EVERY_DRIVER, MOST_DRIVERS, assert_all_hits, assert_same, cases, compare
 
 
 @cases((EVERY_DRIVER, "compile_and_link"), (MOST_DRIVERS, "embedded_headers"),
        (MOST_DRIVERS, "objects_reused"),
-       ("pocl intel nvidia", "compile_then_build"), (MOST_DRIVERS, "link_callbacks"),
-       ("pocl7 intel", "il"), ("pocl7 intel", "specialisation_constants"))
+       ("pocl nvidia", "compile_then_build"), (MOST_DRIVERS, "link_callbacks"),
+       ("pocl7 intel", "il"), ("pocl7", "specialisation_constants"))
 def test_every_step_hits(machine, driver, words):
     assert_all_hits(machine, compare(machine.use(driver), words))
+
+
+@pytest.mark.needs("intel")
+@pytest.mark.parametrize("scenario, witness", [
+    ("compile_then_build", "pocl"),
+    pytest.param("specialisation_constants", "pocl7", marks=pytest.mark.needs("pocl7"))])
+def test_the_right_code_wins_where_intels_runtime_does_not_compile_again(machine, scenario, witness):
+    def results(done):
+        return [line for line in done.stdout.splitlines() if line.startswith("step_run")]
+
+    right = results(machine.use(witness).alone(API, scenario))
+    assert results(machine.use("intel").alone(API, scenario)) != right
+    for _ in range(2):
+        assert results(machine.shimmed(API, scenario)) == right
+        stats = machine.stats()
+    assert_all_hits(machine, stats)
 
 
 @cases(("pocl intel nvidia", "library"))
