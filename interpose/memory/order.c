@@ -9,6 +9,8 @@
 
 /* We may be inside a callback, which some drivers' events wait for. So we poll, and not for ever. */
 #define SETTLE_LIMIT (2 * SECOND)
+/* Clearings are counted in batches of this many. A batch begins only once the device has reached the last. */
+#define BATCH 128
 
 enum order_state {
     ORDER_NO_QUEUE,
@@ -34,6 +36,9 @@ struct order {
     /* The event of the last clearing. It goes with the last recycled buffer, so it keeps no context alive. */
     cl_event cleared;
     bool is_clear; /* it has completed */
+    /* These two belong to the thread that is clearing, until the order is closed. */
+    cl_event first_of_batch;
+    unsigned batch_size;
 };
 
 static struct lock lock; /* guards the list, and all that changes in an order */
@@ -72,7 +77,7 @@ static void leave(struct order *order)
     KEEP_ERRNO;
     const cl_icd_dispatch *next = order->next;
     cl_command_queue queue = NULL;
-    cl_event cleared = NULL;
+    cl_event cleared = NULL, first = NULL;
     if (!order->visitors && !order->queue_references) {
         queue = order->owns_queue ? order->queue : NULL;
         order->queue = NULL;
@@ -81,11 +86,17 @@ static void leave(struct order *order)
         cleared = order->cleared;
         order->cleared = NULL;
     }
+    if (!order->visitors && order->state >= ORDER_CLOSED) {
+        first = order->first_of_batch;
+        order->first_of_batch = NULL;
+    }
     if (!order->visitors && !order->context_references && !order->queue_references && !order->buffers)
         unlink_order(order);
     lock_drop(&lock);
     if (cleared)
         next->clReleaseEvent(cleared);
+    if (first)
+        next->clReleaseEvent(first);
     if (queue)
         next->clReleaseCommandQueue(queue);
 }
@@ -310,17 +321,42 @@ bool order_is_open(const struct order *order)
     return order->state == ORDER_OPEN;
 }
 
+/* An application that makes buffers faster than the device clears them would pile up our commands. */
+static bool device_keeps_up(struct order *order)
+{
+    if (order->batch_size < BATCH)
+        return true;
+    cl_int state = CL_QUEUED;
+    order->next->clGetEventInfo(order->first_of_batch, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                                NULL);
+    if (state > CL_COMPLETE) {
+        order->next->clFlush(order->queue);
+        return false;
+    }
+    order->next->clReleaseEvent(order->first_of_batch);
+    order->first_of_batch = NULL;
+    order->batch_size = 0;
+    return true;
+}
+
 cl_command_queue order_begin_clearing(struct order *order)
 {
     lock_take(&lock);
     cl_command_queue queue = order_is_open(order) && !order->visitors ? order->queue : NULL;
     order->visitors += queue != NULL;
     lock_drop(&lock);
-    return queue;
+    if (!queue || device_keeps_up(order))
+        return queue;
+    order_end_clearing(order, NULL);
+    return NULL;
 }
 
 bool order_end_clearing(struct order *order, cl_event cleared)
 {
+    if (cleared && order->batch_size++ == 0) {
+        order->next->clRetainEvent(cleared);
+        order->first_of_batch = cleared;
+    }
     end_visit(order);
     bool usable = cleared && order_is_open(order);
     cl_event spare = usable ? order->cleared : cleared;

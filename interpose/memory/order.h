@@ -3,7 +3,7 @@
  * A context's buffers are recycled only while its order is open: while it has had one queue, which is in
  * order, and nothing in that queue can wait for the application. The queue then gives the order by itself.
  * Once closed, an order never opens again. Queues that are made after that wait for the last clearing, which
- * is sure to end. No lock is held during a call to the driver. */
+ * ends when the commands before it do. No lock is held during a call to the driver. */
 #pragma once
 
 #include "driver/quirks.h"
@@ -43,7 +43,8 @@ void order_drop(struct order *order, bool recycled);
 const struct order_device *order_device(const struct order *order);
 bool order_is_open(const struct order *order);
 
-/* The queue to clear a buffer on. NULL if the order is not open, or another thread is at it. */
+/* The queue to clear a buffer on. NULL if the order is not open, another thread is at it, or the device is
+ * far behind. */
 cl_command_queue order_begin_clearing(struct order *order);
 /* Takes over the event of the clearing, which is NULL if there was none. False if the buffer must not be
  * used, as when the order was closed meanwhile. */

@@ -26,6 +26,11 @@ def test_a_loop_is_served_from_its_third_round(machine):
     assert play(machine, "loop") == Run(failures=0, peak=6 * MIB, kept=6 * MIB, recycled=3 * 8)
 
 
+@pytest.mark.parametrize("working_rounds", [0, 300])
+def test_clearings_do_not_pile_up_on_a_device_that_is_behind(machine, working_rounds):
+    assert play(machine, "stalled", working_rounds) == Run(0, 2 * MIB, 2 * MIB, 128 + working_rounds)
+
+
 @pytest.mark.parametrize("scenario", ["other-sizes", "other-context", "used-later"])
 def test_what_fits_alone_still_fits(machine, scenario):
     assert play(machine, scenario, how=machine.alone).failures == 0

@@ -209,6 +209,16 @@ static void while_clearing(void)
     CHECK(clReleaseMemObject(buffer));
 }
 
+/* The device stands still for a thousand rounds. The argument says for how many more it then works. */
+static void stalled(void)
+{
+    for (long round = -1000; round < strtol(argument, NULL, 10); round++) {
+        polls_to_go = round < 0 ? -1 : 0;
+        hold(&app, 1, SIZE);
+    }
+    polls_to_go = 0;
+}
+
 /* The argument names what others can hold or see of each buffer. */
 static void shared(void)
 {
@@ -240,6 +250,7 @@ int main(int argc, char **argv)
                      {"failing-fills", failing_fills},
                      {"loop-and-then", loop_and_then},
                      {"while-clearing", while_clearing},
+                     {"stalled", stalled},
                      {"shared", shared}};
     cl_icd_dispatch *table = *(cl_icd_dispatch **)app_platform();
     fake = *table;
