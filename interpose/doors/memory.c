@@ -177,6 +177,7 @@ cl_int handle_clSetMemObjectDestructorCallback(const cl_icd_dispatch *next, cl_m
 void *handle_clSVMAlloc(const cl_icd_dispatch *next, cl_context context, cl_svm_mem_flags flags, size_t size,
                         cl_uint alignment)
 {
+    ahead_note_buffer(size);
     uint64_t started = begin_other();
     return allocation_add(next->clSVMAlloc(context, flags, size, alignment), "svm", size, started);
 }

@@ -107,7 +107,9 @@ def test_ranks_share_one_crew(edited):
         # Each rank has its own first miss, and so its own worker.
         ranks = [stack.enter_context(paused(edited, *command, first, "pause", *SIX, wait_for_pause=False,
                                             LD_PRELOAD=None)) for first in (1, 2, 3, 1, 2, 3, 1, 2)]
-        until(lambda: seen.add(len(helpers(edited))) or len(guesses(edited)) >= 3)
+        # A program may be both guessed and built by a rank, so it is keys that count: six old, and six new.
+        until(lambda: seen.add(len(helpers(edited))) or
+              len({path.name.removeprefix("guess-") for path in guesses(edited) + edited.entries()}) == 12)
         for rank in ranks:
             rank.stdin.close()
         assert len({tuple(rank.stdout.read().split()[-6:]) for rank in ranks}) == 1
@@ -153,6 +155,7 @@ def test_guesses_on_a_gpu_come_with_machine_code(gpu):
     with held(gpu, 1, "pause", *SIX[1:]):
         until(lambda: len(guesses(gpu)) == 5)
     assert counts(gpu) == {"misses": 6, "built_ahead": 5}
+    assert gpu.log.read_text().count("build: miss, absent, key") == 12
     assert fake.counts(gpu)["machine_code_loads"] == 5
 
 
@@ -168,10 +171,14 @@ def test_helpers_leave_a_gpu_that_fills_up(gpu):
         os.kill(until(lambda: helpers(gpu))[0], signal.SIGSTOP)
         (gpu.work / "free").write_text("8")
         until(lambda: not helpers(gpu))
+        # The memory may have been their own, so new ones would only end the same way.
+        (gpu.work / "free").write_text("80")
+        assert_no_helper_comes(gpu)
 
 
-def test_helpers_are_gone_before_a_large_buffer_exists(gpu):
-    with held(gpu, 1, "pause", "take", "pause", 2, FAKE_COMPILE_US=500000) as process:
+@pytest.mark.parametrize("take", ["take", "take-svm"])
+def test_helpers_are_gone_before_a_large_buffer_exists(gpu, take):
+    with held(gpu, 1, "pause", take, "pause", 2, FAKE_COMPILE_US=500000) as process:
         os.kill(until(lambda: helpers(gpu))[0], signal.SIGSTOP)
         process.stdin.write("\n")
         process.stdin.flush()

@@ -116,6 +116,7 @@ static struct plan plan;
 static struct crew crew = {.serve = serve};
 static int place = -1; /* held while there is a crew: a machine has only one */
 static size_t room;    /* how many helpers may be at work */
+static size_t most_helpers = SIZE_MAX; /* the number that fitted when memory was last short */
 static uint64_t last_work;
 
 static void give(struct helper *helper, struct plan_step *step)
@@ -197,7 +198,10 @@ static void measure(struct budget_reading before, struct budget_reading now)
     size_t fit = helpers_that_fit(budget_memory(), MEMORY_SHARE);
     if (gpu)
         fit = MIN(fit, helpers_that_fit(budget_gpu_memory(gpu), GPU_SHARE));
-    room = MIN(room, fit);
+    /* A helper may be larger than we reckon, and one hired in its place would end the same way. */
+    if (crew.count > fit)
+        most_helpers = MIN(most_helpers, fit);
+    room = MIN(room, MIN(fit, most_helpers));
     while (crew.count > fit)
         dismiss(crew.helpers[crew.count - 1]);
 }

@@ -4,7 +4,7 @@
  *   v3      builds the one source of a tuner with -DVARIANT=3
  *   l3      compiles and links program 3; e3 does so with the file embedded.h as an embedded header
  *   pause   says so, and waits for a line
- *   take    creates a buffer of 9 GiB, and releases it
+ *   take    creates a buffer of 9 GiB, and releases it; take-svm does so with SVM
  *
  * Options come from $TEST_OPTIONS, and $TEST_EDIT_3 is added to the source of program 3. */
 #include "tests/common/programs/app.h"
@@ -74,6 +74,8 @@ int main(int argc, char **argv)
             cl_mem buffer = clCreateBuffer(app.context, CL_MEM_READ_WRITE, (size_t)9 << 30, NULL, NULL);
             if (buffer)
                 CHECK(clReleaseMemObject(buffer));
+        } else if (strcmp(argv[i], "take-svm") == 0) {
+            clSVMFree(app.context, clSVMAlloc(app.context, CL_MEM_READ_WRITE, (size_t)9 << 30, 0));
         } else {
             build_and_run(argv[i][0], (int)strtol(argv[i] + (argv[i][0] > '9'), NULL, 10));
         }
