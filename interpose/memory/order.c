@@ -327,8 +327,8 @@ static bool device_keeps_up(struct order *order)
     if (order->batch_size < BATCH)
         return true;
     cl_int state = CL_QUEUED;
-    order->next->clGetEventInfo(order->first_of_batch, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-                                NULL);
+    order->next->clGetEventInfo(order->first_of_batch, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                                &state, NULL);
     if (state > CL_COMPLETE) {
         order->next->clFlush(order->queue);
         return false;

@@ -49,8 +49,8 @@ void outcome_announce(const struct request *request, cl_program handle, enum out
         .host_ns = took,
         .saved_ns = request->recorded_ns > took ? request->recorded_ns - took : 0,
     };
-    log_note("%s: %s%s%s%s%s%s%s in %.1f ms", event.step, event.outcome, reason ? ", " : "",
-             event.reason, *request->key.scan.detail ? ": " : "", request->key.scan.detail,
+    log_note("%s: %s%s%s%s%s%s%s in %.1f ms", event.step, event.outcome, reason ? ", " : "", event.reason,
+             *request->key.scan.detail ? ": " : "", request->key.scan.detail,
              request->has_key ? ", key " : "", key.text, (double)took / MILLISECOND);
     counters_add_build(outcome, reason);
     counters_add(COUNTER_BUILT_AHEAD, was_ahead);

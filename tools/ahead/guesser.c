@@ -114,8 +114,8 @@ static void serve(struct span task, void *shared)
 
 static struct plan plan;
 static struct crew crew = {.serve = serve};
-static int place = -1; /* held while there is a crew: a machine has only one */
-static size_t room;    /* how many helpers may be at work */
+static int place = -1;                 /* held while there is a crew: a machine has only one */
+static size_t room;                    /* how many helpers may be at work */
 static size_t most_helpers = SIZE_MAX; /* the number that fitted when memory was last short */
 static uint64_t last_work;
 
