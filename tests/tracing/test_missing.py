@@ -160,7 +160,9 @@ def report_in(output):
 
 
 def test_by_default_a_trace_takes_half_of_the_free_room(user):
-    script = f"clshim trace --lossless -o disk/t {APP} k 1000 < requests && df --output=pcent disk"
+    # So small a disk fills in a tenth of a second, which a busy recorder may not be given.
+    requests = "(until [ -s disk/t/ust/uid/*/*/metadata ]; do sleep 0.05; done; cat requests)"
+    script = f"{requests} | clshim trace --lossless -o disk/t {APP} k 1000 && df --output=pcent disk"
     (user.home / "requests").write_text("\n" * 100)
     done = user.finish(user.start_as_root(on_a_small_disk(script)))
     assert 25 < int(done.stdout.split()[-1].rstrip("%")) <= 52 and "stopped early" in done.stderr

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define PROBE_BYTES (64 << 10)
+#define METADATA_BYTES (64 << 10)
 /* In bytes a nanosecond. */
 #define FASTEST_FILLING 2
 #define LONGEST_PAUSE (5 * SECOND)
@@ -24,6 +25,7 @@ struct disk {
     uint64_t margin;
     uint64_t max_size;
     int probe;
+    int metadata; /* -1 until LTTng has made the file */
     /* Tells of closed files. Without it (a user gets only so many), the free room is all that is watched. */
     int inotify;
     uint64_t next_look;
@@ -59,6 +61,17 @@ static void watch_tree(const char *path, const char *name, void *disk)
         files_each(path, watch_tree, disk);
 }
 
+/* LTTng 2.13 deadlocks if events fill the disk before it has written the metadata. The file stays open, since
+ * closing it would look like LTTng's giving up. */
+static void reserve_metadata(const char *path, const char *name, void *data)
+{
+    struct disk *disk = data;
+    if (strcmp(name, "metadata") != 0)
+        files_each(path, reserve_metadata, disk);
+    else if (disk->metadata < 0 && (disk->metadata = open(path, O_WRONLY | O_CLOEXEC)) >= 0)
+        fallocate(disk->metadata, FALLOC_FL_KEEP_SIZE, 0, METADATA_BYTES);
+}
+
 struct disk *disk_watch(const char *folder, uint64_t margin, uint64_t max_size, int probe)
 {
     struct disk *disk = g_new(struct disk, 1);
@@ -68,6 +81,7 @@ struct disk *disk_watch(const char *folder, uint64_t margin, uint64_t max_size, 
         .margin = margin,
         .max_size = max_size,
         .probe = probe,
+        .metadata = -1,
         .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
     };
     g_mkdir_with_parents(disk->streams, 0770);
@@ -132,6 +146,8 @@ static enum gap check_room(struct disk *disk)
 
 enum gap disk_check(struct disk *disk)
 {
+    if (disk->metadata < 0)
+        files_each(disk->streams, reserve_metadata, disk);
     enum gap gap = check_room(disk);
     if (gap != GAP_NONE)
         return gap;
@@ -223,6 +239,8 @@ void disk_free(struct disk *disk)
 {
     if (disk->inotify >= 0)
         close(disk->inotify);
+    if (disk->metadata >= 0)
+        close(disk->metadata);
     g_free(disk->folder);
     g_free(disk->streams);
     g_free(disk);
