@@ -26,7 +26,8 @@ def check_list_and_show(machine, keys, logs_warnings):
         assert entry.items() <= shown.items() and entry["state"] == "valid" and entry["device"] in row
         assert all(shown[name] in text for name in ("key", "step", "device", "driver", "driver_digest"))
         assert all(line.strip() in text for line in shown["log"].splitlines() if line.isprintable())
-        source = machine.clshim("show", "--source", entry["key"], status=int(entry["step"] == "link")).stdout
+        has_source = entry["step"] in ("build", "compile")
+        source = machine.clshim("show", "--source", entry["key"], status=int(not has_source)).stdout
         assert source == shown["source"]
         if entry["step"] == "build":
             assert shown["kernels"] == ["k"] and row.endswith(": k") and source.startswith(PRELUDE)
@@ -76,6 +77,8 @@ def test_every_subcommand_on_a_drivers_entries(machine, driver):
     assert "clshim: 1 hit, " in machine.clshim("run", "--stats", MANY, 1, TEST_PRELUDE=PRELUDE).stderr
     # AMD's driver lists no device without a GPU, which `warm` has to say.
     status = int(driver == "amd")
-    assert machine.json("warm", status=status)["up_to_date"] == (0 if status else len(keys))
-    assert f"Recipes: {len(keys)}. Built: 0." in machine.clshim("warm", status=status).stdout
+    # Files that Mesa's thread writes late go into an entry that several programs share, which has no recipe.
+    recipes = sum(entry["step"] != "shared" for entry in machine.json("list")["entries"])
+    assert machine.json("warm", status=status)["up_to_date"] == (0 if status else recipes)
+    assert f"Recipes: {recipes}. Built: 0." in machine.clshim("warm", status=status).stdout
     check_removal(machine, keys)
