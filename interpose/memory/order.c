@@ -113,7 +113,8 @@ static void end_visit(struct order *order)
     order->visitors--;
 }
 
-/* Like the next three, it is called with the lock held, and drops it for a while. */
+/* Like await_clearing, settle and put_behind_clearing, it is called with the lock held, and drops it for a
+ * while. */
 static void close_order(struct order *order)
 {
     if (order->state >= ORDER_CLOSED)
@@ -126,6 +127,13 @@ static void close_order(struct order *order)
     end_visit(order);
 }
 
+static bool has_ended(const struct order *order, cl_event event)
+{
+    cl_int state = CL_QUEUED;
+    order->next->clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    return state <= CL_COMPLETE;
+}
+
 /* Sends the last clearing to the device, and polls it for this long. True if it has ended. */
 static bool await_clearing(struct order *order, uint64_t patience)
 {
@@ -135,17 +143,17 @@ static bool await_clearing(struct order *order, uint64_t patience)
         return true;
     KEEP_ERRNO;
     NO_CANCELLATION;
-    cl_int state = CL_QUEUED;
+    bool ended;
     begin_visit(order);
     if (queue)
         order->next->clFlush(queue);
     for (uint64_t end = clock_now() + patience;; clock_sleep(50 * MICROSECOND)) {
-        order->next->clGetEventInfo(cleared, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-        if (state <= CL_COMPLETE || clock_now() >= end)
+        ended = has_ended(order, cleared);
+        if (ended || clock_now() >= end)
             break;
     }
     end_visit(order);
-    return order->is_clear |= state <= CL_COMPLETE;
+    return order->is_clear |= ended;
 }
 
 static void settle(struct order *order)
@@ -326,10 +334,7 @@ static bool device_keeps_up(struct order *order)
 {
     if (order->batch_size < BATCH)
         return true;
-    cl_int state = CL_QUEUED;
-    order->next->clGetEventInfo(order->first_of_batch, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
-                                &state, NULL);
-    if (state > CL_COMPLETE) {
+    if (!has_ended(order, order->first_of_batch)) {
         order->next->clFlush(order->queue);
         return false;
     }
