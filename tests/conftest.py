@@ -1,3 +1,4 @@
+import ctypes
 import os
 
 import pytest
@@ -6,6 +7,8 @@ from drivers import DEPS, DRIVERS
 from lttng_daemon import Daemon, hide_roots_daemon
 from machine import Machine
 from suites import driver_of, is_quick
+
+PR_SET_THP_DISABLE = 41
 
 
 @pytest.fixture
@@ -41,6 +44,8 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_configure():
     hide_roots_daemon()
+    # Page faults decide which buffers a CPU recycles, and the machine's huge pages would hide them.
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 def pytest_runtest_setup(item):

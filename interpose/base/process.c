@@ -4,6 +4,7 @@
 #include "base/files.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <signal.h>
@@ -71,6 +72,21 @@ UNSANITIZED int process_clone(int (*function)(void *), void *stack_top, int flag
 {
     int child = __clone(function, stack_top, flags, argument);
     return child < 0 && errno == EINVAL ? __clone(function, stack_top, SIGCHLD, argument) : child;
+}
+
+/* Read from a file, since a sandbox may kill for getrusage. The fields are counted from the process's name,
+ * which ends at the last parenthesis. */
+int64_t process_page_faults(enum process_whose whose)
+{
+    NO_CANCELLATION;
+    char text[512] = "";
+    int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    const char *at = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    if (fd >= 0)
+        close(fd);
+    for (int field = whose == PROCESS_ITSELF ? 8 : 9; at && field > 0; field--)
+        at = strchr(at + 1, ' ');
+    return at ? strtoll(at, NULL, 10) : -1;
 }
 
 uint64_t process_random(void)

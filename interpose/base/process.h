@@ -66,5 +66,13 @@ bool process_find_sibling(const char *folder, const char *name, char path[PATH_M
  * child gets a copy of the memory and raises SIGCHLD whatever the flags say. */
 int process_clone(int (*function)(void *), void *stack_top, int flags, void *argument);
 
+enum process_whose {
+    PROCESS_ITSELF,
+    PROCESS_CHILDREN, /* those that it has waited for */
+};
+
+/* The minor page faults so far; -1 if unknown. */
+int64_t process_page_faults(enum process_whose whose);
+
 /* A number that no other process or host is likely to draw, for names. */
 uint64_t process_random(void);

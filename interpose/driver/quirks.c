@@ -43,7 +43,7 @@
         .built_ins = {"clbltfn??.rtl", "clbltfn?9.rtl", "clbltfnz?.rtl"}, .binary_keeps_constants = true,    \
         .link_keeps_language = true, .keeps_device_list = true, .forgets_pointers = true,                    \
         .stays_failed = true, .frees_arguments = true, .checks_arguments = true, .names_directory = true,    \
-        .recycles_buffers_from = 256 << 10, .fills_best_by = 256 << 10,                                      \
+        .recycles_buffers_from = 256 << 10, .pays_by_page = true, .fills_best_by = 256 << 10,                \
     }
 
 #define MESA_CLANG                                                                                           \

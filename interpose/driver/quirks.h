@@ -130,6 +130,8 @@ struct quirks {
     bool checks_arguments;
     /* Buffers are recycled from this size on, where that was measured to pay; 0 for never. */
     size_t recycles_buffers_from;
+    /* A new buffer is the host's untouched memory, so it costs only the pages that are used. */
+    bool pays_by_page;
     /* It fills a buffer by way of a copy of that size, so we clear one in pieces of this size; 0 for whole.
      */
     size_t fills_best_by;

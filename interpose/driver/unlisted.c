@@ -4,11 +4,8 @@
 #include "base/process.h"
 #include "driver/linker.h"
 
-#include <fcntl.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Starting any program causes more page faults. The shim's own children share our memory and cause few. */
 #define FAULTS_OF_A_PROGRAM 16
@@ -69,23 +66,9 @@ static int note_unloaded(struct dl_phdr_info *library, size_t size, void *count)
     return 1;
 }
 
-/* The children's minor faults are the ninth field after the process's name, which ends at the last
- * parenthesis. */
-static uint64_t count_child_faults(void)
-{
-    char text[512] = "";
-    int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
-    const char *at = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    if (fd >= 0)
-        close(fd);
-    for (int field = 0; at && field < 9; field++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : UINT64_MAX;
-}
-
 struct unlisted_count unlisted_count(void)
 {
-    struct unlisted_count count = {.child_faults = count_child_faults()};
+    struct unlisted_count count = {.child_faults = process_page_faults(PROCESS_CHILDREN)};
     dl_iterate_phdr(note_unloaded, &count.unloaded);
     return count;
 }
@@ -93,6 +76,6 @@ struct unlisted_count unlisted_count(void)
 bool unlisted_came_and_went(struct unlisted_count since)
 {
     struct unlisted_count now = unlisted_count();
-    return now.unloaded != since.unloaded || now.child_faults == UINT64_MAX ||
-           since.child_faults == UINT64_MAX || now.child_faults - since.child_faults >= FAULTS_OF_A_PROGRAM;
+    return now.unloaded != since.unloaded || now.child_faults < 0 || since.child_faults < 0 ||
+           now.child_faults - since.child_faults >= FAULTS_OF_A_PROGRAM;
 }

@@ -7,7 +7,7 @@
 /* What the process has done so far that leaves no library behind. */
 struct unlisted_count {
     uint64_t unloaded;
-    uint64_t child_faults; /* the page faults of children that were waited for; UINT64_MAX if unknown */
+    int64_t child_faults; /* the page faults of children that were waited for; -1 if unknown */
 };
 
 /* A digest of the libraries that were loaded after the driver, and are not among its files. */

@@ -111,10 +111,11 @@ cl_mem recycling_take(const cl_icd_dispatch *next, struct buffer_kind kind, cons
         recycling_make_way();
         return NULL;
     }
-    loan->is_plain = is_plain(&kind, host) && kind.size >= habit_least_size(order_device(order)->quirks);
+    const struct quirks *quirks = order_device(order)->quirks;
+    loan->is_plain = is_plain(&kind, host) && kind.size >= habit_least_size(quirks);
     cl_mem handle = loan->is_plain ? take_cleared(next, order, &kind) : NULL;
     loan->recycled = handle != NULL;
-    loan->may_park = handle || (loan->is_plain && habit_is_known(&kind));
+    loan->may_park = handle || (loan->is_plain && habit_note_new(quirks, &kind));
     if (loan->may_park && !recycling_has_begun())
         recycling_began = true;
     if (!handle)
@@ -145,9 +146,8 @@ bool recycling_give_back(const cl_icd_dispatch *next, cl_mem handle, const struc
     if (!loan->order)
         return false;
     KEEP_ERRNO;
-    if (loan->is_plain)
-        habit_note_release(&loan->kind);
-    bool parked = !device_is_crowded(loan->order, loan->kind.size) && park(next, handle, loan);
+    bool pays = loan->is_plain && habit_note_release(order_device(loan->order)->quirks, &loan->kind);
+    bool parked = pays && !device_is_crowded(loan->order, loan->kind.size) && park(next, handle, loan);
     if (!parked)
         parking_note_freed(loan->kind.context, loan->kind.size);
     order_drop(loan->order, loan->recycled);

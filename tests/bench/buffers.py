@@ -11,7 +11,7 @@ from rows import Row, ratio_at_least, ratio_at_most
 GAINS = {("nvidia", "arithmetic"): 3.5, ("nvidia", "solver"): 2.3, ("nvidia", "clesperanto"): 1.8,
          ("nvidia", "opencv"): 1.2, ("nvidia", "clblast"): 1.1, ("intel", "arithmetic"): 1.8}
 # Debian has no pyclesperanto, so it has a section only where it was installed by other means.
-LOOPS = ["arithmetic", "solver", "opencv", "clblast", "new_sizes"] + ["clesperanto"] * bool(
+LOOPS = ["arithmetic", "solver", "opencv", "clblast", "new_sizes", "hardly_used"] + ["clesperanto"] * bool(
     importlib.util.find_spec("pyclesperanto"))
 WITH_OWN_POOL = "arithmetic", "solver"
 NO_COST = ratio_at_most(1.02)
@@ -46,7 +46,7 @@ def loop(name: str, rig: Rig) -> list[Row]:
     if len({run["checksum"] for runs in samples.runs.values() for run in runs}) != 1:
         raise Failure(f"the results of {name} differ between runs")
     recycled = Row("recycled in a run", samples.median("shim", "buffers_recycled"), "buffers")
-    if name == "new_sizes":
+    if name in ("new_sizes", "hardly_used"):
         return [cost(rig, "a round", "round_us", "us", "alone"),
                 cost(rig, "peak resident memory", "peak_mib", "MiB", "alone"), recycled]
     return [Row("a round", samples.median("shim", "round_us"), "us",

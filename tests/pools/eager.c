@@ -7,11 +7,12 @@ size_t habit_least_size(const struct quirks *quirks)
     return quirks->frees_arguments;
 }
 
-void habit_note_release(const struct buffer_kind *kind)
+bool habit_note_new(const struct quirks *quirks, const struct buffer_kind *kind)
 {
+    return true;
 }
 
-bool habit_is_known(const struct buffer_kind *kind)
+bool habit_note_release(const struct quirks *quirks, const struct buffer_kind *kind)
 {
     return true;
 }

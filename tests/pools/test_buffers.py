@@ -34,10 +34,11 @@ def same_sequences(machine, driver, **variables):
 
 @on(*RECYCLING)
 def test_random_sequences(machine, driver):
-    assert same_sequences(machine, driver) > 5 * SEEDS
+    """A CPU leaves the sizes alone of which a sequence uses little. The eager pool below takes those too."""
+    assert same_sequences(machine, driver) > (SEEDS if driver == "intel" else 5 * SEEDS)
 
 
-@on("pocl", "pocl7")
+@on("pocl", "pocl7", "intel")
 def test_random_sequences_with_an_eager_pool(machine, driver):
     assert same_sequences(machine, driver, LD_PRELOAD=EAGER) > 5 * SEEDS
 
@@ -46,6 +47,15 @@ def test_random_sequences_with_an_eager_pool(machine, driver):
 def test_nothing_is_recycled_where_it_does_not_pay(machine, driver):
     machine.use(driver).shimmed(BUFFERS, "zeros")
     assert machine.stats()["buffers_recycled"] == 0
+
+
+@on("intel")
+@pytest.mark.parametrize("scenario, recycled", [
+    ("used-in-full", 97), ("hardly-used", 0), ("hardly-used-later", 22)])
+def test_a_cpu_recycles_only_while_most_pages_are_used(machine, driver, scenario, recycled):
+    """The first trial ends at the second release, and holds until the 24th. The next takes one buffer."""
+    machine.use(driver).shimmed(BUFFERS, scenario)
+    assert machine.stats()["buffers_recycled"] == recycled
 
 
 @on("intel")
@@ -60,14 +70,14 @@ def test_random_sequences_catch_a_naive_pool(machine, driver, seed, sign):
 def test_a_recycled_buffer_reads_as_zeros(machine, driver):
     assert machine.use(driver).alone(BUFFERS, "zeros", LD_PRELOAD=NAIVE).stdout.split() != ["0"] * 6
     assert machine.shimmed(BUFFERS, "zeros").stdout.split() == ["0"] * 6
-    assert machine.stats()["buffers_recycled"] == 6
+    assert machine.stats()["buffers_recycled"] == 9
 
 
 @on("intel")
 def test_the_driver_refuses_a_kernel_that_names_a_parked_buffer(machine, driver):
     for run in machine.use(driver).alone, machine.shimmed:
         assert run(BUFFERS, "released-argument").stdout == "launch -52\n"
-    assert machine.stats()["buffers_recycled"] == 1
+    assert machine.stats()["buffers_recycled"] == 2
 
 
 @on(*RECYCLING)
@@ -98,7 +108,7 @@ def test_the_trace_marks_recycled_buffers_and_our_clearing(machine, lttng, drive
     with lttng.session() as session:
         machine.use(driver).shimmed(BUFFERS, "zeros", **lttng.variables())
     made = [event for event in session.events("memory") if not event.released]
-    assert [event.recycled for event in made] == [0, 0, 1, 1] * 3
+    assert [event.recycled for event in made] == [0, 0, 1, 1, 1] * 3
     assert {event.live_bytes - event.bytes for event in made} == {0}
     cleared = sum(event.bytes for event in session.events("transfer") if event.kind == "clear")
     assert cleared == sum(event.bytes for event in made if event.recycled)

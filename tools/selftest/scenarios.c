@@ -324,7 +324,8 @@ static void recycling(void)
  * queue that did not exist when it was made. */
 static void buffers(void)
 {
-    const size_t size = 2 << 20, items = OUTPUT_COUNT, group = 1;
+    static char zeros[2 << 20];
+    const size_t size = sizeof zeros, items = OUTPUT_COUNT, group = 1;
     cl_uint values[OUTPUT_COUNT] = {1, 2, 3};
     cl_program program = build("kernel void k(global uint *out, global const uint *in)\n"
                                "{ out[get_global_id(0)] = 3 * in[get_global_id(0)] + 1; }\n",
@@ -333,6 +334,9 @@ static void buffers(void)
     cl_mem in = MAKE(clCreateBuffer, probe.context, CL_MEM_COPY_HOST_PTR, sizeof values, values);
     for (int round = 0; round < 8; round++) {
         cl_mem out = MAKE(clCreateBuffer, probe.context, CL_MEM_READ_WRITE, size, NULL);
+        /* On a CPU, a size is recycled only once such buffers are seen to be used in full. */
+        if (round < 3)
+            NEED(clEnqueueWriteBuffer, probe.queue, out, CL_TRUE, 0, size, zeros, 0, NULL, NULL);
         NEED(clSetKernelArg, kernel, 0, sizeof out, &out);
         NEED(clSetKernelArg, kernel, 1, sizeof in, &in);
         NEED(clEnqueueNDRangeKernel, probe.queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);

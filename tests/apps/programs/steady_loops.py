@@ -69,6 +69,19 @@ def new_sizes():
     return lambda: 2 * a[:next(sizes)], queue.finish, lambda result: result.get()[:FLOATS]
 
 
+def hardly_used():
+    """Room for the largest answer, of which a small one fills a thousandth."""
+    import pyopencl
+    queue, a = arrays(noise(1, FLOATS // 64))
+
+    def answer():
+        room = pyopencl.array.empty(queue, 16 * FLOATS, a.dtype)
+        pyopencl.enqueue_copy(queue, room.data, a.data, byte_count=a.nbytes)
+        return room[:a.size].get()
+
+    return answer, queue.finish, lambda result: result
+
+
 def opencv():
     import cv2
     assert cv2.ocl.useOpenCL(), "OpenCV found no OpenCL device"
@@ -96,7 +109,8 @@ def clesperanto():
 
 
 def main():
-    cases = {case.__name__: case for case in (arithmetic, solver, new_sizes, opencv, clesperanto)}
+    cases = {case.__name__: case for case in (arithmetic, solver, new_sizes, hardly_used, opencv,
+                                              clesperanto)}
     one_round, finish, fetch = cases[sys.argv[1]]()
 
     def sample():

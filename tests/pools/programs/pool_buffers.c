@@ -13,14 +13,47 @@ static void store(cl_mem buffer, size_t size, cl_uint value, cl_uint delay)
     CHECK(buffers_launch(app.queue, kernel, 0, NULL, NULL));
 }
 
-/* After this, the next buffer of the size is a recycled one, whose last use has yet to end. */
+static void use_once(struct app *in, size_t size, size_t used)
+{
+    const unsigned char secret = 0x5e;
+    cl_mem buffer = app_buffer(in, size);
+    CHECK(clEnqueueFillBuffer(in->queue, buffer, &secret, 1, 0, used, 0, NULL, NULL));
+    CHECK(clFinish(in->queue));
+    CHECK(clReleaseMemObject(buffer));
+}
+
+/* After this, one buffer was recycled, and so is the next of the size, whose last use has yet to end. */
 static void form_habit(size_t size, cl_uint delay)
 {
-    for (int round = 0; round < 2; round++) {
-        cl_mem buffer = app_buffer(&app, size);
-        store(buffer, size, 0x5ec4e7, round * delay);
-        CHECK(clReleaseMemObject(buffer));
-    }
+    use_once(&app, size, size);
+    use_once(&app, size, size);
+    cl_mem buffer = app_buffer(&app, size);
+    store(buffer, size, 0x5ec4e7, delay);
+    CHECK(clReleaseMemObject(buffer));
+}
+
+static void use_a_page(int rounds)
+{
+    for (int round = 0; round < rounds; round++)
+        use_once(&app, 8 * SIZE, 4096);
+}
+
+static void used_in_full(void)
+{
+    for (int round = 0; round < 100; round++)
+        use_once(&app, SIZE, SIZE);
+}
+
+static void hardly_used(void)
+{
+    use_a_page(100);
+}
+
+static void hardly_used_later(void)
+{
+    form_habit(8 * SIZE, 0);
+    CHECK(clFinish(app.queue));
+    use_a_page(100);
 }
 
 static size_t count_nonzero(cl_mem buffer, size_t size)
@@ -85,7 +118,8 @@ static void context_dies(void)
     static atomic_bool died;
     struct app other = app_open(0);
     for (int round = 0; round < 4; round++)
-        CHECK(clReleaseMemObject(app_buffer(&other, SIZE)));
+        use_once(&other, SIZE, SIZE);
+    CHECK(clReleaseMemObject(app_buffer(&other, SIZE)));
     CHECK(clSetContextDestructorCallback(other.context, note_death, &died));
     app_close(&other);
     printf("died %d\n", buffers_await(&died));
@@ -136,6 +170,9 @@ int main(int argc, char **argv)
     } scenarios[] = {{"zeros", zeros},
                      {"released-argument", released_argument},
                      {"counts", counts},
+                     {"used-in-full", used_in_full},
+                     {"hardly-used", hardly_used},
+                     {"hardly-used-later", hardly_used_later},
                      {"context-dies", context_dies},
                      {"exit-at-once", exit_at_once},
                      {"free-and-sleep", free_and_sleep}};
