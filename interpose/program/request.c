@@ -120,7 +120,8 @@ static enum reason find_key(struct request *request, const struct program_turn *
         reason = request->options.failed ? REASON_NO_MEMORY : gather(request, turn, call);
     if (!reason)
         reason = losses_check(&request->recipe, &request->targets);
-    if (!reason)
+    /* A rebuild is compiled in a stand-in, which keeps the key and the targets for good. */
+    if (!reason && !turn->history.was_built)
         toolchain_begin_draft(&request->targets);
     if (!reason)
         reason = key_compute(&request->key, &request->recipe, buffer_span(&request->input_keys),

@@ -36,6 +36,15 @@ def test_a_tuner_compiles_only_its_new_settings(machine, driver):
     assert (stats["hits"], stats["misses"], stats["compiled"]) == (2, 2, 2)
 
 
+@on("intel")
+def test_a_rebuild_is_the_first_miss_of_a_new_cache(machine, driver):
+    """Such a miss would not wait for the driver's digest, but a stand-in needs its whole key later."""
+    steps = "-DN=1 -DNOW=__TIME__", "-DN=2", "-DN=3 -DNOW=__TIME__"
+    assert again(machine.use(driver), storing("N"), *steps) == list("123")
+    stats = machine.stats()
+    assert (stats["misses"], stats["bypasses"], stats["compiled"]) == (1, 2, 4)
+
+
 @pytest.mark.parametrize("source, options", [(WITH_HEADER, "-I."), (storing(1), "-cl-std=CL2.0")])
 def test_a_build_for_some_devices_that_could_not_be_repeated(machine, source, options):
     """A hit would be compiled when its binaries are asked for, from the headers as they are by then."""
