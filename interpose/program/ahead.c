@@ -6,7 +6,6 @@
 #include "jobs/worker.h"
 #include "recipe/runs.h"
 #include "recipe/storing.h"
-#include "store/folder.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -59,8 +58,7 @@ static uint32_t write_and_unlock_run(void)
     lock_drop(&lock);
     for (size_t i = 0; i < steps.size / sizeof(struct run_step); i++)
         ((struct run_step *)steps.data)[i].run = id;
-    if (folder_check() != FOLDER_UNSAFE)
-        runs_append(buffer_span(&steps));
+    runs_append(buffer_span(&steps));
     buffer_free(&steps);
     return id;
 }

@@ -230,7 +230,7 @@ void cache_look_up(struct request *request, cl_program source)
     request->looked_up = own_cache_now();
     struct recent_entry *entry = request->reason ? NULL : find_entry(request);
     bool is_executable = recipe_makes_executable(&request->recipe);
-    if (is_executable && !request->has_key)
+    if (is_executable && reason_row(request->reason)->outcome == OUTCOME_BYPASS)
         backend_note_unknown_program();
     else if (is_executable && request->targets.backend->before_build)
         request->targets.backend->before_build(&request->key, request->targets.quirks);

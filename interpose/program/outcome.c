@@ -6,14 +6,12 @@
 #include "recipe/compose.h"
 #include "store/counters.h"
 #include "store/entry.h"
-#include "store/folder.h"
 #include "store/journal.h"
 #include "trace/front.h"
 
 static void add_to_journal(const struct request *request, const struct trace_build *event)
 {
-    bool storing = settings.cache == CACHE_ON || settings.cache == CACHE_REFRESH;
-    if (!storing || folder_check() == FOLDER_UNSAFE)
+    if (settings.cache != CACHE_ON && settings.cache != CACHE_REFRESH)
         return;
     struct buffer note = {0};
     entry_begin(&note);

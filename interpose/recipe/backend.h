@@ -27,7 +27,7 @@ struct backend {
     /* What the worker adds to an executable's entry. With JOB_BINARY, the application takes no binary. */
     enum job_kind job;
 
-    /* Before each build of an executable that has a key, hit or not. */
+    /* Before each build of an executable that is looked up as a hit or a miss. */
     void (*before_build)(const struct key *key, const struct quirks *quirks);
     /* Before a compile whose result is to be stored. Returns the reason, if there is one, not to store it. */
     enum reason (*before_compile)(struct compile *compile);
@@ -61,6 +61,6 @@ extern const struct backend backend_pocl, backend_mesa, backend_nvidia;
 
 /* Never NULL. */
 const struct backend *backend_of(const struct quirks *quirks);
-/* The process builds an executable that has no key, so what its driver compiles may be any program's. */
+/* The process builds an executable that is a bypass, so what its driver compiles may be any program's. */
 void backend_note_unknown_program(void);
 bool backend_knows_all_programs(void);

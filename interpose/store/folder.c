@@ -161,7 +161,8 @@ static bool make_folders_for(const char *path)
 int folder_open(const char *name, int flags, struct stat *status)
 {
     FILES_PATH(path);
-    if (!folder_path(path, name))
+    errno = EACCES;
+    if (folder_check() == FOLDER_UNSAFE || !folder_path(path, name))
         return -1;
     flags |= O_CREAT | O_NOFOLLOW;
     int fd = files_open(path, flags, inner_mode(0666), status);

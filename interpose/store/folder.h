@@ -28,7 +28,7 @@ bool folder_trusts(const struct stat *file);
 void folder_stay_removed(void);
 
 bool folder_path(char path[PATH_MAX], const char *name);
-/* Opens a file to write, creating it and the folders above it; -1 on failure. */
+/* Opens a file to write, creating it and the folders above it; -1 on failure, or if the folder is unsafe. */
 int folder_open(const char *name, int flags, struct stat *status);
 /* Reads a whole trusted file. */
 bool folder_read(const char *name, size_t limit, struct buffer *out);
