@@ -58,13 +58,20 @@ enum reason entry_check(struct span entry, const struct digest *key)
     return valid ? REASON_NONE : REASON_DAMAGED;
 }
 
-enum reason entry_join(struct buffer *file, struct digest key)
+static bool starts_like_entry(struct span bytes)
+{
+    return memcmp(bytes.data, magic, bytes.size < sizeof magic ? bytes.size : sizeof magic) == 0;
+}
+
+enum reason entry_join(struct buffer *file, struct digest key, bool may_be_cut)
 {
     const size_t head = sizeof(struct entry_header);
     size_t joined = 0;
     for (struct span rest = buffer_span(file), part; rest.size;
          rest = span_of(rest.data + part.size, rest.size - part.size)) {
         part = span_of(rest.data, head + (rest.size < head ? 0 : header_of(rest).body_size));
+        if (may_be_cut && joined && part.size > rest.size && starts_like_entry(rest))
+            break;
         enum reason reason = entry_check(part.size <= rest.size ? part : rest, &key);
         if (reason || part.size == file->size)
             return reason;

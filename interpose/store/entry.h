@@ -24,8 +24,9 @@ bool entry_seal(struct buffer *entry, struct digest key);
  * or REASON_NEWER_FORMAT. */
 enum reason entry_check(struct span entry, const struct digest *key);
 /* Checks the content of an entry's file, which may be followed by additions: further entries of that key,
- * whose fields count as its own. Leaves one entry with all the fields. Returns as entry_check does. */
-enum reason entry_join(struct buffer *file, struct digest key);
+ * whose fields count as its own. Leaves one entry with all the fields. With `may_be_cut`, a last addition
+ * that ends early is left out, since its writer may have been killed. Returns as entry_check does. */
+enum reason entry_join(struct buffer *file, struct digest key, bool may_be_cut);
 /* The first valid entry in a run of bytes that may hold several, and debris; advances `rest` past it. */
 bool entry_next(struct span *rest, struct span *entry);
 

@@ -74,7 +74,8 @@ static enum reason read_entry(const char *path, struct digest key, bool own, str
         return why_not_opened(errno);
     enum reason state = REASON_DAMAGED;
     if ((!own || folder_trusts(&status)) && (size_t)status.st_size <= ENTRY_MAX_SIZE)
-        state = read_whole(fd, (size_t)status.st_size, entry) ? entry_join(entry, key) : REASON_UNREADABLE;
+        state =
+            read_whole(fd, (size_t)status.st_size, entry) ? entry_join(entry, key, own) : REASON_UNREADABLE;
     /* The modification time is the time of last use: many mounts keep no access times. */
     if (state == REASON_NONE && own && settings.cache != CACHE_READONLY && sandbox_allows_extras())
         futimens(fd, NULL);
@@ -154,15 +155,25 @@ bool store_write(struct span entry)
     return write_counted(entry_name(entry_key(entry)), entry);
 }
 
+/* False if its last addition was cut short. */
+static bool ends_whole(int fd, off_t size)
+{
+    struct entry_header header;
+    off_t at = 0;
+    while (pread(fd, &header, sizeof header, at) == sizeof header)
+        at += (off_t)sizeof header + header.body_size;
+    return at == size;
+}
+
 bool store_append(struct span addition)
 {
     FILES_PATH(path);
     struct stat status;
-    int fd = store_path(entry_key(addition), path) ? files_open(path, O_WRONLY | O_NOFOLLOW, 0, &status) : -1;
+    int fd = store_path(entry_key(addition), path) ? files_open(path, O_RDWR | O_NOFOLLOW, 0, &status) : -1;
     if (fd < 0)
         return false;
     uint64_t size = (uint64_t)status.st_size;
-    bool written = files_write(fd, status.st_size, addition);
+    bool written = ends_whole(fd, status.st_size) && files_write(fd, status.st_size, addition);
     if (!written && ftruncate(fd, status.st_size) != 0)
         unlink(path);
     written = close(fd) == 0 && written;

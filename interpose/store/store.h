@@ -12,12 +12,13 @@
 enum reason store_read(struct digest key, struct buffer *entry);
 /* The same, and then from each of CLSHIM_SHARED_DIRS. */
 enum reason store_search(struct digest key, struct buffer *entry);
-/* Reads and verifies a file that should hold the entry of `key`, without marking it. */
+/* Reads and verifies a file that should hold the entry of `key`, without marking it. Here an addition that
+ * was cut short counts as damage. */
 enum reason store_read_file(const char *path, struct digest key, struct buffer *entry);
 
 /* Stores a sealed entry under its key. Check usage_is_over_limit afterwards. */
 bool store_write(struct span entry);
-/* Appends a sealed addition (see entry_join) to the file of its key, which must be there. */
+/* Appends a sealed addition (see entry_join) to the file of its key, which must be there and whole. */
 bool store_append(struct span addition);
 /* What a file of this size counts as toward the limit: whole blocks. */
 uint64_t store_room_for(uint64_t size);

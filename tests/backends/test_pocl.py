@@ -1,4 +1,5 @@
 """PoCL's own cache may hold anything. An entry gets only what clshim saw being made for it."""
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -116,6 +117,19 @@ def test_a_new_shape_does_not_rewrite_the_entry(machine):
     machine.clshim("clear")
     machine.clshim("import", "bundle")
     assert compiles_at_launch(machine, 1, 2, 3) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("written", [5, 100], ids=["in the header", "in the body"])
+def test_a_kill_while_a_shape_is_added_costs_only_that_shape(machine, written):
+    build(machine, 1, 1)
+    [path] = machine.entries()
+    size = path.stat().st_size
+    build(machine, 1, 2)
+    os.truncate(path, size + written)
+    assert [compiles_at_launch(machine, *sizes) for sizes in ([1], [2], [1, 2])] == [0, 1, 0]
+    assert outcomes(machine) == {"misses": 1, "hits": 4}
+    machine.clshim("verify")
 
 
 def test_a_build_that_always_fails_does_not_fill_pocls_cache(machine):
