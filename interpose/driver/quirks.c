@@ -194,16 +194,13 @@ static const struct quirks table[] = {
         .platform = "",
         .harmless_variables =
             "CLSHIM_* OCL_ICD_* OPENCL_LAYER* OPENCL_VENDOR_PATH LD_* LTTNG_* NVTX_* AWS_* SSL_CERT_* "
-            "*_proxy "
-            "*_PROXY *CACHE_DIR *CACHE_PATH cl_cache_dir *_VISIBLE_DEVICES *SAN_OPTIONS _ HOME PWD OLDPWD "
-            "TMP "
-            "TMPDIR TEMP PATH USER LOGNAME HOSTNAME MAIL SHELL SHLVL PS? LS_COLORS LINES COLUMNS LANG "
-            "LANGUAGE "
-            "LC_* TERM* COLORTERM TMUX* STY WINDOW* KONSOLE_* GNOME_* KDE_* KITTY_* VTE_* VSCODE_* DISPLAY "
-            "WAYLAND_DISPLAY XAUTHORITY XDG_* DBUS_* DESKTOP_* GIO_LAUNCHED_* SESSION_MANAGER SSH_* SUDO_* "
-            "GPG_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_* MANAGERPID MAKE* MFLAGS PYTEST_* JPY_* SLURM* "
-            "SRUN_* "
-            "PBS_* LSB_* OMPI_* PMI* HYDRA_* KUBERNETES_* CI_* GITHUB_* RUNNER_*",
+            "*_proxy *_PROXY *CACHE_DIR *CACHE_PATH cl_cache_dir *_VISIBLE_DEVICES *SAN_OPTIONS _ HOME PWD "
+            "OLDPWD TMP TMPDIR TEMP PATH USER LOGNAME HOSTNAME MAIL SHELL SHLVL PS? LS_COLORS LINES COLUMNS "
+            "LANG LANGUAGE LC_* TERM* COLORTERM TMUX* STY WINDOW* KONSOLE_* GNOME_* KDE_* KITTY_* VTE_* "
+            "VSCODE_* DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_* DBUS_* DESKTOP_* GIO_LAUNCHED_* "
+            "SESSION_MANAGER SSH_* SUDO_* GPG_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_* MANAGERPID MAKE* "
+            "MFLAGS PYTEST_* JPY_* SLURM* SRUN_* PBS_* LSB_* OMPI_* PMI* HYDRA_* KUBERNETES_* CI_* GITHUB_* "
+            "RUNNER_*",
         .quotes_end_words = true,
         .names_directory = true,
         .overlooks_headers = true,

@@ -60,8 +60,7 @@ kernel_launch_is_routine(const struct kernel *kernel, cl_uint work_dim, const si
     return work_dim <= 3 &&
            carrier_shape(kernel->family->hash, work_dim, offset, global, local) == kernel->last_shape;
 }
-/* Call after each launch that the driver took, unless it was routine. `offset` and `local` may be NULL. A new
- * shape may start the worker, which takes a millisecond. */
+/* Call after each launch that the driver took, unless it was routine. `offset` and `local` may be NULL. */
 void kernel_launched(struct kernel *kernel, cl_uint work_dim, const size_t *offset, const size_t *global,
                      const size_t *local);
 /* For sampling: how often this was called before, over all kernels of this name and program. */

@@ -61,7 +61,7 @@ void program_add_il(const cl_icd_dispatch *next, cl_program handle, cl_context c
         set_text(program, ORIGIN_IL, &il, 1);
 }
 
-/* Only what NVIDIA's compiler wrote: kernels.c could misread PTX that was written by hand. */
+/* Only what NVIDIA's compiler wrote: backends/nvidia.c could misread PTX written by hand. */
 void program_add_binaries(const cl_icd_dispatch *next, cl_program handle, cl_context context, cl_uint count,
                           const size_t *lengths, const unsigned char **binaries)
 {

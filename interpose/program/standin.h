@@ -23,8 +23,7 @@ struct standin {
     struct targets targets;
     bool executable;
     bool is_from_binary;
-    bool is_machine_code; /* the driver may then list functions as kernels that the source's program does not
-                           */
+    bool is_machine_code;   /* the driver may then list plain functions as kernels */
     bool has_other_options; /* than the build that stored the entry */
     bool counts_in_context; /* `handle` raised the context's reference count */
     /* The recipe without its source, and the bytes of the answers. */

@@ -5,7 +5,6 @@
 #include "base/settings.h"
 #include "recipe/answers.h"
 #include "recipe/binaries.h"
-#include "recipe/kernels.h"
 #include "recipe/salt.h"
 #include "store/entry.h"
 #include "store/folder.h"
@@ -44,15 +43,37 @@ void compose_end(struct compile *compile, bool has_failed)
     buffer_free(&compile->folders);
 }
 
+/* Fills an empty buffer with one cl_kernel of each kind, in the driver's order. */
+static bool create_kernels(struct buffer *kernels, cl_program program, const struct targets *targets)
+{
+    if (targets->backend->create_kernels)
+        return targets->backend->create_kernels(kernels, program, targets);
+    const cl_icd_dispatch *next = targets->next;
+    cl_uint count = 0;
+    size_t listed = 1;
+    /* To Mesa 25 a program without kernels is no executable. */
+    if (next->clCreateKernelsInProgram(program, 0, NULL, &count) != CL_SUCCESS)
+        return next->clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof listed, &listed, NULL) ==
+                   CL_SUCCESS &&
+               !listed;
+    cl_kernel *room = (cl_kernel *)buffer_extend(kernels, count * sizeof *room);
+    if (room && (!count || next->clCreateKernelsInProgram(program, count, room, NULL) == CL_SUCCESS))
+        return true;
+    buffer_truncate(kernels, 0);
+    return false;
+}
+
 bool compose_answers(struct buffer *fields, cl_program program, const struct recipe *recipe,
                      const struct targets *targets)
 {
     size_t opened = fields_open(fields, RECORD_ANSWERS);
     struct buffer kernels = {0};
     bool wants_kernels = recipe_makes_executable(recipe) && !targets->quirks->keeps_kernel_answers;
-    bool answered = (!wants_kernels || kernels_create(&kernels, program, targets)) &&
+    bool answered = (!wants_kernels || create_kernels(&kernels, program, targets)) &&
                     answers_record(fields, program, buffer_span(&kernels), recipe, targets);
-    kernels_release(&kernels, targets->next);
+    for (size_t i = 0; i < kernels.size / sizeof(cl_kernel); i++)
+        targets->next->clReleaseKernel(((cl_kernel *)kernels.data)[i]);
+    buffer_free(&kernels);
     fields_close(fields, opened);
     return answered && !fields->failed;
 }

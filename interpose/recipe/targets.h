@@ -18,8 +18,8 @@ struct targets {
     uint8_t kinds[TARGETS_MAX];
     cl_device_id other; /* one of the program's devices that is left out, or NULL */
     bool has_sub_device;
-    struct device_driver
-        *draft; /* stands for the driver while its files are read; see toolchain_begin_draft */
+    /* Stands for the driver while its files are read. See toolchain_begin_draft. */
+    struct device_driver *draft;
 };
 
 /* Takes `count` and `chosen` as a build call does, for a program or, with NULL, for a link in the context.
