@@ -60,6 +60,14 @@ def test_a_cache_folder(machine, each_old, driver):
     assert_hits_after_warm(machine, printed)
 
 
+def test_explain_blames_the_upgrade_and_not_the_device(machine, old):
+    select("fake", machine, old)
+    for node in old, machine:
+        node.shimmed(program("launch_source"), KERNEL, "-DVALUE=1")
+    (cause,) = machine.json("explain")["builds"][-1]["causes"]
+    assert "another release" in cause and "clshim warm" in cause
+
+
 @pytest.mark.parametrize("authenticated", [False, True])
 def test_a_bundle(machine, each_old, authenticated):
     select("fake", machine, old := each_old)

@@ -104,6 +104,10 @@ json_t *changes_between(struct span before, struct span after)
         {MANIFEST_SUBSET, "the choice of devices changed"},
         {MANIFEST_SUB_DEVICE, "the use of sub-devices changed"},
     };
+    /* Releases describe the same device and environment differently, so the rest would mislead. */
+    if (differ(before, after, MANIFEST_RULES))
+        return json_pack("[s]",
+                         "another release of clshim stored it; `clshim warm` makes such entries again");
     json_t *changes = json_array();
     for (size_t i = 0; i < COUNT_OF(simple); i++) {
         if (differ(before, after, simple[i].tag))
