@@ -122,6 +122,13 @@ def test_another_installation_takes_over(machine):
     assert not contents(machine.home)
 
 
+def test_it_also_takes_over_in_a_file_that_it_would_not_choose_today(machine):
+    machine.clshim("enable")
+    install(machine, "new")
+    machine.clshim("enable", XDG_CONFIG_HOME=machine.home / "settings")
+    assert not [path for path, (*_, text) in contents(machine.home).items() if text and bytes(SHIM) in text]
+
+
 @pytest.mark.parametrize("make, cause", [
     (lambda path: path.write_text("A=1\n", encoding="utf-16"), "UTF-16"), (os.mkdir, "not a regular file"),
     (os.mkfifo, "not a regular file"), (lambda path: path.symlink_to("gone"), "leads nowhere")])

@@ -125,9 +125,11 @@ static void check_enabled(struct findings *findings, bool in_session, const char
     const char *enabled = NULL, *other = NULL;
     for (unsigned i = 0; i < files->len; i++) {
         const struct login_file *file = &g_array_index(files, struct login_file, i);
-        g_autofree char *added = login_file_added_line(file), *own = file->line_for(shim);
-        enabled = enabled || !added ? enabled : file->path;
-        other = added && strcmp(added, own) != 0 ? file->path : other;
+        enum login_file_names names = login_file_names(file, shim);
+        if (names != LOGIN_FILE_NAMES_NONE && !enabled)
+            enabled = file->path;
+        if (names == LOGIN_FILE_NAMES_ANOTHER)
+            other = file->path;
     }
     if (!enabled && !in_session)
         find(findings, OK, NULL, "off; use `clshim run`, or `clshim enable` to have it always on");
@@ -138,7 +140,8 @@ static void check_enabled(struct findings *findings, bool in_session, const char
              other);
     else if (!in_session)
         find(findings, WARNING,
-             "Log in again. If that does not help, see whether the file is read to its end.",
+             "Log in again. If that does not help, run `clshim enable` again, and see whether your shell "
+             "reads its file to the end.",
              "enabled, but not in this session: see %s", enabled);
     else
         find(findings, OK, NULL, enabled ? "on" : "on in this session only, through OPENCL_LAYERS");

@@ -49,7 +49,7 @@ int command_enable(int argc, char **argv)
     bool done = true;
     for (unsigned i = 0; i < files->len; i++) {
         const struct login_file *file = &g_array_index(files, struct login_file, i);
-        if (file->wanted)
+        if (file->wanted || login_file_names(file, shim) == LOGIN_FILE_NAMES_ANOTHER)
             done &= enable_in(file, shim);
     }
     if (!login_files_cover_shell())

@@ -248,12 +248,21 @@ static enum login_file_change append(const char *path, const char *old, const ch
     return LOGIN_FILE_FAILED;
 }
 
+enum login_file_names login_file_names(const struct login_file *file, const char *shim)
+{
+    g_autofree char *text = read_text(file->path), *line = file->line_for(shim);
+    struct block block;
+    if (!text || !find_block(text, &block) || block.line == block.end)
+        return LOGIN_FILE_NAMES_NONE;
+    struct span present = span_trim(span_of(text + block.line, block.end - block.line));
+    return span_is(present, line) ? LOGIN_FILE_NAMES_THIS : LOGIN_FILE_NAMES_ANOTHER;
+}
+
 enum login_file_change login_file_enable(const struct login_file *file, const char *shim)
 {
-    g_autofree char *line = file->line_for(shim), *present = login_file_added_line(file);
-    if (g_strcmp0(line, present) == 0)
+    if (login_file_names(file, shim) == LOGIN_FILE_NAMES_THIS)
         return LOGIN_FILE_UNCHANGED;
-    g_autofree char *old = read_text(file->path);
+    g_autofree char *line = file->line_for(shim), *old = read_text(file->path);
     struct block block;
     if (!old && errno != ENOENT)
         return fail(file->path);
@@ -288,13 +297,4 @@ enum login_file_change login_file_disable(const struct login_file *file)
         return fail(file->path);
     remove_empty_folders(file->path, made.folders);
     return LOGIN_FILE_REMOVED;
-}
-
-char *login_file_added_line(const struct login_file *file)
-{
-    g_autofree char *text = read_text(file->path);
-    struct block block;
-    if (!text || !find_block(text, &block) || block.line == block.end)
-        return NULL;
-    return g_strchomp(g_strndup(text + block.line, block.end - block.line));
 }

@@ -12,6 +12,13 @@ struct login_file {
     char *(*line_for)(const char *shim);
 };
 
+/* Which installation a file names. */
+enum login_file_names {
+    LOGIN_FILE_NAMES_NONE,
+    LOGIN_FILE_NAMES_THIS,
+    LOGIN_FILE_NAMES_ANOTHER,
+};
+
 enum login_file_change {
     LOGIN_FILE_UNCHANGED,
     LOGIN_FILE_CREATED,
@@ -29,8 +36,7 @@ bool login_files_are_ours(void);
 /* Whether the user's login shell reads one of the files. */
 bool login_files_cover_shell(void);
 
+enum login_file_names login_file_names(const struct login_file *file, const char *shim);
 enum login_file_change login_file_enable(const struct login_file *file, const char *shim);
 /* Take the list from its end: a later file may lie in a folder that was made for an earlier one. */
 enum login_file_change login_file_disable(const struct login_file *file);
-/* The line that login_file_enable added, as a text to free; NULL if there is none. */
-char *login_file_added_line(const struct login_file *file);
