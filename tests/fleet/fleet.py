@@ -174,3 +174,10 @@ def impostor(scheme, behave):
         finally:
             closing.set()
             server.shutdown()
+
+
+def misses_and_stalls_uploads(connection, closing):
+    """For an HTTP impostor."""
+    if connection.recv(4096).startswith(b"PUT"):
+        closing.wait()
+    connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from drivers import DEPS
-from fleet import STEPS, impostor
+from fleet import STEPS, impostor, misses_and_stalls_uploads
 from servers import HOST, Nginx, Redis, closed_port
 
 PROGRAMS = range(1, 9)
@@ -124,12 +124,7 @@ def test_a_server_that_lies_at_full_speed_is_dropped(fleet, scheme):
 
 
 def test_with_sync_a_server_that_never_takes_an_upload_does_not_hold_up_the_exit(fleet):
-    def misses_then_stalls(connection, closing):
-        if connection.recv(4096).startswith(b"PUT"):
-            closing.wait()
-        connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
-
-    with impostor("http", misses_then_stalls) as server:
+    with impostor("http", misses_and_stalls_uploads) as server:
         assert fleet.fresh(server.url, *PROGRAMS, CLSHIM_STORE="sync").log.count("in time") == 1
 
 
@@ -195,6 +190,11 @@ def test_an_nginx_that_takes_no_uploads_still_gives_what_it_has(fleet, options, 
         assert run.compiles == 7 and (run.log.count(fix) >= 7) == ("limit" in options) and fix in run.log
         status, advice = fleet.doctor(nginx.url())
         assert status == 1 and fix in advice
+
+
+def test_doctor_says_that_a_good_server_is_not_used_without_a_worker(fleet, redis):
+    assert "CLSHIM_JOBS" not in fleet.doctor(redis.url())[1]
+    assert "CLSHIM_JOBS=off" in fleet.doctor(redis.url(), CLSHIM_JOBS="off")[1]
 
 
 def test_doctor_notices_a_server_that_only_pretends_to_store(fleet):

@@ -11,7 +11,7 @@ import pytest
 
 import fake
 from ahead.series import SERIES, counts, edit, remember, run_with_guesses
-from fleet import STEPS, impostor, start
+from fleet import STEPS, impostor, misses_and_stalls_uploads, start
 from lttng_daemon import wait_until
 from machine import on, program
 from servers import HOST, ONE_WRITE_A_SECOND, Nginx, make_key_file
@@ -200,12 +200,7 @@ def test_retries_back_off_across_runs(fleet):
 
 def test_stalled_uploads_hold_up_no_build(fleet):
     """There are more programs than a worker has children, and no upload ends before the last is built."""
-    def misses_and_stalls(connection, closing):
-        if connection.recv(4096).startswith(b"PUT"):
-            closing.wait()
-        connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
-
-    with impostor("http", misses_and_stalls) as server:
+    with impostor("http", misses_and_stalls_uploads) as server:
         node = fleet.node(server.url)
         node.shimmed(STEPS, *range(100), wait=False)
     node.wait(CLSHIM_REMOTE=None)

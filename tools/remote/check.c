@@ -57,6 +57,8 @@ static bool keeps_a_probe(struct server *server, const struct secret *secret, co
 /* Adds warnings about a server that works. */
 static void add_doubts(struct server *server, const char *name, struct buffer *doubts)
 {
+    if (!settings.jobs)
+        buffer_printf(doubts, ". But with CLSHIM_JOBS=off, applications do not use it");
     /* A 403, which is a missing object on some servers and a lack of rights on others. */
     if (settings.remote_readonly && *server->problem)
         buffer_printf(doubts, ". If nothing is ever fetched: %s", server->problem);
