@@ -69,17 +69,10 @@ void cli_print_json(json_t *value)
     json_decref(value);
 }
 
-static char *valid_utf8(struct span text)
-{
-    return g_utf8_make_valid(text.size ? text.data : "", (gssize)text.size);
-}
-
 json_t *cli_json_text(struct span text)
 {
-    char *valid = valid_utf8(text);
-    json_t *value = json_string(valid);
-    g_free(valid);
-    return value;
+    g_autofree char *valid = g_utf8_make_valid(text.size ? text.data : "", (gssize)text.size);
+    return json_string(valid);
 }
 
 void cli_print_text(struct span text)

@@ -50,6 +50,12 @@ static void put_first(const char *variable, const char *separators, const char *
         unsetenv(variable);
 }
 
+void launcher_unload(void)
+{
+    put_first("OPENCL_LAYERS", ":", NULL);
+    put_first("LD_PRELOAD", SEPARATORS, NULL);
+}
+
 bool launcher_preload(void)
 {
     char shim[PATH_MAX];
@@ -65,7 +71,7 @@ bool launcher_preload(void)
         return false;
     }
     /* An older release would handle each call a second time. */
-    put_first("OPENCL_LAYERS", ":", NULL);
+    launcher_unload();
     put_first("LD_PRELOAD", SEPARATORS, shim);
     /* AddressSanitizer refuses any preload. The shim exports a default that allows it, but an application's
      * own default would replace that. */

@@ -5,6 +5,8 @@
 
 /* Whether a path names the shim of any installation. */
 bool launcher_is_shim(const char *path);
+/* Takes every installation's shim out of this process's LD_PRELOAD and OPENCL_LAYERS. */
+void launcher_unload(void);
 /* Puts the shim first in this process's LD_PRELOAD, in place of any other installation's. Prints why if it
  * cannot. */
 bool launcher_preload(void);

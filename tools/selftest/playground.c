@@ -3,7 +3,6 @@
 #include "base/settings.h"
 #include "driver/quirks.h"
 #include "tools/common/cli.h"
-#include "tools/common/launcher.h"
 #include "tools/common/paths.h"
 
 #include <ftw.h>
@@ -102,20 +101,6 @@ char **playground_kept_settings(void)
     return (char **)g_ptr_array_free(kept, false);
 }
 
-/* The user's shell may load the shim into everything. Other preloads and layers stay. */
-static char **without_shim(char **environment, const char *variable, const char *separators)
-{
-    g_autoptr(GString) others = g_string_new("");
-    struct span rest = span_of_text(g_environ_getenv(environment, variable));
-    for (struct span item; span_split(&rest, separators, &item);) {
-        g_autofree char *path = g_strndup(item.data, item.size);
-        if (!launcher_is_shim(path))
-            g_string_append_printf(others, "%s%s", others->len ? ":" : "", path);
-    }
-    return others->len ? g_environ_setenv(environment, variable, others->str, true)
-                       : g_environ_unsetenv(environment, variable);
-}
-
 char **playground_environment(void)
 {
     GPtrArray *list = g_ptr_array_new();
@@ -132,6 +117,5 @@ char **playground_environment(void)
     for (char **variable = variables; *variable; variable++)
         environment = g_environ_setenv(environment, *variable, folder_for(*variable), true);
     environment = g_environ_setenv(environment, "HOME", playground_path(PLAYGROUND_HOME), true);
-    environment = g_environ_setenv(environment, "CLSHIM_CACHE_DIR", playground_path(PLAYGROUND_CACHE), true);
-    return without_shim(without_shim(environment, "LD_PRELOAD", ": "), "OPENCL_LAYERS", ":");
+    return g_environ_setenv(environment, "CLSHIM_CACHE_DIR", playground_path(PLAYGROUND_CACHE), true);
 }

@@ -19,7 +19,7 @@ const char *playground_path(const char *name);
 void playground_empty_cache(void);
 void playground_empty_home(void);
 
-/* The user's variables, without the shim and with the folders above. Of the user's settings it keeps those of
+/* This process's variables, with the folders above. Of the user's settings it keeps those of
  * playground_kept_settings. Free it with g_strfreev. */
 char **playground_environment(void);
 /* "NAME=value" for each of the user's settings that can avoid a difference. Free it with g_strfreev. */

@@ -150,9 +150,10 @@ static void clean_up(void)
 
 int selftest_run(const struct selftest_request *request)
 {
-    /* A shim that cannot be preloaded is no difference. The runs get an environment of their own. */
+    /* A shim that cannot be preloaded is no difference. */
     if (!launcher_preload())
         return EXIT_FAILURE;
+    launcher_unload();
     if (!children_start(clean_up))
         return cli_fail("cannot start a process: %m");
     if (!playground_open())
