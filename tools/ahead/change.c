@@ -47,12 +47,12 @@ static bool has(const GArray *words, struct span word)
 size_t change_distance(struct span from, struct span to)
 {
     g_autoptr(GArray) old = split(from);
-    g_autoptr(GArray) new = split(to);
+    g_autoptr(GArray) fresh = split(to);
     size_t distance = 0;
     for (guint i = 0; i < old->len; i++)
-        distance += !has(new, WORD(old, i));
-    for (guint i = 0; i < new->len; i++)
-        distance += !has(old, WORD(new, i));
+        distance += !has(fresh, WORD(old, i));
+    for (guint i = 0; i < fresh->len; i++)
+        distance += !has(old, WORD(fresh, i));
     return distance;
 }
 
@@ -69,19 +69,19 @@ static gssize find(const GString *text, struct span words)
 }
 
 /* Words that go without others in their place take one space with them. */
-static void replace(GString *text, struct span old, struct span new)
+static void replace(GString *text, struct span old, struct span fresh)
 {
     gssize at = find(text, old);
     if (at < 0)
         return;
-    bool takes_space = !new.size &&old.size < text->len;
+    bool takes_space = !fresh.size && old.size < text->len;
     g_string_erase(text, at - (takes_space && at), (gssize)old.size + takes_space);
-    if (new.size)
-        g_string_insert_len(text, at, new.data, (gssize) new.size);
+    if (fresh.size)
+        g_string_insert_len(text, at, fresh.data, (gssize)fresh.size);
 }
 
 /* The new words came before the word `next` of the old ones, or after the last. */
-static void insert(GString *text, const GArray *old, guint next, struct span new)
+static void insert(GString *text, const GArray *old, guint next, struct span fresh)
 {
     gssize before = next < old->len ? (next ? find(text, WORD(old, next)) : 0) : -1;
     gssize after = next && next < old->len ? find(text, WORD(old, next - 1)) : -1;
@@ -91,22 +91,22 @@ static void insert(GString *text, const GArray *old, guint next, struct span new
     gssize at = before >= 0 ? before : after >= 0 ? after + (gssize)WORD(old, next - 1).size : (gssize)end;
     if (end)
         g_string_insert_c(text, at, ' ');
-    g_string_insert_len(text, at + (end && before < 0), new.data, (gssize) new.size);
+    g_string_insert_len(text, at + (end && before < 0), fresh.data, (gssize)fresh.size);
 }
 
 static void change_options(GString *text, struct span from, struct span to)
 {
     g_autoptr(GArray) old = split(from);
-    g_autoptr(GArray) new = split(to);
-    for (guint i = 0, j = 0; i < old->len || j < new->len; i++, j++) {
+    g_autoptr(GArray) fresh = split(to);
+    for (guint i = 0, j = 0; i < old->len || j < fresh->len; i++, j++) {
         guint gone = 0, come = 0;
-        for (; i < old->len && !has(new, WORD(old, i)); i++)
+        for (; i < old->len && !has(fresh, WORD(old, i)); i++)
             gone++;
-        for (; j < new->len && !has(old, WORD(new, j)); j++)
+        for (; j < fresh->len && !has(old, WORD(fresh, j)); j++)
             come++;
-        struct span added = come ? join(WORD(new, j - come), WORD(new, j - 1)) : span_of(NULL, 0);
+        struct span added = come ? join(WORD(fresh, j - come), WORD(fresh, j - 1)) : span_of(NULL, 0);
         for (guint back = gone; gone == come && back; back--)
-            replace(text, WORD(old, i - back), WORD(new, j - back));
+            replace(text, WORD(old, i - back), WORD(fresh, j - back));
         if (gone && gone != come)
             replace(text, join(WORD(old, i - gone), WORD(old, i - 1)), added);
         else if (come && !gone)
