@@ -1,8 +1,12 @@
 """PoCL's binary compiles every kernel, so it is taken only if it is cheap, was missed, or is asked for."""
+import os
+import signal
+
 import pytest
 
+from ahead.guessing import until
 from common.builds import APP, SOURCE, build, compiles_at_launch
-from machine import workers_at_normal_priority
+from machine import processes_with, workers_at_normal_priority
 
 LARGE = SOURCE + "".join(f"kernel void spare{n}(global int *out) {{ out[0] = {n}; }}\n" for n in range(13))
 
@@ -22,6 +26,17 @@ def run_until_all_have_ended(machine, source, **variables):
 
 def test_a_small_program_gets_its_binary(machine):
     assert run_until_all_have_ended(machine, SOURCE) == 1 and forms(machine) == ["binary"]
+
+
+def test_a_binary_whose_compile_crashed_is_not_tried_again(machine):
+    with workers_at_normal_priority(machine.home):
+        build(machine, 1, 4, wait=False)
+        until(lambda: list(machine.cache.glob("tmp/clshim-job-*")))
+        for process in processes_with(f"HOME={machine.home}"):
+            if os.path.realpath(process / "cwd") == str(machine.work):
+                os.kill(int(process.name), signal.SIGKILL)
+        until(lambda: not list(processes_with(f"HOME={machine.home}")))
+    assert run_until_all_have_ended(machine, SOURCE) == 0 and forms(machine) == ["carried"]
 
 
 def test_a_large_one_starts_nothing_until_its_hits_have_lost_as_much(machine):
