@@ -1,6 +1,6 @@
-/* The scratch folder in which a batch's child writes all but entries. It lies in the cache folder, or in
- * TMPDIR if libraries cannot be loaded from there. The child may be killed at any moment, so others remove
- * it. */
+/* The scratch folder in which a batch's child or a helper writes all but entries. It lies in the cache
+ * folder, or in TMPDIR if libraries cannot be loaded from there. The child may be killed at any moment, so
+ * others remove it. */
 #pragma once
 
 /* Makes it at the first call; NULL if that fails. The path leads through a descriptor. So it needs no quotes
