@@ -87,8 +87,10 @@ UNSANITIZED static int run_middle(void *argument)
     int program =
         process_clone(run_program, plan->program_stack + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
     bool stay = plan->stay && program > 0;
-    if (stay)
+    if (stay) {
         close_from(0);
+        syscall(SYS_chdir, "/");
+    }
     struct pollfd application = {stay ? (int)syscall(SYS_pidfd_open, plan->application, 0) : -1, POLLIN, 0};
     /* If the application ignores SIGCHLD, the wait below would fail and write another thread's errno. */
     static const long default_action[4];

@@ -35,6 +35,15 @@ def helpers(machine):
     return found
 
 
+def working_directories(machine, but):
+    """Those of the machine's processes, except the one with that ID."""
+    found = set()
+    for process in processes_with(f"HOME={machine.home}"):
+        with contextlib.suppress(OSError):
+            found |= set() if int(process.name) == but else {os.readlink(process / "cwd")}
+    return found
+
+
 def guesses(machine):
     """The files of finished guesses that nobody has taken."""
     found = []

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import fake
-from ahead.guessing import guesses, helpers, on_idle_machine, until
+from ahead.guessing import guesses, helpers, on_idle_machine, until, working_directories
 from ahead.series import SERIES, SIX, counts, edit, held, remember, run_with_guesses
 from common.builds import paused
 from drivers import BUILD
@@ -50,7 +50,9 @@ TIGHT = in_each_version({"cpu.cfs_quota_us": 150000, "cpu.cfs_period_us": 100000
                         {"cpu.max": "150000 100000"})
 TIGHT += in_each_version({"memory.limit_in_bytes": 4 * GIB, "memory.usage_in_bytes": 7 * GIB // 2},
                          {"memory.max": 4 * GIB, "memory.current": 7 * GIB // 2})
+TIGHT += in_each_version(*[{"pids.max": 5000, "pids.current": 5000 - os.cpu_count()}] * 2)
 AMPLE = in_each_version({"cpu.cfs_quota_us": -1, "cpu.cfs_period_us": 100000}, {"cpu.max": "max 100000"})
+AMPLE += in_each_version({"pids.max": 50000, "pids.current": 100}, {"pids.max": "max", "pids.current": 100})
 AMPLE += in_each_version(
     {"memory.limit_in_bytes": 4 * GIB, "memory.usage_in_bytes": 4 * GIB,
      "memory.stat": f"inactive_file 0\ntotal_inactive_file {3 * GIB}"},
@@ -72,6 +74,13 @@ def test_limits_that_leave_room(edited):
 def test_no_helper_on_one_processor(edited):
     one = ["taskset", "-c", min(os.sched_getaffinity(0))]
     with paused(edited, *on_idle_machine(edited), *one, SERIES, 1, "pause", LD_PRELOAD=None):
+        assert_no_helper_comes(edited)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can start the worker under so low a limit")
+def test_no_helper_where_the_user_may_have_few_threads(edited):
+    few = ["prlimit", f"--nproc={2 * os.cpu_count()}"]
+    with paused(edited, *on_idle_machine(edited), *few, SERIES, 1, "pause", LD_PRELOAD=None):
         assert_no_helper_comes(edited)
 
 
@@ -136,6 +145,24 @@ def test_helpers_end_with_an_application_that_is_killed(edited):
         process.kill()
     until(lambda: not list(processes_with(f"HOME={edited.home}")))
     assert not guesses(edited)
+
+
+def test_nothing_that_stays_keeps_the_working_directory(edited):
+    with held(edited, 1, "pause") as process:
+        until(lambda: len(guesses(edited)) == 5)
+        until(lambda: working_directories(edited, but=process.pid) == {"/"})
+
+
+def test_scratch_folders_do_not_pile_up_when_every_crew_is_cut_off(edited):
+    """So it goes in a container, whose end leaves nobody to clear up."""
+    unlocked, old, new = (edited.cache / f"tmp/clshim-job-{name}" for name in ("ended", "old", "begun"))
+    for folder in (unlocked / "files/caches", old, new):
+        folder.mkdir(parents=True)
+    (unlocked / "lock").touch()
+    os.utime(old, (time.time() - 2 * 24 * 3600,) * 2)
+    with held(edited, 1, "pause", FAKE_COMPILE_US=500000):
+        until(lambda: list(edited.cache.glob("tmp/guess-*")))
+        assert [folder.exists() for folder in (unlocked, old, new)] == [False, False, True]
 
 
 @pytest.fixture

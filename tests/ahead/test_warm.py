@@ -1,14 +1,19 @@
 """Which recipes `clshim warm` builds, and in how many processes. Also what counts as saved."""
 import os
 import re
+import resource
 import shutil
+import signal
+import subprocess
 import time
 
 import pytest
 
 import fake
+from ahead.guessing import until
 from ahead.series import SERIES, SIX, counts, edit, remember
-from machine import on
+from drivers import BUILD
+from machine import on, processes_with
 
 DAY = 24 * 3600
 
@@ -28,8 +33,12 @@ def age(paths, days):
         os.utime(path, (time.time() - days * DAY,) * 2)
 
 
+EXCLUSIVE_GPU = {"LD_LIBRARY_PATH": BUILD / "tests/nvml", "FAKE_COMPUTE_MODE": 3, "FAKE_COMPILE_US": 20000}
+
+
 @pytest.mark.parametrize("words, variables, most", [
-    (["--jobs=2"], {}, 2), ([], {"CLSHIM_JOBS": 1}, 1), ([], {"CLSHIM_JOBS": "off"}, 1)])
+    (["--jobs=2"], {}, 2), ([], {"CLSHIM_JOBS": 1}, 1), ([], {"CLSHIM_JOBS": "off"}, 1),
+    ([], EXCLUSIVE_GPU, 1)])
 def test_a_few_processes_build_all(quick, words, variables, most):
     remember(quick, *SIX, "l7")
     upgrade(quick)
@@ -38,6 +47,22 @@ def test_a_few_processes_build_all(quick, words, variables, most):
     assert 1 <= len(set(re.findall(r"\[(\d+)\].*: stored", quick.log.read_text()))) <= most
     quick.shimmed(SERIES, *SIX, "l7")
     assert counts(quick) == {"hits": 8}
+
+
+def test_a_driver_that_crashes_fails_one_recipe_and_leaves_no_core_file(quick):
+    def allow_cores():
+        resource.setrlimit(resource.RLIMIT_CORE, (resource.getrlimit(resource.RLIMIT_CORE)[1],) * 2)
+
+    remember(quick, 1)
+    upgrade(quick, stop_in_compile=1)
+    with subprocess.Popen([quick.command, "warm"], env=quick.environment(), cwd=quick.home, text=True,
+                          stderr=subprocess.PIPE, preexec_fn=allow_cores) as warm:
+        [helper] = until(lambda: [path for path in processes_with(f"HOME={quick.home}")
+                                  if "\nState:\tT" in (path / "status").read_text()])
+        for blow in (signal.SIGSEGV, signal.SIGCONT):
+            os.kill(int(helper.name), blow)
+        assert "the driver crashed" in warm.stderr.read()
+    assert warm.returncode == 1 and not list(quick.root.rglob("core*"))
 
 
 @on("pocl", "pocl7")

@@ -11,6 +11,7 @@ import time
 import pytest
 
 import fake
+from ahead.guessing import until, working_directories
 from common.builds import APP, MANY, SOURCE, paused
 from machine import processes_with
 
@@ -35,14 +36,6 @@ def workers(machine):
 
 def stopped_jobs(machine):
     return [worker for worker in workers(machine) if "\nState:\tT" in (worker / "status").read_text()]
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
 
 
 def pending(machine):
@@ -82,6 +75,11 @@ def test_the_worker_leaves_the_working_directory_and_still_finds_relative_paths(
         until(lambda: [os.readlink(worker / "cwd") for worker in workers(machine)] == ["/"])
     machine.wait()
     assert len(machine.entries()) == 1
+
+
+def test_nothing_keeps_the_working_directory_of_a_subreaper(machine):
+    with paused(machine, APP, SOURCE, "-DVALUE=1", "pause", TEST_SUBREAPER=1) as application:
+        until(lambda: working_directories(machine, but=application.pid) == {"/"})
 
 
 def test_the_worker_leaves_the_scheduling_class(machine):

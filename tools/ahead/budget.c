@@ -10,10 +10,13 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define CGROUPS "/sys/fs/cgroup"
 #define MAX_PROCESSORS 8192
+/* About what a process with a compiler takes, and also what NVIDIA's driver takes of the GPU for each. */
+#define HELPER_BYTES (UINT64_C(512) << 20)
 
 /* The number after `label`, which begins a line, or with "" the first. NaN if there is none, as for "max". */
 static double read_number(const char *folder, const char *name, const char *label, double *next)
@@ -43,8 +46,8 @@ static const GPtrArray *cgroups(void)
     g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) parts = g_strsplit(*line, ":", 3);
-        if (g_strv_length(parts) < 3 ||
-            (*parts[1] && !strstr(parts[1], "cpu") && !strstr(parts[1], "memory")))
+        if (g_strv_length(parts) < 3 || (*parts[1] && !strstr(parts[1], "cpu") &&
+                                         !strstr(parts[1], "memory") && !strstr(parts[1], "pids")))
             continue;
         for (char *cut = parts[2] + strlen(parts[2]); cut; cut = strrchr(parts[2], '/')) {
             *cut = '\0';
@@ -105,7 +108,7 @@ double budget_spare(struct budget_reading before, struct budget_reading now, dou
     return fmin(idle, now.quota - fmax(now.used - before.used - own, 0) / elapsed);
 }
 
-uint64_t budget_memory(void)
+static double free_memory(void)
 {
     static const char *const names[][3] = {
         {"memory.max", "memory.current", "inactive_file "},
@@ -119,7 +122,28 @@ uint64_t budget_memory(void)
             room = fmin(room, limit - fmax(read_number(folder, name[1], "", NULL), 0) +
                                   fmax(read_number(folder, "memory.stat", name[2], NULL), 0));
     }
-    return (uint64_t)fmin(fmax(room, 0), 0x1p62);
+    return room;
+}
+
+/* Nothing tells how many threads the user has, so half of the user's limit counts as taken. */
+static double free_threads(void)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_NPROC, &limit);
+    double room = (double)limit.rlim_cur / 2;
+    for (guint i = 0; i < cgroups()->len; i++) {
+        const char *folder = cgroups()->pdata[i];
+        room = fmin(room, read_number(folder, "pids.max", "", NULL) -
+                              read_number(folder, "pids.current", "", NULL));
+    }
+    return room;
+}
+
+size_t budget_helpers(void)
+{
+    /* A driver for the CPU starts a thread for each processor. */
+    double threads = (double)sysconf(_SC_NPROCESSORS_ONLN) + 2;
+    return (size_t)fmin(fmax(free_memory(), 0) / HELPER_BYTES, fmax(free_threads(), 0) / threads);
 }
 
 /* NVIDIA's management library, which we use without its headers. Unlike CUDA, it needs no context. Every
@@ -150,9 +174,9 @@ static bool open_nvml(void)
     return opened;
 }
 
-uint64_t budget_gpu_memory(const char *name)
+size_t budget_gpu_helpers(const char *name)
 {
-    uint64_t least = UINT64_MAX;
+    size_t least = SIZE_MAX;
     void *device;
     for (unsigned i = 0; open_nvml() && nvml.device(i, &device) == 0; i++) {
         char its_name[96] = "";
@@ -160,8 +184,9 @@ uint64_t budget_gpu_memory(const char *name)
         int mode;
         if (nvml.name(device, its_name, sizeof its_name - 1) == 0 && !strstr(its_name, name))
             continue;
-        bool is_shared = nvml.compute_mode(device, &mode) == 0 && mode == 0;
-        least = is_shared && nvml.memory(device, memory) == 0 ? MIN(least, memory[1]) : 0;
+        if (nvml.compute_mode(device, &mode) != 0 || (mode == 0 && nvml.memory(device, memory) != 0))
+            return 0;
+        least = MIN(least, mode == 0 ? MAX(memory[1] / HELPER_BYTES, 1) : 1);
     }
-    return least == UINT64_MAX ? 0 : least;
+    return least == SIZE_MAX ? 0 : least;
 }

@@ -2,10 +2,7 @@
  * that, in version 1 or 2. */
 #pragma once
 
-#include <stdint.h>
-
-/* About what a process with a compiler takes, and also what NVIDIA's driver takes of the GPU for each. */
-#define BUDGET_HELPER_BYTES (UINT64_C(512) << 20)
+#include <stddef.h>
 
 /* Counts of processor time at one moment, in seconds. */
 struct budget_reading {
@@ -23,8 +20,8 @@ struct budget_reading budget_read(void);
  * Where the system keeps no such counts, all are unused. */
 double budget_spare(struct budget_reading before, struct budget_reading now, double own);
 
-/* Bytes that can be taken without swapping, or meeting a limit. */
-uint64_t budget_memory(void);
-/* Free bytes on the fullest NVIDIA GPU whose name holds this text. 0 if that cannot be told, or if such a GPU
- * takes only one process. */
-uint64_t budget_gpu_memory(const char *name);
+/* How many more helpers would fit without swapping, or meeting a limit on memory or threads. */
+size_t budget_helpers(void);
+/* The same for the fullest NVIDIA GPU whose name holds this text. 1 if such a GPU is full or takes only one
+ * process, and 0 if nothing can be told. */
+size_t budget_gpu_helpers(const char *name);

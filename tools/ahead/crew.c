@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +21,8 @@ static _Noreturn void work(const struct crew *crew, int fd, void *report, pid_t 
 {
     static char task[CREW_MAX_TASK];
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* A driver's crash must not leave a core file in an application's directory. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     for (size_t i = 0; i < crew->count; i++)
         close(crew->helpers[i]->fd);
     for (ssize_t size;

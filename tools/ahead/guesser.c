@@ -31,7 +31,7 @@
 /* How much of a processor others may use, for it still to count as idle. */
 #define NOISE 0.35
 /* Helpers take at most one part in so many of what would be free without them. */
-#define MEMORY_SHARE 2
+#define HOST_SHARE 2
 #define GPU_SHARE 20
 /* NVIDIA's driver opens contexts in turn, so helpers that start together all start late. */
 #define GPU_OPENING 3
@@ -61,6 +61,8 @@ static bool open_driver(struct span task, struct build_context *context)
         fclose(score);
     }
     counters_join_run();
+    /* The driver's path and variables may be relative. */
+    build_context_enter(fields_find(task, GUESS_DIRECTORY));
     return driver && cache_redirect_begin() && build_context_open_driver(context, driver) &&
            build_context_choose_like(context, fields_find(task, GUESS_MANIFEST), false);
 }
@@ -179,11 +181,6 @@ static bool hire(void)
     return helper != NULL;
 }
 
-static size_t helpers_that_fit(uint64_t free_bytes, unsigned share)
-{
-    return (free_bytes / BUDGET_HELPER_BYTES + crew.count) / share;
-}
-
 /* One processor is always the application's. A helper that lacks one only gets no further task, but one that
  * holds memory which is now short has to go. */
 static void measure(struct budget_reading before, struct budget_reading now)
@@ -195,9 +192,9 @@ static void measure(struct budget_reading before, struct budget_reading now)
         room = 0;
     if (!room && !crew.count)
         return;
-    size_t fit = helpers_that_fit(budget_memory(), MEMORY_SHARE);
+    size_t fit = (budget_helpers() + crew.count) / HOST_SHARE;
     if (gpu)
-        fit = MIN(fit, helpers_that_fit(budget_gpu_memory(gpu), GPU_SHARE));
+        fit = MIN(fit, (budget_gpu_helpers(gpu) + crew.count) / GPU_SHARE);
     /* A helper may be larger than we reckon, and one hired in its place would end the same way. */
     if (crew.count > fit)
         most_helpers = MIN(most_helpers, fit);
@@ -246,6 +243,8 @@ void guesser_run(int messages)
 {
     struct budget_reading before = {0};
     uint64_t tick = TICK, next_tick = 0; /* 0 while there is nothing to do */
+    /* We stay as long as the application, and a working directory keeps its file system mounted. */
+    build_context_enter(span_of_text("/"));
     while (read_messages(messages)) {
         if (clock_now() >= next_tick) {
             struct budget_reading now = budget_read();

@@ -116,12 +116,12 @@ static void show_progress(size_t done, size_t total)
     }
 }
 
-/* Someone waits, so it takes all of its processors, and up to half of the free memory. */
+/* Someone waits, so it takes all of its processors, and up to half of the free memory and threads. */
 static size_t count_jobs(void)
 {
-    uint64_t gpu = budget_gpu_memory(""), memory = MIN(budget_memory(), gpu ?: UINT64_MAX);
+    size_t gpu = budget_gpu_helpers("") ?: SIZE_MAX, host = budget_helpers();
     size_t most = settings.jobs == SETTINGS_JOBS_AUTO ? SETTINGS_JOBS_MAX : (size_t)settings.jobs;
-    return MAX(MIN(MIN((size_t)(budget_processors() + 0.5), most), memory / 2 / BUDGET_HELPER_BYTES), 1);
+    return MAX(MIN(MIN((size_t)(budget_processors() + 0.5), most), MIN(host, gpu) / 2), 1);
 }
 
 /* Drivers read their variables once, so a helper serves only recipes that have the same. */
