@@ -100,6 +100,7 @@ static const struct quirks table[] = {
         .plugins = "pocl/libpocl-devices-*.so",
         .processor_variable = "POCL_KERNELLIB_NAME",
         .shares_folders = true,
+        .rebuild_drops_devices = true,
         .default_words = "cl-kernel-arg-info",
         .backend = QUIRKS_POCL,
         .cache_variables = "POCL_CACHE_DIR",

@@ -112,6 +112,8 @@ struct quirks {
     bool objects_keep_answers;
     /* A program that is built for some of its devices is known to go on listing them all. */
     bool keeps_device_list;
+    /* After a rebuild for some of a program's devices, the others are known to have no code. */
+    bool rebuild_drops_devices;
     /* Against the specification, it compiles a program that has kernels. */
     bool compiles_with_kernels;
     /* Its binary is known to hold the specialisation constants that were set. */

@@ -126,7 +126,7 @@ static enum reason find_key(struct request *request, const struct program_turn *
     if (!reason)
         reason = key_compute(&request->key, &request->recipe, buffer_span(&request->input_keys),
                              &request->targets);
-    return reason ?: losses_check_subset(&request->recipe, key_has_files(&request->key));
+    return reason ?: losses_check_devices(&request->recipe, &request->targets, key_has_files(&request->key));
 }
 
 void request_prepare(struct request *request, const cl_icd_dispatch *next, const struct program_turn *turn,

@@ -30,9 +30,11 @@ enum reason losses_check(const struct recipe *recipe, const struct targets *targ
     return loses ? REASON_BINARY_INCOMPLETE : REASON_NONE;
 }
 
-enum reason losses_check_subset(const struct recipe *recipe, bool reads_files)
+enum reason losses_check_devices(const struct recipe *recipe, const struct targets *targets, bool reads_files)
 {
-    return recipe->subset && (reads_files || recipe->il.data || names_later_language(recipe))
-               ? REASON_SOME_DEVICES
-               : REASON_NONE;
+    bool inputs_may_change = reads_files || recipe->il.data;
+    bool may_be_left_out = targets->count > 1 && !targets->quirks->rebuild_drops_devices;
+    bool is_unsafe = recipe->subset ? inputs_may_change || names_later_language(recipe)
+                                    : inputs_may_change && may_be_left_out;
+    return is_unsafe ? REASON_SOME_DEVICES : REASON_NONE;
 }

@@ -8,6 +8,8 @@
  */
 enum reason losses_check(const struct recipe *recipe, const struct targets *targets);
 /* A hit for some of a program's devices may have to be compiled later, so that the driver can build the
- * others or list the binaries. Gives REASON_SOME_DEVICES if headers or constants could have changed by then,
- * or program-scope variables would start again. */
-enum reason losses_check_subset(const struct recipe *recipe, bool reads_files);
+ * others or list the binaries. So may a hit for several, for those that a rebuild leaves out. Gives
+ * REASON_SOME_DEVICES if headers or constants could have changed by then, or if a subset's program-scope
+ * variables would start again. */
+enum reason losses_check_devices(const struct recipe *recipe, const struct targets *targets,
+                                 bool reads_files);

@@ -31,7 +31,7 @@ static enum reason find_key(const struct order *order, struct key *key, const st
         store_read(key->digest, entry);
         return REASON_NONE;
     }
-    reason = reason ?: losses_check_subset(&order->recipe, key_has_files(key));
+    reason = reason ?: losses_check_devices(&order->recipe, targets, key_has_files(key));
     while (!reason && settings.cache != CACHE_REFRESH && !store_search(key->digest, entry) &&
            !key_fits(key, body_of(entry)))
         buffer_free(entry);

@@ -1,7 +1,8 @@
 /* several apart|together OPTIONS SOURCE...: builds each source, in turn or on a thread each, and prints what
  * its kernel `k` stores at each of two rounds of launches.
  *
- * several subset OPTIONS SOURCE: only builds, for the first of two devices.
+ * several subset OPTIONS SOURCE: only builds, for the first of two devices. With a shell command after the
+ * source, it builds for both and runs that first, and in the end launches on the second device.
  *
  * several again SOURCE STEP...: builds one program object with each step as its options, and launches it. A
  * step that starts with "compile " only compiles, and one that starts with "run " is a shell command. */
@@ -15,19 +16,19 @@
 static struct app app;
 static const char *options;
 
-static void launch(cl_program program)
+static void launch(const struct app *on, cl_program program)
 {
     cl_kernel kernel = app_kernel(program, "k");
-    cl_mem out = app_buffer(&app, sizeof(int));
+    cl_mem out = app_buffer(on, sizeof(int));
     int value = 0;
     CHECK(clSetKernelArg(kernel, 0, sizeof out, &out));
-    CHECK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, &(size_t){1}, &(size_t){1}, 0, NULL, NULL));
-    CHECK(clEnqueueReadBuffer(app.queue, out, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL));
+    CHECK(clEnqueueNDRangeKernel(on->queue, kernel, 1, NULL, &(size_t){1}, &(size_t){1}, 0, NULL, NULL));
+    CHECK(clEnqueueReadBuffer(on->queue, out, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL));
     printf("%d\n", value);
     CHECK(clReleaseKernel(kernel));
     CHECK(clReleaseMemObject(out));
     settle();
-    CHECK(clFinish(app.queue));
+    CHECK(clFinish(on->queue));
 }
 
 static void *build(void *source)
@@ -47,13 +48,13 @@ static void build_again(const char *source, char **steps)
             CHECK(clCompileProgram(program, 0, NULL, *steps + 8, 0, NULL, NULL, NULL, NULL));
         } else {
             CHECK(clBuildProgram(program, 0, NULL, *steps, NULL, NULL));
-            launch(program);
+            launch(&app, program);
         }
     }
     CHECK(clReleaseProgram(program));
 }
 
-static void build_for_one_of_two(const char *source)
+static void build_for_one_of_two(const char *source, const char *command)
 {
     cl_device_id devices[2];
     cl_int status;
@@ -62,7 +63,18 @@ static void build_for_one_of_two(const char *source)
     CHECK(status);
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
     CHECK(status);
+    if (command) {
+        CHECK(clBuildProgram(program, 0, NULL, options, NULL, NULL));
+        app_check(system(command), command);
+    }
     CHECK(clBuildProgram(program, 1, devices, options, NULL, NULL));
+    if (command) {
+        struct app second = {.context = context, .device = devices[1]};
+        second.queue = clCreateCommandQueue(context, devices[1], 0, &status);
+        CHECK(status);
+        launch(&second, program);
+        CHECK(clReleaseCommandQueue(second.queue));
+    }
     CHECK(clReleaseProgram(program));
     CHECK(clReleaseContext(context));
 }
@@ -79,7 +91,7 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "again") == 0)
         build_again(argv[2], argv + 3);
     else if (strcmp(argv[1], "subset") == 0)
-        build_for_one_of_two(argv[3]);
+        build_for_one_of_two(argv[3], argv[4]);
     else
         count = argc - 3;
     for (int i = 0; together && i < count; i++)
@@ -89,10 +101,10 @@ int main(int argc, char **argv)
     for (int i = 0; i < count; i++) {
         if (!together)
             programs[i] = build(argv[3 + i]);
-        launch(programs[i]);
+        launch(&app, programs[i]);
     }
     for (int i = 0; i < count; i++) {
-        launch(programs[i]);
+        launch(&app, programs[i]);
         CHECK(clReleaseProgram(programs[i]));
     }
     app_close(&app);
