@@ -23,11 +23,11 @@ QUICK = ["unit", "search/test_model.py", "program/test_driver_faults.py",
          "program/test_contention.py::test_threads_that_share_programs_and_pass_kernels_around",
          "store/test_store_faults.py::test_a_damaged_entry_is_a_miss_and_is_replaced"]
 ON_THE_FAKE_DRIVER = ["unit", "program", "store", "fleet", "search/test_model.py", "pools/test_kernels.py",
-                      "worker/test_machine_code.py", "worker/test_start_up.py",
+                      "pools/test_buffer_memory.py", "worker/test_machine_code.py", "worker/test_start_up.py",
                       "scan/test_against_clang.py", "scan/test_macro_names.py"]
 # Real drivers leak, and are not instrumented, so the thread sanitizer cannot see how they synchronise.
 ON_REAL_DRIVERS = ["api", "doors", "command", "worker", "tracing", "analysis", "scan",
-                   "pools/test_buffers.py"]
+                   "ahead", "backends", "pools/test_buffers.py"]
 # Parts of test names.
 LEFT_OUT = [
     # A sanitizer has its own allocator, which holds freed memory back.
