@@ -32,7 +32,7 @@ struct filters {
     bool by_privilege; /* only a privileged process can have installed them */
 };
 
-static long inherited, at_first_call = LONG_MAX;
+static long inherited, at_start = LONG_MAX;
 /* The numbers of filters under which the trial was survived, and was not. */
 static atomic_long survived, fatal;
 
@@ -74,14 +74,15 @@ void sandbox_note_inherited(void)
     inherited = own_filters().count;
 }
 
-void sandbox_note_first_call(void)
+void sandbox_note_start(void)
 {
-    at_first_call = own_filters().count;
+    if (at_start == LONG_MAX)
+        at_start = own_filters().count;
 }
 
 static bool came_from_outside(struct filters own)
 {
-    if (own.count > at_first_call)
+    if (own.count > at_start)
         return false;
     if (own.count == inherited)
         return true;
@@ -123,6 +124,7 @@ UNSANITIZED static int make_extra_calls(void *unused)
         {SYS_dup3, -1, -1},
         {SYS_close_range, INT_MAX, INT_MAX},
         {SYS_pidfd_open, -1},
+        {SYS_chdir},
         {SYS_execve},
     };
     /* A limit of one byte keeps a core from being written, even to a pipe. */

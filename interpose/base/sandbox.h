@@ -14,5 +14,5 @@ bool sandbox_allows_extras(void);
 
 /* Before main, or at its start: the filters so far came from whoever started this program. */
 void sandbox_note_inherited(void);
-/* At the first OpenCL call: any further filter is the application's own. */
-void sandbox_note_first_call(void);
+/* Any filter after the first such call is the application's own. */
+void sandbox_note_start(void);

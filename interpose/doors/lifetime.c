@@ -16,6 +16,7 @@
 #include "trace/front.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 static atomic_bool started, exiting;
 
@@ -29,11 +30,15 @@ EXPORTED UNSANITIZED const char *__asan_default_options(void)
 __attribute__((constructor)) static void on_load(void)
 {
     KEEP_ERRNO;
-    /* If a setting asks for the worker, it may start under a seccomp filter that the process inherited.
-     * Noting that filter reads a file, which other processes are spared. */
-    if (announce_layer() && (environment_get("CLSHIM_REMOTE") || environment_get("CLSHIM_STORE") ||
-                             environment_get("CLSHIM_JOBS")))
+    if (!announce_layer())
+        return;
+    /* Noting the seccomp filters reads a file, which other processes are spared. If a setting asks for the
+     * worker, it may start under a filter that the process inherited. */
+    if (environment_get("CLSHIM_REMOTE") || environment_get("CLSHIM_STORE") || environment_get("CLSHIM_JOBS"))
         sandbox_note_inherited();
+    /* Later, a first process's own filter could be taken for its container's. */
+    if (getpid() == 1)
+        sandbox_note_start();
 }
 
 static void forget_parents_counts(void)
@@ -50,7 +55,7 @@ static void start(void)
     settings_load();
     counters_join_run();
     variables_note();
-    sandbox_note_first_call();
+    sandbox_note_start();
     trace_start();
     descriptors_guard();
     ranges_start();

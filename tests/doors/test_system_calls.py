@@ -26,7 +26,7 @@ FREE = set("""
 EXTRAS = set("""
     socket bind listen connect getsockopt sendto sendmsg recvfrom shutdown poll ppoll
     inotify_init1 inotify_add_watch statfs linkat utimensat fchown
-    prctl getppid setsid dup3 close_range pidfd_open execve
+    prctl getppid setsid dup3 close_range pidfd_open chdir execve
 """.split())
 # The trial itself needs these.
 NEW_PROCESS = {"clone", "wait4"}
@@ -139,8 +139,8 @@ def test_the_trial_finds_each_call_that_an_outer_filter_kills_for(machine):
     assert not list(machine.work.glob("core*"))
 
 
-@pytest.mark.parametrize("outside", [[], IN_SHELL, [*CONTAINER, *FILTERED]],
-                         ids=["host", "shell", "container"])
+@pytest.mark.parametrize("outside", [[], IN_SHELL, [*CONTAINER, *FILTERED], CONTAINER],
+                         ids=["host", "shell", "container", "container without a filter"])
 @pytest.mark.parametrize("steps", [["filter", "job"], ["list", "filter", "job"]], ids=["before", "after"])
 def test_no_trial_is_made_under_the_applications_own_filter(machine, outside, steps):
     own = f"JOB_FILTER={rule('kill', NEW_PROCESS | EXTRAS)}"
