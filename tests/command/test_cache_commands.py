@@ -108,7 +108,11 @@ def test_prune_by_age_and_size_and_orphans(machine):
         path.write_text("half an entry")
     for path in (orphan, machine.entries()[0]):
         os.utime(path, (time.time() - 10 * DAY,) * 2)
+    scratch = machine.cache / "tmp/clshim-job-killed"
+    scratch.mkdir()
+    (scratch / "lock").touch()
     pruned = machine.json("prune", "--unused", "7 days")
+    assert not scratch.exists()
     assert (pruned["entries_removed"], pruned["orphans_removed"], fresh.exists()) == (1, 1, True)
     machine.clshim("prune", CLSHIM_CACHE_MAX_SIZE="lots", status=1)
     machine.clshim("prune", "--unused", "7 weeks", status=2)

@@ -3,6 +3,7 @@
 #include "tools/common/catalog.h"
 #include "tools/common/cli.h"
 #include "tools/common/quantity.h"
+#include "tools/worker/scratch.h"
 
 #include <stdlib.h>
 
@@ -52,7 +53,8 @@ int command_prune(int argc, char **argv)
     /* The default that stands in for a mistyped limit may be far below what was meant. */
     if (commands_wrong_settings)
         return cli_fail("nothing removed: correct the setting first");
-    return catalog_check()
-               ? catalog_print_pruned(usage_prune(request.limit, request.used_before), request.json)
-               : EXIT_FAILURE;
+    if (!catalog_check())
+        return EXIT_FAILURE;
+    scratch_sweep();
+    return catalog_print_pruned(usage_prune(request.limit, request.used_before), request.json);
 }
