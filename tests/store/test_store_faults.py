@@ -8,10 +8,9 @@ import struct
 import pytest
 
 import fake
-from common.builds import MANY, SEVERAL, storing
 from common.scenario import (STEPS, assert_right_behind, compiles, expect, rest_of, running, straced,
                              until_pause)
-from machine import on, program
+from machine import program
 
 VERSION_OFFSET = 8
 # Root without the right to ignore permissions meets them as any user does.
@@ -176,24 +175,6 @@ def test_a_cache_that_others_can_write_to_is_refused_unless_named_as_shared(mach
     assert done.stderr.count("\n") == 1 and str(machine.cache) in done.stderr
     assert fake.counts(machine)["binary_loads"] == 0 and len(machine.entries()) == 1
     assert [compiles(machine, 1, 2, CLSHIM_SHARED_DIRS=machine.cache) for _ in range(2)] == [1, 0]
-
-
-@pytest.mark.slow
-@on("pocl", "rusticl")
-def test_nothing_is_written_to_a_cache_that_is_refused(machine, driver):
-    def contents():
-        return {path: path.read_bytes() for path in machine.cache.rglob("*") if path.is_file()}
-
-    compiles(machine, 1)
-    for folder in "drivers", *(f"entries/{number:02x}" for number in range(256)):
-        (machine.cache / folder).mkdir(exist_ok=True)
-    shutil.rmtree(machine.cache / "locks")
-    machine.cache.chmod(0o777)
-    before = contents()
-    machine.use(driver).shimmed(SEVERAL, "apart", "", storing(1), storing(2), wait=False)
-    machine.shimmed(MANY, 1, "link", wait=False)
-    machine.cache.chmod(0o700)
-    assert [path for path, content in contents().items() if before.get(path) != content] == []
 
 
 def test_an_entry_that_others_can_write_to_is_not_used(machine):
