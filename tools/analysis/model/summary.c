@@ -3,12 +3,12 @@
 #include "store/counters.h"
 #include "tools/analysis/model/document.h"
 #include "tools/analysis/model/findings.h"
+#include "tools/analysis/model/notes.h"
 #include "tools/analysis/model/programs.h"
 #include "tools/analysis/model/rules.h"
 #include "tools/analysis/model/status.h"
 #include "tools/analysis/model/verdict.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 static void set(json_t *object, const char *key, json_t *value)
@@ -358,62 +358,6 @@ static void add_processes(json_t *report, const struct profile *profile)
     set(report, "processes", processes);
 }
 
-static void note_count(json_t *notes, uint64_t count, const char *what)
-{
-    if (count)
-        json_array_append_new(notes, json_sprintf("%" PRIu64 " %s", count, what));
-}
-
-/* What a reader must know to trust the figures. */
-static json_t *notes_on(const struct profile *profile, const json_t *kernels)
-{
-    const struct playback_totals *totals = &profile->totals;
-    json_t *notes = json_array(), *missing = document_get(totals->recording, "missing");
-    for (size_t i = 0; i < json_array_size(missing); i++)
-        json_array_append_new(
-            notes, json_sprintf("Missing: %s", document_text(json_array_get(missing, i), "message")));
-    for (guint i = 0; i < totals->problems->len; i++) {
-        g_autofree char *note = g_strdup_printf("Incomplete: %s.", (char *)totals->problems->pdata[i]);
-        json_array_append_new(notes, text(note));
-    }
-    note_count(notes, totals->ctf.discarded_events,
-               "events were lost because LTTng's buffers were full, so counts and totals are too low. "
-               "`clshim trace --lossless` loses none.");
-    note_count(notes, totals->ctf.discarded_packets,
-               "whole buffers of events were overwritten or lost, so counts and totals are too low.");
-    if (totals->absent_commands > totals->ctf.discarded_events + totals->ctf.impossible_events)
-        note_count(
-            notes, totals->absent_commands,
-            "commands are not in the trace: a snapshot overwrote them, they came before the session, or "
-            "a filter left them out.");
-    note_count(notes, totals->ctf.impossible_events,
-               "events have impossible times and were left out: the trace may be damaged.");
-    note_count(notes, totals->repeated_events, "events were recorded by two sessions, and are counted once.");
-    note_count(notes, totals->untimed_commands, "commands lost their device times.");
-    note_count(notes, (uint64_t)total(kernels, "failed"), "launches failed; they are counted but not timed.");
-    if (profile->kernels.all->len > OPERATIONS_MOST)
-        note_count(notes, OPERATIONS_MOST, "kernel names are told apart; the rest share the row (others).");
-    if (profile->ranges.all->len > OPERATIONS_MOST)
-        note_count(notes, OPERATIONS_MOST, "range names are told apart; the rest share the row (others).");
-    note_count(
-        notes, origins_count_changed_files(profile->origins),
-        "files of code are gone, were rebuilt or have no build ID, so their sites are given as offsets.");
-    note_count(notes, origins_count_calls_without(profile->origins),
-               "calls have no site: the trace has more origins than are followed.");
-    note_count(notes, profile->memory.not_followed,
-               "allocations are in no site's live memory: more were live at once than are followed.");
-    note_count(notes, totals->ranges.forgotten,
-               "ranges are left out: more were open at once than are followed.");
-    if (profile->timing == TIMING_SAMPLED)
-        json_array_append_new(notes, json_string("Only some commands have device times; totals marked ~ are "
-                                                 "extrapolated from them."));
-    if (profile->timing == TIMING_NONE && profile->spending.launches)
-        json_array_append_new(notes,
-                              json_string("There are no device times: CLSHIM_TRACE was not sampled or "
-                                          "device, or the driver gives none. Findings rest on host times."));
-    return notes;
-}
-
 json_t *summary_of(const struct profile *profile, const char *folder)
 {
     json_t *kernels = list(&profile->kernels, describe_kernel),
@@ -447,7 +391,7 @@ json_t *summary_of(const struct profile *profile, const char *folder)
     set(report, "ranges", ranges);
     set(report, "sites", describe_sites(profile));
     add_processes(report, profile);
-    set(report, "notes", notes_on(profile, kernels));
+    set(report, "notes", notes_of(profile));
     set(report, "idle", describe_idle(profile));
     set(report, "queues", describe_queues(profile));
     set(report, "overlap", profile->has_gaps ? describe_overlap(&profile->idle) : json_null());
