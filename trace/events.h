@@ -9,6 +9,9 @@
 #define TRACE_SAMPLE_FIRST 8
 #define TRACE_SAMPLE_RUN_BITS 8
 
+/* Threads draw their commands' numbers in blocks, so that they do not share a cache line. */
+#define TRACE_SEQ_BLOCK 4096
+
 /* Counts spans of about a second. What a late session needs to know is said again in each. */
 static inline uint32_t trace_second(uint64_t now)
 {

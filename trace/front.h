@@ -33,8 +33,6 @@ static inline enum trace_mode trace_mode(void)
     return trace_present_mode;
 }
 
-/* Threads draw numbers in blocks, so that they do not share a cache line at each launch. */
-#define TRACE_SEQ_BLOCK 4096
 extern THREAD_LOCAL uint64_t trace_last_seq __attribute__((visibility("hidden")));
 uint64_t trace_draw_block(void);
 

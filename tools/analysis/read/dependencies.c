@@ -4,8 +4,6 @@
 
 /* Drivers use the addresses of released events again, so few programs reach this. */
 #define MOST_HANDLES 100000
-/* A thread draws this many numbers for its commands at a time. */
-#define SEQ_BLOCK 4096
 
 /* These stand in for a queue: a user event that is not set yet, and more than one queue. */
 static const char unset_user_event, several_queues;
@@ -67,8 +65,8 @@ static const void *join(const void *one, const void *other)
 
 static void count(struct dependencies *all, int32_t tid, uint64_t seq)
 {
-    void *block = GSIZE_TO_POINTER((seq - 1) / SEQ_BLOCK);
-    size_t place = (seq - 1) % SEQ_BLOCK + 1;
+    void *block = GSIZE_TO_POINTER((seq - 1) / TRACE_SEQ_BLOCK);
+    size_t place = (seq - 1) % TRACE_SEQ_BLOCK + 1;
     if (place > GPOINTER_TO_SIZE(g_hash_table_lookup(all->blocks, block)))
         put(all->blocks, block, GSIZE_TO_POINTER(place));
     all->several_threads |= all->commands++ && tid != all->tid;
