@@ -144,14 +144,17 @@ def test_lttng_2_15_is_asked_for_ctf_1_8(user):
 
 
 def test_lttng_2_14s_own_run_folder_is_used(user):
-    """The real programs, behind a script that gives that version and takes that version's variable."""
+    """The real programs, behind a script that gives that version and takes that version's variable.
+    That version's daemon refuses to start if it may block."""
     for name in "lttng", "lttng-sessiond":
         (user.home / name).write_text(f"""#!/bin/sh
+            [ "$1" = --daemonize ] && [ "$LTTNG_UST_ALLOW_BLOCKING" ] && exit 1
             [ "$1" = --version ] && exec echo "lttng (LTTng Trace Control) 2.14.0 - Name"
             LTTNG_HOME=${{LTTNG_RUNDIR%/.lttng}} exec {shutil.which(name)} "$@"
             """)
         (user.home / name).chmod(0o755)
-    done = user.trace("printenv", "LTTNG_UST_APP_PATH", variables={"LTTNG_RUNDIR": "run/.lttng"})
+    done = user.trace("printenv", "LTTNG_UST_APP_PATH",
+                      variables={"LTTNG_RUNDIR": "run/.lttng", "LTTNG_UST_ALLOW_BLOCKING": 1})
     assert done.stdout == f"{user.home}/run/.lttng\n"
     user.wait_until_all_is_gone()
 
@@ -164,6 +167,15 @@ def test_the_ranks_of_a_host_share_its_buffer_budget(user, job):
     listing = user.trace("-o", "job", "sh", "-c", script, variables=job).stdout
     size = int(re.search(r"<subbuffer_size>(\d+)", listing)[1]) * 8
     assert size <= max((512 << 20) // 64 // os.cpu_count(), 128 << 10)
+
+
+def test_the_exit_status_stays_when_nobody_reads_the_report(user):
+    user.use_fake_driver()
+    traced = user.start("clshim", "trace", "sh", "-c", "./trace_calls k 1; exit 4")
+    traced.stderr.close()
+    traced.stdin.close()
+    assert traced.wait(300) == 4
+    traced.stdout.close()
 
 
 def test_no_opencl_calls_are_explained(user):

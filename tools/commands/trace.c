@@ -258,6 +258,8 @@ static void explain_silence(const struct request *request)
 
 static void conclude(const struct request *request, int processes)
 {
+    /* The exit status is the application's, even if nobody reads what follows. */
+    signal(SIGPIPE, SIG_IGN);
     if (processes == 0 && request->application)
         explain_silence(request);
     if (request->relay)

@@ -62,6 +62,8 @@ static enum sessiond_outcome run(const char *const arguments[], const char *home
                                  struct output *output)
 {
     g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "LD_PRELOAD");
+    /* From 2.14 on, a daemon refuses to start with this. It is meant for applications. */
+    environment = g_environ_unsetenv(environment, "LTTNG_UST_ALLOW_BLOCKING");
     g_autoptr(GError) error = NULL;
     int status;
     if (home)
