@@ -70,6 +70,14 @@ def test_a_kernel_that_never_ends(machine):
     assert not report["complete"] and "uncached-build" not in [one["id"] for one in report["findings"]]
 
 
+@pytest.mark.slow
+def test_the_hang_ends_with_its_process_though_a_script_goes_on(machine):
+    machine.clshim("trace", "-o", "trace", "--", "sh", "-c", f"{program('bottlenecks')} endless; sleep 5")
+    report = machine.json("report", "trace")
+    assert report["unfinished"][0]["hung"]
+    assert report["start_ns"] + report["duration_ns"] < report["ended"]["at_ns"] - 10**9
+
+
 @pytest.mark.parametrize("twice", [(2000, 50, 400_000, 0), (1000, 50, 800_000, 0)],
                          ids=["launches", "kernel"])
 def test_diff_catches_twice_the_work(machine, twice):

@@ -296,6 +296,14 @@ def test_a_window_skips_the_warm_up(machine, report):
     assert "before --to" in machine.clshim("report", "trace", "--from=2", "--to=1", status=2).stderr
 
 
+def test_a_window_takes_only_its_part_of_a_build_or_a_wait(machine, report):
+    got = report(spikes, "--from=900ms")
+    assert got["builds"]["total_ns"] == got["calls"]["build_ns"] == 100 * MS
+    record(machine.work / "waiting", lambda app: app.batch(10, run=SECOND))
+    got = machine.json("report", "waiting", "--from=9s")
+    assert got["waits"][0]["host"]["total_ns"] == got["calls"]["wait_ns"] == got["duration_ns"]
+
+
 def hang(app, wait=True, earlier=0):
     app.lines(1, 2)
     app.build(4 * SECOND, reason="absent")
@@ -333,6 +341,19 @@ def test_a_kernel_that_ended_before_hung_only_if_its_process_lived_on(machine, a
             json.dumps({"missing": {}, "ended": {"at_ns": BOOT + app.now + after, "signal": 2}}))
     got = machine.json("report", "trace")
     assert (got["unfinished"][0]["kernel"], got["unfinished"][0]["hung"]) == ("spin", hung)
+
+
+@pytest.mark.parametrize("after, waited", [(100 * MS, 0), (2 * SECOND, 2 * SECOND)])
+def test_a_process_does_not_hang_on_after_it_was_killed(machine, after, waited):
+    with Trace(machine.work / "trace/ust") as trace:
+        app = Application(trace)
+        hang(app)
+    (machine.work / "trace/clshim-recording.json").write_text(json.dumps({
+        "missing": {}, "ended": {"at_ns": BOOT + app.now + 3 * SECOND, "signal": 0},
+        "exits": {app.pid: BOOT + app.now + after}}))
+    got = machine.json("report", "trace")
+    assert (got["unfinished"][0]["kernel"], got["complete"]) == ("spin", not waited)
+    assert got["duration_ns"] == approx(4 * SECOND + waited, abs=MS)
 
 
 def test_the_first_touch_of_new_memory_counts_for_allocating_again(report):

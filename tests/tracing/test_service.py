@@ -44,7 +44,7 @@ def test_a_service_is_recorded_twice_and_its_neighbour_never(user):
         report = json.loads(user.finish(recording).stdout)
         kernel, = report["kernels"]
         assert (kernel["name"], kernel["launches"], kernel["timed"]) == ("served", 7, 7)
-        assert (report["missing"], report["ended"]) == ([], None)
+        assert (report["missing"], report["ended"], report["absent_commands"]) == ([], None, 0)
         request(neighbour)
     user.finish(neighbour)
     user.wait_until_all_is_gone()

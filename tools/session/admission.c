@@ -23,11 +23,17 @@
 #define TIME_TO_DIE (300 * MILLISECOND)
 /* How late the recorder may be on a busy machine, before a process stops waiting for it. */
 #define SECONDS_LATE 5
+/* Far less than a report takes for a hang. */
+#define EXIT_CHECK_PERIOD (250 * MILLISECOND)
+/* They fit in the room that disk_mend has reserved in the logbook. */
+#define MOST_EXITS 1500
 
 struct member {
     int32_t pid;
     /* Tells it from a later process with its ID. */
     uint64_t started;
+    /* Since 1970: when it was first seen to have ended, or 0. */
+    uint64_t exited;
     bool tracked;
     /* While it has its turn: when that ends at the latest. */
     uint64_t turn_ends;
@@ -51,6 +57,7 @@ struct admission {
     /* Callers who wait for their turn, in order; and the members who have it. */
     GArray *waiting;
     GPtrArray *registering;
+    uint64_t next_exit_check;
     /* A command to the daemon timed out. Asking again would hold up each new process for as long. */
     bool daemon_is_stuck;
     bool session_is_stopped;
@@ -166,7 +173,7 @@ static bool hear(struct admission *admission, int fd)
     if (admission->daemon->home && strcmp(message + 1, admission->daemon->home) != 0)
         note_gap(admission, member, GAP_NOT_REGISTERED);
     member->started = admission_start_of(peer.pid);
-    member->turn_ends = 0;
+    member->turn_ends = member->exited = 0;
     if (news == DAEMON_JOINING)
         g_array_append_val(admission->waiting, ((struct caller){fd, member}));
     return news == DAEMON_JOINING;
@@ -193,6 +200,13 @@ static void hear_all(struct admission *admission)
 static bool still_runs(const struct member *member)
 {
     return member->started && admission_start_of(member->pid) == member->started;
+}
+
+static void note_exit(void *pid, void *value, void *unused)
+{
+    struct member *member = value;
+    if (member->started && !member->exited && !still_runs(member))
+        member->exited = clock_wall();
 }
 
 static guint count_free_turns(struct admission *admission)
@@ -242,6 +256,10 @@ void admission_serve(struct admission *admission)
 {
     promise(admission, 0);
     hear_all(admission);
+    if (clock_now() > admission->next_exit_check) {
+        g_hash_table_foreach(admission->members, note_exit, NULL);
+        admission->next_exit_check = clock_now() + EXIT_CHECK_PERIOD;
+    }
     guint turns = count_free_turns(admission), count = MIN(admission->waiting->len, turns);
     if (count == 0)
         return;
@@ -282,6 +300,10 @@ unsigned admission_close(struct admission *admission, struct logbook *logbook)
         if (member->gap == GAP_NONE && outlives(member, deadline))
             note_gap(admission, member, GAP_OUTLIVED);
         logbook->gaps[member->gap]++;
+        g_autofree char *pid = g_strdup_printf("%d", member->pid);
+        if (json_object_size(logbook->exits) < MOST_EXITS)
+            json_object_set_new(logbook->exits, pid,
+                                json_integer((json_int_t)(member->exited ?: clock_wall())));
     }
     g_array_unref(admission->waiting);
     g_ptr_array_unref(admission->registering);

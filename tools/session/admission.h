@@ -21,5 +21,6 @@ int admission_descriptor(const struct admission *admission);
 void admission_serve(struct admission *admission);
 /* The session has stopped, which is the one reason for all that is missing from now on. */
 void admission_stop(struct admission *admission);
-/* Counts the processes that are not recorded whole in `logbook`, and returns how many came in all. */
+/* Counts the processes that are not recorded whole in `logbook`, fills its `exits`, and returns how many came
+ * in all. */
 unsigned admission_close(struct admission *admission, struct logbook *logbook);

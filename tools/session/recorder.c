@@ -139,8 +139,12 @@ static enum gap destroy(const struct session *session)
 static void close_logbook(struct session *session, bool unused)
 {
     const struct recording *recording = session->recording;
-    if (session->cut != GAP_NONE)
+    if (session->cut != GAP_NONE) {
         session->logbook.gaps[session->cut] = 1;
+        /* The disk may have no room for them. */
+        json_object_clear(session->logbook.exits);
+    }
+    session->logbook.of_service = recording->service;
     session->logbook.ranks = recording->rank.in_job;
     session->logbook.is_rank = recording->rank.number >= 0;
     bool written = recording->folder && logbook_write(recording->folder->logbook, &session->logbook);
@@ -160,7 +164,8 @@ static void keep_session(const struct sessiond *daemon, const struct recording *
                                 : g_strdup_printf("rank-%d-%08x", recording->rank.number, g_random_int());
     g_autofree char *destination = recording->folder ? g_strconcat("--output=", recording->folder->path, NULL)
                                                      : g_strconcat("--set-url=", recording->relay, NULL);
-    struct session session = {daemon, recording, name, .admission = admission_open(daemon, name)};
+    struct session session = {daemon, recording, name, .admission = admission_open(daemon, name),
+                              .logbook.exits = json_object()};
     bool created = session.admission && sessiond_create_session(daemon, name, destination);
     bool started = created && (recording->folder ? start_to_folder(&session) : start_to_relay(&session));
     int32_t processes = 0;
@@ -181,6 +186,7 @@ static void keep_session(const struct sessiond *daemon, const struct recording *
         session.cut = cut;
     /* If it did not start, the caller releases the folder. */
     close_logbook(&session, started && processes == 0);
+    logbook_free(&session.logbook);
     g_clear_pointer(&session.disk, disk_free);
     g_clear_pointer(&session.relay, relay_free);
     sessiond_leave(daemon);

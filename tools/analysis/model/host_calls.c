@@ -229,6 +229,14 @@ void host_calls_add(void *context, const struct event *event, struct process *pr
     state->last_event = event->end;
     if (take_remark(profile, state, event, queue, origin) || !is_in_window(profile, event->begin, event->end))
         return;
+    /* A build or a wait from before the window may be far longer than the window is. */
+    struct event part;
+    if (event->begin < profile->window.from) {
+        part = *event;
+        part.begin = profile->window.from;
+        *event_length(&part) = (uint64_t)(part.end - part.begin);
+        event = &part;
+    }
     double ns = (double)(event->end - event->begin);
     enum activity_kind activity = ACTIVITY_BUILD;
     struct span_of_time span = {event->begin, event->end};
@@ -237,8 +245,7 @@ void host_calls_add(void *context, const struct event *event, struct process *pr
     bool gated = event->held == HELD_BY_USER_EVENT || (known && known->backlog.held == HELD_BY_USER_EVENT);
     bool is_work = event->kind != TRACE_EVENT_MEMORY && event->kind != TRACE_EVENT_ERROR &&
                    event->kind != TRACE_EVENT_STACK;
-    tracking_stretch(is_work ? &state->active : &state->other_calls, MAX(event->begin, profile->window.from),
-                     event->end);
+    tracking_stretch(is_work ? &state->active : &state->other_calls, event->begin, event->end);
     if (command)
         command->origin = origin;
     switch (event->kind) {

@@ -76,9 +76,12 @@ void tracking_end_process(void *context, struct process *process)
         waited = MAX(waited, device->timed ? device->active.end : 0);
     }
     idle_end_process(state->idle, waited, state->active.end);
-    int64_t hung_ns = unfinished_end_process(
-        profile->unfinished, &state->unfinished, &profile->totals, process->pid,
-        (struct window){MAX(state->last_event, state->active.end), profile->window.to});
+    /* A process whose main thread has ended looks as if it had exited, and may make calls yet. */
+    int64_t until =
+        MIN(process->exited > state->last_event ? process->exited : INT64_MAX, profile->window.to);
+    int64_t hung_ns =
+        unfinished_end_process(profile->unfinished, &state->unfinished, &profile->totals, process->pid,
+                               (struct window){MAX(state->last_event, state->active.end), until});
     profile->hung_ns += (double)hung_ns;
     state->active.end += state->active.end ? hung_ns : 0;
     for (const GList *link = devices; link; link = link->next) {

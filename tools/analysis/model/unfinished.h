@@ -38,7 +38,7 @@ void unfinished_follow_waits(struct unfinished_history *history, const struct ev
 void unfinished_add_command(struct unfinished_history *history, struct unfinished command,
                             struct queue *queue);
 /* Moves what the process left unfinished to `all`, and returns for how long it hung. `silence` begins at its
- * last sign of life, and ends where the report does. */
+ * last sign of life, and ends with the process or the report. */
 int64_t unfinished_end_process(GArray *all, struct unfinished_history *history,
                                const struct playback_totals *totals, int32_t pid, struct window silence);
 /* The report's `unfinished`: what hung first, and commands before waits. Sorts the array. */

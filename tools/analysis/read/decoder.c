@@ -210,37 +210,15 @@ static void read_member(const struct member *member, const bt_field *value, void
     }
 }
 
-static uint64_t call_ns(const struct event *event)
-{
-    switch (event->kind) {
-    case TRACE_EVENT_LAUNCH:
-        return event->launch.host_ns;
-    case TRACE_EVENT_TRANSFER:
-        return event->transfer.host_ns;
-    case TRACE_EVENT_WAIT:
-        return event->wait.host_ns;
-    case TRACE_EVENT_BUILD:
-        return event->build.host_ns;
-    case TRACE_EVENT_KERNEL_CREATE:
-        return event->kernel_create.host_ns;
-    case TRACE_EVENT_MEMORY:
-        return event->memory.host_ns;
-    case TRACE_EVENT_RANGE:
-        return event->range.ago_ns;
-    default:
-        return 0;
-    }
-}
-
 /* A trace has no checksum, so this is all that shows damage inside an event. */
-static bool is_possible(const struct event *event)
+static bool is_possible(const struct event *event, uint64_t length)
 {
     if (event->end < 0 || event->end < event->boot || event->end >= LATEST_TIME)
         return false;
     uint64_t uptime = (uint64_t)(event->end - event->boot);
     if (event->kind == TRACE_EVENT_DEVICE)
         return event->device.start <= event->device.end && event->device.end <= uptime + CLOCK_SLACK;
-    return call_ns(event) <= uptime;
+    return length <= uptime;
 }
 
 static void decode_names(struct event *event)
@@ -275,9 +253,10 @@ enum decoded decoder_read(struct decoder *decoder, const bt_message *message, st
         bt_current_thread_clear_error();
         return DECODED_IMPOSSIBLE;
     }
-    if (!is_possible(event))
+    uint64_t length = event_length(event) ? *event_length(event) : 0;
+    if (!is_possible(event, length))
         return DECODED_IMPOSSIBLE;
-    event->begin = event->end - (int64_t)call_ns(event);
+    event->begin = event->end - (int64_t)length;
     decode_names(event);
     return DECODED_EVENT;
 }

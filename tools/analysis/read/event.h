@@ -51,3 +51,26 @@ struct event {
         struct trace_thread thread;
     };
 };
+
+/* The field that holds the time from `begin` to `end`; NULL for a kind of event that has none. */
+static inline uint64_t *event_length(struct event *event)
+{
+    switch (event->kind) {
+    case TRACE_EVENT_LAUNCH:
+        return &event->launch.host_ns;
+    case TRACE_EVENT_TRANSFER:
+        return &event->transfer.host_ns;
+    case TRACE_EVENT_WAIT:
+        return &event->wait.host_ns;
+    case TRACE_EVENT_BUILD:
+        return &event->build.host_ns;
+    case TRACE_EVENT_KERNEL_CREATE:
+        return &event->kernel_create.host_ns;
+    case TRACE_EVENT_MEMORY:
+        return &event->memory.host_ns;
+    case TRACE_EVENT_RANGE:
+        return &event->range.ago_ns;
+    default:
+        return NULL;
+    }
+}

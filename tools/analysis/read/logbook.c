@@ -9,7 +9,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* The file always has this size, so that writing it again needs no more of a disk that has filled up. */
+/* The file has this size from the start, so that writing it again needs no more of a disk that has filled up.
+ */
 #define FILE_SIZE 1024
 #define LARGEST_FILE (1 << 20)
 /* No sum of the numbers in a folder's logbooks overflows. */
@@ -99,15 +100,20 @@ bool logbook_write(int fd, const struct logbook *logbook)
         if (logbook->gaps[gap])
             json_object_set_new(missing, gaps[gap].cause, json_integer((json_int_t)logbook->gaps[gap]));
     }
-    json_auto_t *content =
-        json_pack("{s:o, s:I, s:o, s:o, s:o}", "missing", missing, "ranks", (json_int_t)logbook->ranks,
-                  "host", logbook->is_rank ? cli_json_text(span_of_text(g_get_host_name())) : json_null(),
-                  "cpu", describe_cpu(logbook->cpu), "ended", describe_ending(logbook->ended));
-    char text[FILE_SIZE];
-    memset(text, ' ', sizeof text);
-    json_dumpb(content, text, sizeof text, 0);
-    text[sizeof text - 1] = '\n';
-    return files_write(fd, 0, span_of(text, sizeof text)) && ftruncate(fd, sizeof text) == 0;
+    json_auto_t *content = json_pack(
+        "{s:o, s:I, s:o, s:o, s:o, s:O*, s:b}", "missing", missing, "ranks", (json_int_t)logbook->ranks,
+        "host", logbook->is_rank ? cli_json_text(span_of_text(g_get_host_name())) : json_null(), "cpu",
+        describe_cpu(logbook->cpu), "ended", describe_ending(logbook->ended), "exits", logbook->exits,
+        "service", logbook->of_service);
+    g_autofree char *plain = cli_need_memory(json_dumps(content, 0));
+    g_autofree char *text = g_strdup_printf("%-*s\n", FILE_SIZE - 1, plain);
+    return files_write(fd, 0, span_of_text(text)) && ftruncate(fd, (off_t)strlen(text)) == 0;
+}
+
+void logbook_free(struct logbook *logbook)
+{
+    json_decref(logbook->exits);
+    json_decref(logbook->by_host);
 }
 
 static void add_number(uint64_t *sum, const json_t *number)
@@ -146,6 +152,18 @@ static void add_others(struct logbook *sum, const json_t *content)
     sum->cpu.others_ns = MAX(sum->hosts_ns, sum->cpu.used_ns) - sum->cpu.used_ns;
 }
 
+/* Ranks may have equal process IDs. The latest exit hides no hang. */
+static void add_exits(struct logbook *sum, json_t *exits)
+{
+    const char *pid;
+    json_t *time;
+    sum->exits = sum->exits ?: json_object();
+    json_object_foreach (exits, pid, time) {
+        if (json_integer_value(time) > json_integer_value(json_object_get(sum->exits, pid)))
+            json_object_set(sum->exits, pid, time);
+    }
+}
+
 void logbook_add(struct logbook *sum, const char *path)
 {
     struct buffer text = {0};
@@ -165,6 +183,8 @@ void logbook_add(struct logbook *sum, const char *path)
     keep_largest(&sum->cpu.probe_p10_ns, json_object_get(cpu, "probe_p10_ns"));
     keep_largest(&sum->ended.at_ns, json_object_get(json_object_get(content, "ended"), "at_ns"));
     keep_largest(&sum->ended.signal, json_object_get(json_object_get(content, "ended"), "signal"));
+    add_exits(sum, json_object_get(content, "exits"));
+    sum->of_service |= json_is_true(json_object_get(content, "service"));
 }
 
 json_t *logbook_describe(const struct logbook *logbook)

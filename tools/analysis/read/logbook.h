@@ -51,7 +51,11 @@ struct logbook {
     bool is_rank;
     struct cpu_time cpu;
     struct ending ended;
-    /* In a sum: the CPU time of all work on the hosts, and on each. Its owner releases the second. */
+    /* From a process ID, as text, to the time since 1970 by which that process had ended. It may be NULL. */
+    json_t *exits;
+    /* The process ran before the recording began. */
+    bool of_service;
+    /* In a sum: the CPU time of all work on the hosts, and on each. */
     uint64_t hosts_ns;
     json_t *by_host;
 };
@@ -60,6 +64,7 @@ struct logbook {
  * and already has the room for that. Returns a descriptor, or -1: with EEXIST if another run was first. */
 int logbook_claim(const char *folder);
 bool logbook_write(int fd, const struct logbook *logbook);
+void logbook_free(struct logbook *logbook);
 /* Adds a file's figures to `sum`. */
 void logbook_add(struct logbook *sum, const char *path);
 /* The report's keys "missing", "cpu" and "ended". */

@@ -48,6 +48,7 @@ struct player {
     const struct playback_visitor *visitor;
     void *context;
     struct playback_totals *totals;
+    const json_t *exits;
     /* By "pid rank host". */
     GHashTable *processes;
     /* The rest belongs to the current trace. */
@@ -76,7 +77,9 @@ static struct known_process *find_process(struct player *player, const char *hos
     known = g_hash_table_lookup(player->processes, name);
     if (!known) {
         known = g_new0(struct known_process, 1);
-        known->process = (struct process){.host = g_intern_string(host), .pid = pid};
+        g_autofree char *key = g_strdup_printf("%d", pid);
+        known->process = (struct process){g_intern_string(host), pid,
+                                          .exited = json_integer_value(json_object_get(player->exits, key))};
         known->earlier_stretches = g_array_new(false, false, sizeof(struct stretch));
         known->dependencies = dependencies_new();
         g_hash_table_insert(player->processes, g_steal_pointer(&name), known);
@@ -341,6 +344,7 @@ bool playback(const char *folder, const struct playback_visitor *visitor, void *
         .visitor = visitor,
         .context = context,
         .totals = totals,
+        .exits = traces.logbook.exits,
         .processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_process),
         .by_pid = g_hash_table_new(NULL, NULL),
         .in_order = g_ptr_array_new(),
@@ -348,7 +352,8 @@ bool playback(const char *folder, const struct playback_visitor *visitor, void *
     for (guint i = 0; i < traces.all->len; i++)
         play_trace(&player, traces.all->pdata[i]);
     g_autoptr(GList) processes = g_hash_table_get_values(player.processes);
-    for (const GList *link = processes; link; link = link->next)
+    /* A service has numbered the commands of its earlier recordings too. */
+    for (const GList *link = processes; link && !traces.logbook.of_service; link = link->next)
         totals->absent_commands +=
             dependencies_count_absent(((struct known_process *)link->data)->dependencies);
     bool explained = totals->events == 0 && logbook_say_missing(traces.recording);

@@ -12,6 +12,8 @@ struct process {
     /* Interned: equal names are one pointer, valid until exit. */
     const char *host;
     int32_t pid;
+    /* The time by which it had ended; 0 if that is not known. */
+    int64_t exited;
     void *state;
 };
 

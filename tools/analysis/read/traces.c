@@ -1,6 +1,5 @@
 #include "tools/analysis/read/traces.h"
 
-#include "tools/analysis/read/logbook.h"
 #include "tools/analysis/read/metadata.h"
 #include "tools/common/cli.h"
 
@@ -14,7 +13,6 @@ struct search {
     /* Links are followed, so a folder can be met twice. */
     GHashTable *seen;
     GHashTable *by_identity;
-    struct logbook logbook;
     /* The names of the rank-N folders below the one that was asked for. */
     GHashTable *ranks;
 };
@@ -69,7 +67,7 @@ static void search_folder(struct search *search, const char *folder, int level)
     for (int i = 0; i < count; i++) {
         g_autofree char *path = g_build_filename(folder, items[i]->d_name, NULL);
         if (strcmp(items[i]->d_name, LOGBOOK_FILE) == 0)
-            logbook_add(&search->logbook, path);
+            logbook_add(&search->traces->logbook, path);
         if (g_str_has_prefix(items[i]->d_name, "rank-"))
             g_hash_table_add(search->ranks, g_strdup(items[i]->d_name));
         if (items[i]->d_type != DT_REG)
@@ -97,16 +95,15 @@ bool traces_find(struct traces *traces, const char *folder)
     }
     if (!ctf_start())
         return false;
-    traces->all = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    traces->problems = g_ptr_array_new_with_free_func(g_free);
-    struct search search = {traces, new_names(), new_names(), .ranks = new_names()};
+    *traces = (struct traces){.all = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+                              .problems = g_ptr_array_new_with_free_func(g_free)};
+    struct search search = {traces, new_names(), new_names(), new_names()};
     search_folder(&search, folder, 0);
     /* If the user named one rank's own folder, the other ranks are not reported as absent. */
     guint ranks = g_hash_table_size(search.ranks);
-    if (ranks > 0 && ranks < search.logbook.ranks)
-        search.logbook.gaps[GAP_RANK_ABSENT] = search.logbook.ranks - ranks;
-    traces->recording = logbook_describe(&search.logbook);
-    json_decref(search.logbook.by_host);
+    if (ranks > 0 && ranks < traces->logbook.ranks)
+        traces->logbook.gaps[GAP_RANK_ABSENT] = traces->logbook.ranks - ranks;
+    traces->recording = logbook_describe(&traces->logbook);
     g_hash_table_destroy(search.seen);
     g_hash_table_destroy(search.by_identity);
     g_hash_table_destroy(search.ranks);
@@ -116,6 +113,7 @@ bool traces_find(struct traces *traces, const char *folder)
 void traces_free(struct traces *traces)
 {
     json_decref(traces->recording);
+    logbook_free(&traces->logbook);
     g_ptr_array_unref(traces->all);
     g_ptr_array_unref(traces->problems);
 }

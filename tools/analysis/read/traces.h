@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/analysis/read/ctf.h"
+#include "tools/analysis/read/logbook.h"
 
 #include <jansson.h>
 
@@ -12,6 +13,8 @@ struct traces {
     GPtrArray *problems;
     /* The report's keys "missing", "cpu" and "ended", from the logbooks that `clshim trace` left. */
     json_t *recording;
+    /* The sum of those logbooks. */
+    struct logbook logbook;
 };
 
 /* Says why, and returns false, if `folder` is no folder. Otherwise the result is to be freed. */
