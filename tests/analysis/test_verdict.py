@@ -112,6 +112,17 @@ def test_kernels_of_one_name_are_told_apart(report):
         "0x10": 800 * US, "0x20": 40 * MS, "0x30": 360 * MS}
 
 
+def test_the_verdict_names_the_largest_variant_and_a_kernel_of_many_sizes(report):
+    def script(app):
+        for step in range(100):
+            app.launch("shrinking", run=7 * MS, items=100 - step)
+            app.launch("steady", run=3 * MS)
+        app.finish()
+    assert report(script)["verdict"]["message"] == (
+        "Device-bound: `steady` (1024 items) takes 30%; all kernels take 100%, "
+        "and the 100 variants of `shrinking` 70%.")
+
+
 def test_more_sizes_than_the_limit_share_a_variant(report):
     variants = report(lambda app: ([app.launch(items=1 + i) for i in range(1200)], app.finish()))[
         "kernels"][0]["variants"]

@@ -158,6 +158,12 @@ static double time_of_kernel(const struct operation *kernel)
     return ns > 0 ? ns : kernel->backlogs.ns + kernel->first.backlogs.ns + kernel->host.total;
 }
 
+/* Without device times, variants have no figures to go by. */
+static double time_of_largest_variant(const struct operation *kernel)
+{
+    return time_of_kernel(operation_all_device_ns(kernel) > 0 ? kernel->variants->pdata[0] : kernel);
+}
+
 static double time_of_transfer(const struct operation *kind)
 {
     return fmax(kind->host.total - kind->waiting_ns, operation_device_ns(kind));
@@ -165,7 +171,7 @@ static double time_of_transfer(const struct operation *kind)
 
 static void say_device(struct division *division)
 {
-    const struct operation *kernel = heaviest(division->profile->kernels.all, time_of_kernel);
+    const struct operation *kernel = heaviest(division->profile->kernels.all, time_of_largest_variant);
     const struct operation *variant = kernel ? kernel->variants->pdata[0] : NULL;
     double all = percent(division, division->ns[BOUND_DEVICE]);
     g_autofree char *name = variant ? variants_name(variant) : NULL;
@@ -177,8 +183,14 @@ static void say_device(struct division *division)
                                name ? ", probably for " : "", name ?: "");
     if (variant)
         say_busiest(division, ", from", &variant->calls, TALLY_LAUNCHES_BY_TIME);
-    if (own > 0 && all - own >= 5)
-        g_string_append_printf(division->text, "; all kernels take %.0f%%", all);
+    if (own <= 0 || all - own < 5)
+        return;
+    g_string_append_printf(division->text, "; all kernels take %.0f%%", all);
+    kernel = heaviest(division->profile->kernels.all, time_of_kernel);
+    double together = fmin(percent(division, operation_all_device_ns(kernel)), all);
+    if (together > 2 * own && kernel->variants->len > 1)
+        g_string_append_printf(division->text, ", and the %u variants of `%s` %.0f%%", kernel->variants->len,
+                               kernel->name, together);
 }
 
 static void say_launches(struct division *division)
