@@ -335,6 +335,19 @@ def test_a_command_that_never_ended_is_named_first(machine, report):
     assert "hung" in machine.clshim("diff", "trace", "trace", status=1).stderr
 
 
+def test_a_run_that_was_interrupted_in_a_long_wait_is_device_bound(report):
+    def script(app):
+        app.build(10 * MS, outcome="hit")
+        for _ in range(100):
+            app.launch(run=100 * MS, items=1)
+        app.note("blocking", kind="finish", queue=1)
+        app.now += 2050 * MS
+        app.report_times()
+    got = report(script)
+    assert got["complete"] and sum(got["verdict"]["shares"].values()) == approx(1)
+    assert got["verdict"]["message"] == "Device-bound: `k` (1 item) takes 100%."
+
+
 def test_a_launch_that_nobody_waited_for_is_listed_and_is_no_hang(machine, report):
     got = report(lambda app: hang(app, wait=False))
     assert [(row["kernel"], row["hung"]) for row in got["unfinished"]] == [("spin", False)]

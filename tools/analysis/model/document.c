@@ -107,8 +107,10 @@ char *document_shape(const json_t *variant)
     GString *text = g_string_new(NULL);
     if (document_get(variant, "program"))
         g_string_printf(text, "program %.4s, ", document_text(variant, "program"));
-    add_sizes(text, "", document_get(variant, "global"));
-    g_string_append(text, document_get(variant, "global") ? " items" : "other sizes");
+    const json_t *global = document_get(variant, "global");
+    add_sizes(text, "", global);
+    bool is_one = json_array_size(global) == 1 && json_number_value(json_array_get(global, 0)) == 1;
+    g_string_append(text, is_one ? " item" : global ? " items" : "other sizes");
     add_sizes(text, " in groups of ", document_get(variant, "local"));
     return g_string_free(text, false);
 }

@@ -69,6 +69,11 @@ static void divide_by_calls(struct division *division)
     const struct profile *profile = division->profile;
     idle_merge(&division->causes, &profile->idle.host);
     divide_causes(division, BOUND_DEVICE);
+    /* Commands may have run after the last call, or in a wait that was interrupted. */
+    double rest = profile->spending.duration_ns - profile->hung_ns;
+    for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+        rest -= division->ns[bound];
+    division->ns[BOUND_DEVICE] += fmax(rest, 0);
     double sampled_ns = 0, timed = 0;
     for (guint i = 0; i < profile->kernels.all->len; i++) {
         const struct operation *kernel = profile->kernels.all->pdata[i];
