@@ -63,7 +63,8 @@ static void slow_host(void)
 {
     cl_kernel kernel = kernel_of(source, "-DROUNDS=1");
     for (int i = 0; i <= 12; i++) {
-        pause_for(i ? 150 : 0);
+        if (i)
+            pause_for(150);
         LAUNCH(kernel, 32, NULL);   /* mark: after */
         CHECK(clFinish(app.queue)); /* mark: before */
     }
