@@ -346,6 +346,9 @@ def test_a_run_that_was_interrupted_in_a_long_wait_is_device_bound(report):
     got = report(script)
     assert got["complete"] and sum(got["verdict"]["shares"].values()) == approx(1)
     assert got["verdict"]["message"] == "Device-bound: `k` (1 item) takes 100%."
+    kernel, = got["kernels"]
+    assert kernel["launches"] == 100 and not kernel["estimated"]
+    assert kernel["variants"][0]["device_ns"] == kernel["timed"] * 100 * MS < 2100 * MS
 
 
 def test_a_launch_that_nobody_waited_for_is_listed_and_is_no_hang(machine, report):

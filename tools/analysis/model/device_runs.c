@@ -126,6 +126,18 @@ void device_runs_add(void *context, const struct command *command, const struct 
     add_run(profile, command, execution);
 }
 
+/* Keeps it out of the extrapolated totals. */
+static void add_never_ran(const struct command *command)
+{
+    struct operation *operation = ((struct series *)command->subject)->operation, *variant = command->variant;
+    if (command->first || !operation->device.count)
+        return;
+    operation->never_ran++;
+    variant->never_ran += variant != operation;
+    tally_add_run(&variant->calls, command->origin, 0);
+    scopes_add_run(command->scope, 0);
+}
+
 void device_runs_add_untimed(void *context, const struct command *command)
 {
     struct process_state *process = command->queue->process->state;
@@ -133,9 +145,13 @@ void device_runs_add_untimed(void *context, const struct command *command)
     if (!command->subject)
         return;
     uint32_t ended = process->has_times ? MAX(queue->last_finished, queue->last_timed) : queue->last_waited;
-    if (command->place_in_queue <= ended)
+    if (command->place_in_queue <= ended) {
         process->unfinished.skips_times = true;
-    else if (queue->unfinished.command)
+        return;
+    }
+    if (process->has_times && !process->unfinished.skips_times)
+        add_never_ran(command);
+    if (queue->unfinished.command)
         queue->unfinished.behind++;
     else
         queue->unfinished =

@@ -95,14 +95,14 @@ void operations_sort(struct operations *operations)
     g_ptr_array_sort(operations->all, by_cost);
 }
 
-bool operation_is_estimated(const struct operation *operation)
+uint64_t operation_untimed(const struct operation *operation)
 {
-    return operation->device.count > 0 && operation->device.count < operation->host.count;
+    return operation->host.count - operation->device.count - operation->never_ran;
 }
 
-static double untimed_count(const struct operation *operation)
+bool operation_is_estimated(const struct operation *operation)
 {
-    return (double)(operation->host.count - operation->device.count);
+    return operation->device.count > 0 && operation_untimed(operation) > 0;
 }
 
 double operation_untimed_run_ns(const struct operation *operation)
@@ -127,7 +127,8 @@ double operation_device_ns(const struct operation *operation)
 {
     if (operation->variants)
         return sum_of_variants(operation, operation_device_ns);
-    return operation->device.total + operation_untimed_run_ns(operation) * untimed_count(operation);
+    return operation->device.total +
+           operation_untimed_run_ns(operation) * (double)operation_untimed(operation);
 }
 
 double operation_device_error_ns(const struct operation *operation)
@@ -137,10 +138,10 @@ double operation_device_error_ns(const struct operation *operation)
     struct sum samples = operation->sampled_device;
     double count = (double)samples.count;
     if (samples.count < 2)
-        return operation_untimed_run_ns(operation) * untimed_count(operation);
+        return operation_untimed_run_ns(operation) * (double)operation_untimed(operation);
     double variance = fmax(operation->sampled_squares - samples.ns * sum_mean(samples), 0) / (count - 1);
     /* Close to Student's t for 95%. */
-    return (2 + 10 / pow(count - 1, 1.75)) * sqrt(variance / count) * untimed_count(operation);
+    return (2 + 10 / pow(count - 1, 1.75)) * sqrt(variance / count) * (double)operation_untimed(operation);
 }
 
 double operation_all_device_ns(const struct operation *operation)
@@ -152,7 +153,7 @@ double operation_delay_ns(const struct operation *operation)
 {
     uint64_t samples = operation->sampled_device.count;
     double each = samples ? operation->sampled_delay_ns / (double)samples : histogram_mean(&operation->delay);
-    return operation->delay.total + each * untimed_count(operation);
+    return operation->delay.total + each * (double)operation_untimed(operation);
 }
 
 double operation_bytes_per_second(const struct operation *kind)

@@ -55,6 +55,7 @@ struct operation {
     struct histogram host;
     struct histogram delay;
     struct histogram device;
+    uint64_t never_ran; /* of those in `host` */
     /* Sampling favours a kernel's earliest launches, so only the later ones stand for those not timed. */
     struct sum sampled_device;
     double sampled_squares;
@@ -130,6 +131,8 @@ void operations_sort(struct operations *operations);
 
 struct operation *operation_add_variant(struct operation *kernel);
 
+/* The commands that ran, and have no device times. */
+uint64_t operation_untimed(const struct operation *operation);
 /* Whether the next two extrapolate from some of the calls. */
 bool operation_is_estimated(const struct operation *operation);
 /* Totals, without first launches. */

@@ -113,7 +113,7 @@ static json_t *describe_variants(const struct profile *profile, const struct ope
         set_count(row, "launches", variant->count);
         set(row, "device", describe_device(variant));
         set(row, "device_ns", ns > 0 ? document_integer(ns) : json_null());
-        set(row, "estimated", json_boolean(ns > 0 && variant->device.count < variant->host.count));
+        set(row, "estimated", json_boolean(ns > 0 && operation_untimed(variant) > 0));
         set(row, "sites", tally_sites(&variant->calls, TALLY_LAUNCHES_BY_TIME));
         json_array_append_new(rows, row);
     }
