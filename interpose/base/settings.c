@@ -69,8 +69,7 @@ const struct setting settings_table[] = {
      "Recycles buffers, where that is safe and pays."},
     {"CLSHIM_TRACE", &trace_type, &settings.trace, "auto",
      "LTTng events. auto is host if a session daemon runs when the first context is made, else off. sampled "
-     "and "
-     "device add device times, for some commands or for all."},
+     "and device add device times, for some commands or for all."},
     {"CLSHIM_NATIVE", &syntax_switch, &settings.native, "on",
      "Keeps NVIDIA programs as machine code; off keeps them as PTX."},
     {"CLSHIM_CACHE_DIR", &syntax_path, &settings.cache_dir, NULL,
