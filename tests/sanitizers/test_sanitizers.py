@@ -31,18 +31,22 @@ ON_REAL_DRIVERS = ["api", "doors", "command", "worker", "tracing", "analysis", "
 # Parts of test names.
 LEFT_OUT = [
     # A sanitizer has its own allocator, which holds freed memory back.
-    "test_memory.py",
+    "test_memory.py", "goes_back_to_the_system",
+    # A child that is forked while another thread allocates finds that allocator locked.
+    "forked_children_neither_hang",
+    # It calls dlsym before it can serve an instrumented hook.
+    "a_hook_on_dlsym_after_us",
     # It has system calls, files and libraries of its own.
     "a_second_build_in_a_process_does_not_touch_the_disk", "a_limit_on_file_size_does_not_kill",
     "test_bystanders.py", "test_system_calls.py",
     # It needs a larger stack, and delivers signals in its own way.
-    "on_a_small_stack", "exit_from_a_signal_handler",
+    "on_a_small_stack", "exit_from_a_signal_handler", "a_fiber_without",
     # It cannot be loaded late, beside another compiler's, or with RTLD_DEEPBIND.
     "test_real_nodes.py", "python_ctypes", "(address_sanitizer and clang)", "deepbind",
     "test_python_module.py",
     "intel-gpu", "valgrind", "fakeroot", "share_its_buffer_budget",
-    # These run PoCL, which leaks.
-    "leave_no_trace",
+    # These run real drivers, which leak.
+    "leave_no_trace", "(test_uploads.py and on_a_real_driver)",
 ]
 SUPPRESSIONS = {
     # PoCL 7.1 gives strcpy overlapping strings when it unpacks a binary.

@@ -4,11 +4,13 @@
 #define ROUNDS 20
 
 static struct app app;
+/* Where a leak check finds what is left alive on purpose. */
+static void *volatile kept_program, *volatile kept_kernel;
 
 /* Each scenario ends with its program alive, so the driver's count of objects includes the parked kernels. */
 static cl_program built(void)
 {
-    return probe_build(&app, 1);
+    return kept_program = probe_build(&app, 1);
 }
 
 static void launched(void)
@@ -66,7 +68,7 @@ static void all_at_once(void)
 
 static void clones(void)
 {
-    cl_kernel original = app_kernel(built(), "probe");
+    cl_kernel original = kept_kernel = app_kernel(built(), "probe");
     for (int round = 0; round < ROUNDS; round++)
         CHECK(clReleaseKernel(clCloneKernel(original, NULL)));
 }

@@ -54,7 +54,7 @@ struct player {
     struct slot slots[SLOTS];
     struct reading readings[2 * MAX_STEPS + SLOTS];
     size_t reading_count;
-    atomic_bool deaths[2 * MAX_STEPS];
+    atomic_bool *deaths;
     size_t death_count;
     FILE *out;
     char *text;
@@ -419,6 +419,8 @@ static void run_world(const struct world *world, unsigned seed)
     cl_command_queue queue = new_queue(world, 0, seed % 10 != 9);
     for (struct player *player = players; player < players + count; player++) {
         player->world = world;
+        /* Never freed: a destructor that a wrong pool has kept back comes at exit. */
+        player->deaths = calloc((size_t)2 * MAX_STEPS, sizeof *player->deaths);
         player->is_alone = count == 1;
         player->random = seed * PLAYERS + (player - players);
         player->kernel = app_kernel(world->program, "store");
