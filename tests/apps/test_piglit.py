@@ -2,6 +2,7 @@
 
 The drivers fail some of them, or crash. Those verdicts must not change either."""
 import re
+import signal
 import sysconfig
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from machine import on
 
 PIGLIT = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"), "piglit")
 PASSED = (0, ['{"result": "pass" }'])
+# After this test has printed its failure, Intel's runtime alone aborts in about one exit of fifty.
+RACE_AT_EXIT = ("cl-api-enqueue-map-buffer", -signal.SIGABRT, "libc++abi: Pure virtual function called!")
 
 
 def commands(group):
@@ -20,10 +23,15 @@ def commands(group):
             for path in sorted(PIGLIT.glob("tests/cl/program/build/**/*.cl"))}
 
 
+def status(name, done):
+    last_words = done.stderr.strip().rpartition("\n")[2]
+    return 1 if (name, done.returncode, last_words) == RACE_AT_EXIT else done.returncode
+
+
 def verdicts(run, group):
     """Each test's exit status, and the lines that give its result and those of its subtests."""
     runs = {name: run(*command, status=None) for name, command in commands(group).items()}
-    return {name: (done.returncode, re.findall(r"^PIGLIT: (.*)", done.stdout, re.M))
+    return {name: (status(name, done), re.findall(r"^PIGLIT: (.*)", done.stdout, re.M))
             for name, done in runs.items()}
 
 
