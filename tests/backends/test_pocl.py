@@ -99,7 +99,7 @@ def test_a_small_driver_cache_is_left_to_the_driver(machine, form):
 
 
 def test_file_times_in_whole_seconds(machine):
-    coarse = {"TEST_SECONDS": "now", "LD_PRELOAD": f"{machine.shim} {program('libmeddle.so')}"}
+    coarse = {"TEST_SECONDS": "own", "LD_PRELOAD": f"{machine.shim} {program('libmeddle.so')}"}
     for _ in range(2):
         machine.empty_driver_caches()
         done = machine.alone(APP, SOURCE, "-DVALUE=1", 4, POCL_DEBUG="general", CLSHIM_JOBS="off", **coarse)

@@ -40,7 +40,7 @@ LEFT_OUT = [
     "a_second_build_in_a_process_does_not_touch_the_disk", "a_limit_on_file_size_does_not_kill",
     "test_bystanders.py", "test_system_calls.py",
     # It needs a larger stack, and delivers signals in its own way.
-    "on_a_small_stack", "exit_from_a_signal_handler", "a_fiber_without",
+    "on_a_small_stack", "exit_from_a_signal_handler", "a_fiber_without", "a_driver_that_crashes_fails_one",
     # It cannot be loaded late, beside another compiler's, or with RTLD_DEEPBIND.
     "test_real_nodes.py", "python_ctypes", "(address_sanitizer and clang)", "deepbind",
     "test_python_module.py",

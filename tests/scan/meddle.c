@@ -9,7 +9,8 @@
  *   TEST_OPEN_EARLY   this library is opened
  *   TEST_SANDBOX      a seccomp filter begins to kill for inotify, statfs and poll
  * Always:
- *   TEST_SECONDS      files have times in whole seconds, all the same: this number, or "now" for the present
+ *   TEST_SECONDS      files have times in whole seconds, all the same: this number, or "now" for the present.
+ *                     With "own", each keeps the second of its own time
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -102,7 +103,11 @@ static int describe(int folder, const char *path, struct stat *status, int flags
     now = now ? now : time(NULL);
     int result = fstatat(folder, path, status, flags);
     /* The driver's libraries are larger, and must not look as if they had just been replaced. */
-    if (result == 0 && second && (S_ISDIR(status->st_mode) || status->st_size < 100))
+    if (result != 0 || !second || (!S_ISDIR(status->st_mode) && status->st_size >= 100))
+        return result;
+    if (*second == 'o')
+        status->st_ctim.tv_nsec = status->st_mtim.tv_nsec = 0;
+    else
         status->st_ctim = status->st_mtim =
             (struct timespec){*second == 'n' ? now : strtol(second, NULL, 10), 0};
     return result;
