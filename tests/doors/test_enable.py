@@ -43,7 +43,8 @@ def test_a_login_shells_programs_hit_and_others_load_nothing(machine):
 
 @pytest.mark.parametrize("name", [".profile", ".bash_profile", ".bash_login"])
 @pytest.mark.parametrize("text", [b"", b"A=1\n", b"A=1", b"# note", b"A=1\r\nB=2\r\n", b"\xef\xbb\xbfA=1\n",
-                                  b"A=\xe9\n\n\n", b"true \\\n", b"true \\", b"set -eu\n"])
+                                  b"A=\xe9\n\n\n", b"true \\\n", b"true \\", b"set -eu\n",
+                                  b"return\n"])
 def test_each_file_is_restored_exactly(machine, name, text):
     (machine.home / name).write_bytes(text)
     (machine.home / name).chmod(0o600)
@@ -54,6 +55,12 @@ def test_each_file_is_restored_exactly(machine, name, text):
     assert layers_at_login(machine) == str(SHIM)
     machine.clshim("disable")
     assert contents(machine.home) == before
+
+
+def test_a_profile_that_hands_over_to_a_desktop(machine):
+    (machine.home / ".profile").write_text("if true; then\n    exec printenv OPENCL_LAYERS\nfi\n")
+    machine.clshim("enable")
+    assert machine.alone("bash", "-l", "-c", "false").stdout == f"{SHIM}\n"
 
 
 def test_links_stay_links(machine):
@@ -68,11 +75,11 @@ def test_links_stay_links(machine):
 
 
 @pytest.mark.parametrize("edit, left", [
-    (lambda text: text + b"B=2\n", b"A=1\nB=2\n"),
-    (lambda text: b"\xef\xbb\xbf\n" + text.replace(b"\n", b"\r\n") + b"#", b"\xef\xbb\xbf\nA=1\r\n#"),
-    (lambda text: text.rstrip(), b"A=1"),
-    (lambda text: text[:text.index(b"if [")] + b"B=2\n" + text[4:], b"A=1\nB=2"),
-], ids=["more lines", "CRLF and BOM", "no last newline", "moved"])
+    (lambda text: b"B=2\n" + text + b"\nC=3\n", b"B=2\nA=1\nC=3\n"),
+    (lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"), b"\xef\xbb\xbfA=1"),
+    (lambda text: b"A=1\n" + text[:-4], b"A=1\n"),
+    (lambda text: text[:text.index(b"if [")] + b"B=2\n" + text, b"B=2\nA=1"),
+], ids=["more lines", "CRLF and BOM", "moved to the end", "half copied"])
 def test_the_users_later_edits_are_kept(machine, edit, left):
     profile = machine.home / ".profile"
     profile.write_bytes(b"A=1")
@@ -141,12 +148,15 @@ def test_a_file_that_cannot_be_changed_is_named_and_left(machine, make, cause):
     assert contents(machine.home) == before
 
 
-def test_a_full_disk_loses_nothing(machine):
+@pytest.mark.parametrize("when", ["1+", "2"], ids=["to grow", "to overwrite"])
+def test_a_full_disk_loses_nothing(machine, when):
     (machine.home / ".profile").write_text("A=1")
-    before = contents(machine.home)
-    done = machine.alone("strace", "-o", "/dev/null", "-e", "inject=pwrite64:error=ENOSPC", CLSHIM, "enable",
-                         status=1, LSAN_OPTIONS="detect_leaks=0")
-    assert "No space left" in done.stderr and contents(machine.home) == before
+    before = (machine.home / ".profile").stat().st_ino
+    done = machine.alone("strace", "-o", "/dev/null", "-e", f"inject=pwrite64:error=ENOSPC:when={when}",
+                         CLSHIM, "enable", status=1, LSAN_OPTIONS="detect_leaks=0")
+    assert "No space left" in done.stderr and "damaged" not in done.stderr
+    assert contents(machine.home)[machine.home / ".profile"][1:] == (before, b"A=1")
+    assert len(contents(machine.home)) == 1 or when == "2"
 
 
 def test_what_is_refused_changes_nothing(machine):

@@ -140,8 +140,8 @@ static void check_enabled(struct findings *findings, bool in_session, const char
              other);
     else if (!in_session)
         find(findings, WARNING,
-             "Log in again. If that does not help, run `clshim enable` again, and see whether your shell "
-             "reads its file to the end.",
+             "Log in again. If that does not help, run `clshim enable` again, and see whether a later line "
+             "of your start-up files replaces OPENCL_LAYERS.",
              "enabled, but not in this session: see %s", enabled);
     else
         find(findings, OK, NULL, enabled ? "on" : "on in this session only, through OPENCL_LAYERS");

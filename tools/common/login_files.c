@@ -11,14 +11,13 @@
 #include <unistd.h>
 
 #define MAX_SIZE ((size_t)16 << 20)
-#define MARK "# Added by clshim enable; clshim disable removes this line and the next."
-/* How many files and folders were made, and how many newlines were added before the mark. */
-#define MADE " (file %c, folders %c, newlines %c)"
+/* After a byte-order mark a shell takes this for a command, so it has no character that would end one. */
+#define MARK "# Added by clshim enable. clshim disable removes this line and the next."
+#define MADE " New: file %c, folders %c."
 
 struct made {
     int file;
     int folders;
-    int newlines;
 };
 
 /* Offsets in a file's text. */
@@ -158,10 +157,9 @@ static bool find_block(const char *text, struct block *block)
     const char *mark = strstr(text, MARK);
     if (!mark)
         return false;
-    char file = '0', folders = '0', newlines = '0';
-    sscanf(mark + strlen(MARK), MADE, &file, &folders, &newlines);
-    *block =
-        (struct block){.start = (size_t)(mark - text), .made = {file - '0', folders - '0', newlines - '0'}};
+    char file = '0', folders = '0';
+    sscanf(mark + strlen(MARK), MADE, &file, &folders);
+    *block = (struct block){.start = (size_t)(mark - text), .made = {file - '0', folders - '0'}};
     block->line = end_of_line(text, block->start);
     block->end = end_of_line(text, block->line);
     /* The user may have deleted our line, and the next is then theirs. */
@@ -193,23 +191,22 @@ static enum login_file_change fail(const char *path)
     return LOGIN_FILE_FAILED;
 }
 
-/* In place and only from the first difference on, which keeps links, owner and mode. A failure is undone. */
+/* In place, which keeps links, owner and mode. The file grows first, so a full disk finds the old text whole.
+ */
 static bool rewrite(const char *path, int flags, const char *old, const char *new)
 {
     struct stat status;
-    size_t same = 0;
-    while (old[same] && old[same] == new[same])
-        same++;
     int fd = files_open(path, O_WRONLY | flags, 0644, &status);
     if (fd < 0)
         return false;
-    bool done = (!new[same] || files_write(fd, (off_t)same, span_of_text(new + same))) &&
-                ftruncate(fd, (off_t)strlen(new)) == 0;
+    size_t shared = MIN(strlen(old), strlen(new));
+    bool grown = files_write(fd, (off_t)shared, span_of_text(new + shared));
+    bool done = grown && files_write(fd, 0, span_of(new, shared)) && ftruncate(fd, (off_t)strlen(new)) == 0;
     int error = errno;
     if (!done && flags)
         unlink(path);
-    else if (!done && (ftruncate(fd, (off_t)strlen(old)) != 0 ||
-                       (old[same] && !files_write(fd, (off_t)same, span_of_text(old + same)))))
+    else if (!done &&
+             (ftruncate(fd, (off_t)strlen(old)) != 0 || (grown && !files_write(fd, 0, span_of_text(old)))))
         cli_fail("%s may be damaged: %m", path);
     close(fd);
     errno = error;
@@ -232,15 +229,13 @@ static void remove_empty_folders(const char *path, int count)
         *slash = '\0';
 }
 
-static enum login_file_change append(const char *path, const char *old, const char *line)
+/* Many a profile never reaches its end: it returns early, or hands over to another shell or to a desktop. */
+static enum login_file_change prepend(const char *path, const char *old, const char *line)
 {
     struct made made = {.file = !old, .folders = count_missing_folders(path)};
     old = old ?: "";
-    /* A backslash at the end would join the user's last line to ours. */
-    made.newlines = (*old && !g_str_has_suffix(old, "\n")) +
-                    (g_str_has_suffix(old, "\\") || g_str_has_suffix(old, "\\\n"));
-    g_autofree char *new = g_strdup_printf("%s%.*s" MARK MADE "\n%s\n", old, made.newlines, "\n\n",
-                                           '0' + made.file, '0' + made.folders, '0' + made.newlines, line);
+    g_autofree char *new =
+        g_strdup_printf(MARK MADE "\n%s\n%s", '0' + made.file, '0' + made.folders, line, old);
     if (files_make_parents(path, 0700) && rewrite(path, made.file ? O_CREAT | O_EXCL : 0, old, new))
         return made.file ? LOGIN_FILE_CREATED : LOGIN_FILE_EXTENDED;
     fail(path);
@@ -267,7 +262,7 @@ enum login_file_change login_file_enable(const struct login_file *file, const ch
     if (!old && errno != ENOENT)
         return fail(file->path);
     if (!old || !find_block(old, &block))
-        return append(file->path, old, line);
+        return prepend(file->path, old, line);
     g_autofree char *new = g_strdup_printf("%.*s%s%s\n%s", (int)block.line, old,
                                            old[block.line - 1] == '\n' ? "" : "\n", line, old + block.end);
     return rewrite(file->path, 0, old, new) ? LOGIN_FILE_UPDATED : fail(file->path);
@@ -283,14 +278,9 @@ enum login_file_change login_file_disable(const struct login_file *file)
     if (!find_block(old, &block))
         return LOGIN_FILE_UNCHANGED;
     struct made made = block.made;
-    do {
-        /* With the user's lines after ours, the newlines that we added now end a line of theirs. */
-        for (int i = 0; i < block.made.newlines && block.end == text->len && block.start &&
-                        text->str[block.start - 1] == '\n';
-             i++)
-            block.start--;
+    do
         g_string_erase(text, (gssize)block.start, (gssize)(block.end - block.start));
-    } while (find_block(text->str, &block));
+    while (find_block(text->str, &block));
     if (text->len || made.file != 1 || g_file_test(file->path, G_FILE_TEST_IS_SYMLINK))
         return rewrite(file->path, 0, old, text->str) ? LOGIN_FILE_RESTORED : fail(file->path);
     if (unlink(file->path) != 0)
