@@ -223,7 +223,7 @@ static void start(void)
         .steer = text_knob("FAKE_STEER", ""),
         .report = text_knob("FAKE_REPORT", NULL),
         .call_log = text_knob("FAKE_CALL_LOG", NULL),
-        .own_cache = text_knob("FAKE_OWN_CACHE", NULL),
+        .own_cache = getenv("CUDA_CACHE_DISABLE") ? NULL : text_knob("FAKE_OWN_CACHE", NULL),
         .driver_version = text_knob("FAKE_DRIVER_VERSION", "1.0"),
         .version = number_knob("FAKE_VERSION", "300"),
         .kernel_create_us = number_knob("FAKE_KERNEL_CREATE_US", "0"),

@@ -89,6 +89,12 @@ def test_what_the_driver_alone_cannot_run_is_skipped(machine):
     assert {scenario["verdict"] for scenario in found.values()} == {"same"}
 
 
+def test_a_header_edit_is_checked_though_nvidias_own_cache_overlooks_it(machine):
+    found = result(fake.pose(machine, "nvidia", own_cache=machine.driver_caches), "header")
+    assert (found["verdict"], found["warm"]["hits"]) == ("same", 2)
+    assert list(machine.driver_caches.iterdir())
+
+
 def test_comparing_nothing_is_no_success(machine):
     done = self_test(plant(machine, "crashing-link"), "--scenario", "link", status=1)
     assert "This fails on the driver alone" in done.stdout

@@ -12,6 +12,9 @@
 #include <sys/stat.h>
 
 #define OUTPUT_TAIL 1000
+/* NVIDIA's own cache gives old code after a header's edit, which would leave nothing right to compare with.
+ */
+#define SETTING_ALONE "CUDA_CACHE_DISABLE=1"
 
 /* The arguments of this command, run again. */
 #define CLSHIM(...) ((char *const *)(const char *const[]){process_own_path(), __VA_ARGS__, NULL})
@@ -60,7 +63,8 @@ struct transcript *runs_scenario(const struct run_plan *plan, enum run_kind kind
         CLSHIM("run", "--", process_own_path(), "probe", playground_path(PLAYGROUND_TRANSCRIPT), device,
                playground_path(PLAYGROUND_HOME), plan->scenario->name);
     char *const *alone = shimmed + 3;
-    return run_probe(kind == RUN_ALONE ? alone : shimmed, plan->setting, plan->patience);
+    return kind == RUN_ALONE ? run_probe(alone, SETTING_ALONE, plan->patience)
+                             : run_probe(shimmed, plan->setting, plan->patience);
 }
 
 json_t *runs_last_output(void)
