@@ -351,6 +351,19 @@ def test_a_run_that_was_interrupted_in_a_long_wait_is_device_bound(report):
     assert kernel["variants"][0]["device_ns"] == kernel["timed"] * 100 * MS < 2100 * MS
 
 
+def test_sampling_does_not_stand_for_launches_that_had_no_time_to_run(report):
+    def script(app):
+        app.build(10 * MS, outcome="hit")
+        for _ in range(3000):
+            app.launch(run=10 * MS, items=1)
+        app.note("blocking", kind="finish", queue=1)
+        app.now += 5 * SECOND
+        app.report_times()
+    kernel, = report(script, mode="sampled")["kernels"]
+    assert kernel["launches"] == 3000 and kernel["estimated"]
+    assert kernel["variants"][0]["device_ns"] == approx(5 * SECOND, rel=0.01)
+
+
 def test_a_launch_that_nobody_waited_for_is_listed_and_is_no_hang(machine, report):
     got = report(lambda app: hang(app, wait=False))
     assert [(row["kernel"], row["hung"]) for row in got["unfinished"]] == [("spin", False)]

@@ -149,7 +149,10 @@ void device_runs_add_untimed(void *context, const struct command *command)
         process->unfinished.skips_times = true;
         return;
     }
-    if (process->has_times && !process->unfinished.skips_times)
+    /* Where not every command is timed, those ran for which there was time. */
+    queue->tail_ns += operation_untimed_run_ns(command->variant);
+    int64_t room = tracking_last_moment(context, command->queue->process) - queue->last_end;
+    if (process->has_times && (!process->unfinished.skips_times || queue->tail_ns > (double)room))
         add_never_ran(command);
     if (queue->unfinished.command)
         queue->unfinished.behind++;

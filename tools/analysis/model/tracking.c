@@ -1,5 +1,7 @@
 #include "tools/analysis/model/tracking.h"
 
+#include "tools/analysis/model/document.h"
+
 void tracking_stretch(struct span_of_time *span, int64_t begin, int64_t end)
 {
     span->begin = span->end ? MIN(span->begin, begin) : begin;
@@ -49,6 +51,15 @@ void tracking_count_as_waiting(struct profile *profile, const struct command *co
     activity_add(&profile->activity, ACTIVITY_WAIT, command->begin, end, ns);
 }
 
+int64_t tracking_last_moment(const struct profile *profile, const struct process *process)
+{
+    const struct process_state *state = process->state;
+    int64_t ended = json_integer_value(document_get(profile->totals.recording, "ended.at_ns"));
+    /* A process whose main thread has ended looks as if it had exited, and may make calls yet. */
+    int64_t exited = process->exited > state->last_event ? process->exited : INT64_MAX;
+    return MIN(MIN(exited, profile->totals.ctf.recorded_until), ended > 0 ? ended : INT64_MAX);
+}
+
 void tracking_end_queue(void *context, struct queue *queue)
 {
     struct queue_state *state = queue->state;
@@ -76,9 +87,7 @@ void tracking_end_process(void *context, struct process *process)
         waited = MAX(waited, device->timed ? device->active.end : 0);
     }
     idle_end_process(state->idle, waited, state->active.end);
-    /* A process whose main thread has ended looks as if it had exited, and may make calls yet. */
-    int64_t until =
-        MIN(process->exited > state->last_event ? process->exited : INT64_MAX, profile->window.to);
+    int64_t until = MIN(tracking_last_moment(profile, process), profile->window.to);
     int64_t hung_ns =
         unfinished_end_process(profile->unfinished, &state->unfinished, &profile->totals, process->pid,
                                (struct window){MAX(state->last_event, state->active.end), until});

@@ -41,8 +41,9 @@ struct queue_state {
     /* Commands up to these places were waited for: all of them, or perhaps only some. */
     uint32_t last_finished;
     uint32_t last_waited;
-    /* At the end: the first command that is not known to have ended. */
+    /* At the end: the first command that is not known to have ended, and how long all such would take. */
     struct unfinished unfinished;
+    double tail_ns;
 };
 
 struct process_state {
@@ -77,6 +78,8 @@ struct process_state *tracking_process(struct profile *profile, struct process *
 struct queue_state *tracking_queue(struct profile *profile, struct queue *queue);
 /* Moves time in a blocking transfer's call from transferring to waiting, or back if it is negative. */
 void tracking_count_as_waiting(struct profile *profile, const struct command *command, double ns);
+/* Once its trace has been read: when the process ended, or else the recording. */
+int64_t tracking_last_moment(const struct profile *profile, const struct process *process);
 
 /* For a struct playback_visitor, whose context is the profile. */
 void tracking_end_queue(void *context, struct queue *queue);

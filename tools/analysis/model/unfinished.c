@@ -61,7 +61,6 @@ int64_t unfinished_end_process(GArray *all, struct unfinished_history *history,
                                const struct playback_totals *totals, int32_t pid, struct window silence)
 {
     int64_t ended = json_integer_value(document_get(totals->recording, "ended.at_ns"));
-    silence.to = MIN(MIN(silence.to, totals->ctf.recorded_until), ended > 0 ? ended : INT64_MAX);
     int64_t ns = silence.to - silence.from;
     bool known =
         !logbook_is_cut_short(totals->recording) && ns >= (ended ? -SHORTEST_SILENCE : SHORTEST_SILENCE);
