@@ -426,6 +426,12 @@ def test_a_buffer_made_from_the_hosts_memory_is_a_transfer(report):
     assert (got["verdict"]["bound"], got["device_timing"]) == ("transfers", "full")
 
 
+def test_an_upload_before_all_other_work_is_part_of_the_run(report):
+    got = report(lambda app: (app.allocate(10**8, ns=90 * MS, copied=1), app.batch(1, run=10 * MS)))
+    assert got["duration_ns"] == approx(100 * MS, rel=0.01)
+    assert got["verdict"]["shares"]["transfers"] == approx(0.9, abs=0.01)
+
+
 def test_threads_that_spend_the_same_time_count_once(machine):
     with Trace(machine.work / "trace") as trace:
         for step in range(1, 1001):

@@ -243,8 +243,9 @@ void host_calls_add(void *context, const struct event *event, struct process *pr
     struct call call = {event->begin, event->end, origin, CAUSE_BUILDING, false};
     const struct queue_state *known = queue ? queue->state : NULL;
     bool gated = event->held == HELD_BY_USER_EVENT || (known && known->backlog.held == HELD_BY_USER_EVENT);
-    bool is_work = event->kind != TRACE_EVENT_MEMORY && event->kind != TRACE_EVENT_ERROR &&
-                   event->kind != TRACE_EVENT_STACK;
+    bool is_upload = event->kind == TRACE_EVENT_MEMORY && event->memory.copied && !event->memory.released;
+    bool is_work = is_upload || (event->kind != TRACE_EVENT_MEMORY && event->kind != TRACE_EVENT_ERROR &&
+                                 event->kind != TRACE_EVENT_STACK);
     tracking_stretch(is_work ? &state->active : &state->other_calls, event->begin, event->end);
     if (command)
         command->origin = origin;
@@ -288,11 +289,11 @@ void host_calls_add(void *context, const struct event *event, struct process *pr
     case TRACE_EVENT_MEMORY:
         memory_add(&profile->memory, &state->memory_history, &event->memory, origin, spending->launches);
         call.cause = CAUSE_ALLOCATING;
-        call.is_transfer = event->memory.copied && !event->memory.released;
-        if (call.is_transfer)
+        call.is_transfer = is_upload;
+        if (is_upload)
             count_upload(profile, &event->memory, origin);
-        *(call.is_transfer ? &spending->transfer_ns : &spending->memory_ns) += ns;
-        activity = call.is_transfer ? ACTIVITY_TRANSFER : ACTIVITY_MEMORY;
+        *(is_upload ? &spending->transfer_ns : &spending->memory_ns) += ns;
+        activity = is_upload ? ACTIVITY_TRANSFER : ACTIVITY_MEMORY;
         break;
     case TRACE_EVENT_ERROR:
         count_error(profile, &event->error, origin);
