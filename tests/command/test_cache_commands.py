@@ -161,8 +161,8 @@ def test_doctor_names_problems_and_fixes(machine):
         return {check["subject"]: check["fix"] for check in checks if check["status"] == "problem"}
 
     assert "llvmpipe" in machine.clshim("doctor").stdout
-    (machine.work / "gone.icd").write_text("libgone.so\r\n")
     assert "pocl-opencl-icd" in problems(OCL_ICD_VENDORS=machine.work)["driver"]
+    (machine.work / "gone.icd").write_text("libgone.so\r\n")
     assert "libgone.so" in machine.clshim("doctor", status=1, OCL_ICD_VENDORS=machine.work).stdout
     assert "CLSHIM_CACHE_DIR" in problems(CLSHIM_CACHE_DIR="/proc/none")["cache"]
     assert list(problems(CLSHIM_REMOTE="redis://127.0.0.1:1")) == ["remote"]

@@ -2,14 +2,17 @@
 #include "base/process.h"
 #include "base/settings.h"
 #include "driver/device.h"
+#include "driver/own_cache.h"
 #include "recipe/fingerprint.h"
 #include "store/folder.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/describe.h"
+#include "tools/common/catalog.h"
 #include "tools/common/cli.h"
 #include "tools/common/launcher.h"
 #include "tools/common/login_files.h"
 #include "tools/common/opencl.h"
+#include "tools/common/paths.h"
 #include "tools/common/quantity.h"
 #include "tools/remote/check.h"
 #include "tools/selftest/selftest.h"
@@ -147,6 +150,16 @@ static void check_enabled(struct findings *findings, bool in_session, const char
         find(findings, OK, NULL, enabled ? "on" : "on in this session only, through OPENCL_LAYERS");
 }
 
+/* Without it PoCL has no device, or fails every build. */
+static void check_pocls_folder(struct findings *findings)
+{
+    char top[PATH_MAX];
+    if (own_cache_name(quirks_for("Portable Computing Language"), top) && !paths_is_writable(top))
+        find(findings, WARNING, "Set POCL_CACHE_DIR to a folder that you can write to.",
+             "PoCL does not work, with or without clshim, since it cannot write to %s: %s", top,
+             strerror(errno));
+}
+
 static void check_vendor_file(const char *path, const char *name, void *findings)
 {
     struct buffer text = {0};
@@ -156,6 +169,8 @@ static void check_vendor_file(const char *path, const char *name, void *findings
     if (library && !dlopen(library, RTLD_LAZY | RTLD_LOCAL))
         find(findings, WARNING, "Install that driver, add its folder to LD_LIBRARY_PATH, or remove the file.",
              "%s: %s", path, dlerror());
+    else if (library && strstr(library, "libpocl"))
+        check_pocls_folder(findings);
     free(library);
     buffer_free(&text);
 }
@@ -186,21 +201,25 @@ static void check_drivers(struct findings *findings, const cl_icd_dispatch *cl)
         check_device(findings, device_describe(cl, devices[i]));
     const char *vendors = getenv("OCL_ICD_VENDORS");
     vendors = vendors && *vendors ? vendors : "/etc/OpenCL/vendors";
+    size_t before = json_array_size(findings->checks);
     if (!files_each(vendors, check_vendor_file, findings))
         check_vendor_file(vendors, vendors, findings);
     if (!count)
-        find(findings, PROBLEM, "Install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU.",
+        find(findings, PROBLEM,
+             json_array_size(findings->checks) > before
+                 ? "See the warning above."
+                 : "Install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU.",
              "no OpenCL device in %s", vendors);
 }
 
-static void check_cache_folder(struct findings *findings)
+static void check_cache_folder(struct findings *findings, enum verdict if_unwritable)
 {
-    static const char *const elsewhere = "Set CLSHIM_CACHE_DIR to a folder that you can write to.";
     char probe[48], path[PATH_MAX];
     struct statvfs disk;
     snprintf(probe, sizeof probe, "tmp/%016llx", (unsigned long long)process_random());
     if (!folder_write(probe, span_of_text("probe\n")))
-        find(findings, PROBLEM, elsewhere, "cannot write to %s: %s", settings.cache_dir, strerror(errno));
+        find(findings, if_unwritable, CATALOG_WRITE_REMEDY, "cannot write to %s: %s", settings.cache_dir,
+             strerror(errno));
     else if (statvfs(settings.cache_dir, &disk) == 0 && disk.f_bavail * disk.f_frsize < LOW_SPACE)
         find(findings, WARNING, "Free some space, or run `clshim prune`.", "%s has only %s free",
              settings.cache_dir, cli_size(disk.f_bavail * disk.f_frsize).text);
@@ -219,8 +238,28 @@ static void find_unsafe_folder(struct findings *findings)
     buffer_free(&remedy);
 }
 
+/* Returns whether any of them can be read. */
+static bool check_shared_folders(struct findings *findings)
+{
+    bool any = false;
+    for (struct span rest = span_of_text(settings.shared_dirs), folder; span_split(&rest, ":", &folder);) {
+        char path[PATH_MAX];
+        bool readable =
+            files_path(path, "%.*s/entries", (int)folder.size, folder.data) && access(path, X_OK) == 0;
+        if (readable)
+            find(findings, OK, NULL, "%.*s, shared", (int)folder.size, folder.data);
+        else
+            find(findings, WARNING,
+                 "Correct CLSHIM_SHARED_DIRS, or open the folder to readers (chmod go+rx).", "%s: %s", path,
+                 strerror(errno));
+        any |= readable;
+    }
+    return any;
+}
+
 static void check_cache(struct findings *findings)
 {
+    bool has_shared = check_shared_folders(findings);
     enum folder_state state = folder_check();
     if (settings.cache == CACHE_OFF)
         find(findings, WARNING, "Unset CLSHIM_CACHE.", "the cache is off");
@@ -231,14 +270,7 @@ static void check_cache(struct findings *findings)
     else if (settings.cache == CACHE_READONLY)
         find(findings, OK, NULL, "%s, read-only", settings.cache_dir);
     else
-        check_cache_folder(findings);
-    for (struct span rest = span_of_text(settings.shared_dirs), folder; span_split(&rest, ":", &folder);) {
-        char path[PATH_MAX];
-        if (files_path(path, "%.*s/entries", (int)folder.size, folder.data) && access(path, X_OK) != 0)
-            find(findings, WARNING,
-                 "Correct CLSHIM_SHARED_DIRS, or open the folder to readers (chmod go+rx).", "%s: %s", path,
-                 strerror(errno));
-    }
+        check_cache_folder(findings, has_shared ? WARNING : PROBLEM);
 }
 
 static void check_remote(struct findings *findings)

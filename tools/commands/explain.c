@@ -203,6 +203,7 @@ int command_explain(int argc, char **argv)
     cli_parse(&argp, argc, argv, &request);
     if (!catalog_check())
         return EXIT_FAILURE;
+    catalog_warn_if_unwritable();
     struct buffer journal = {0};
     int status = EXIT_SUCCESS;
     if (journal_read(&journal)) {

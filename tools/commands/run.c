@@ -2,6 +2,7 @@
 #include "base/settings.h"
 #include "store/counters.h"
 #include "tools/commands/commands.h"
+#include "tools/common/catalog.h"
 #include "tools/common/cli.h"
 #include "tools/common/launcher.h"
 #include "tools/session/application.h"
@@ -59,6 +60,8 @@ static void print_stats(const struct counters_run *run)
                                    row->explanation, *row->remedy ? " " : "", row->remedy);
     }
     fputs(text->str, stderr);
+    if (run->values[COUNTER_MISSES])
+        catalog_warn_if_unwritable();
 }
 
 /* The application is a child here, since someone has to outlive it and print. */

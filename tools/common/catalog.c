@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "store/folder.h"
 #include "tools/common/cli.h"
+#include "tools/common/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,6 +24,14 @@ bool catalog_check(void)
         return true;
     cli_fail("cannot read %s: %m. %s", settings.cache_dir, reason_row(REASON_UNREADABLE)->remedy);
     return false;
+}
+
+void catalog_warn_if_unwritable(void)
+{
+    bool stores = settings.cache != CACHE_OFF && settings.cache != CACHE_READONLY;
+    if (stores && settings.cache_dir && !paths_is_writable(settings.cache_dir))
+        cli_fail("nothing is stored, since this user cannot write to %s: %m. " CATALOG_WRITE_REMEDY,
+                 settings.cache_dir);
 }
 
 bool catalog_open(struct catalog *catalog)

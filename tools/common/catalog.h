@@ -6,6 +6,9 @@
 
 #include <argp.h>
 
+#define CATALOG_WRITE_REMEDY                                                                                 \
+    "Give it to this user (chown), or set CLSHIM_CACHE_DIR to a folder that you can write to."
+
 struct catalog {
     struct store_item *items; /* most recently used first, until catalog_find sorts them by key */
     size_t count;
@@ -15,6 +18,8 @@ struct catalog {
 
 /* Prints why if there is no cache folder that may be used. One that does not exist yet is empty. */
 bool catalog_check(void);
+/* Prints why if builds should be stored in the cache folder, and cannot. */
+void catalog_warn_if_unwritable(void);
 /* Checks, then lists. */
 bool catalog_open(struct catalog *catalog);
 void catalog_close(struct catalog *catalog);
