@@ -128,7 +128,6 @@ static enum reason before_compile(struct compile *compile)
      * has marked its folder before the next one begins. */
     const uint64_t context[] = {process_start_time(), (uint64_t)getpid(), (uintptr_t)targets->context};
     compile->turn = claim_take(digest_of(span_of(context, sizeof context)), TURN_PATIENCE);
-    /* A salt that cannot be stored would make every run compile. */
     if (compile->turn.fd < 0)
         return REASON_UNWRITABLE;
     own_cache_each(top, 2, note_folder, &compile->folders);

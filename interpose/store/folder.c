@@ -184,27 +184,46 @@ bool folder_read(const char *name, size_t limit, struct buffer *out)
     return done;
 }
 
-bool folder_write(const char *name, struct span content)
+/* Leaves its path in `path`. No fsync: after a power cut the checksum tells. */
+static bool write_temporary(char path[PATH_MAX], struct span content)
 {
-    char temporary[32];
-    FILES_PATH(from);
-    FILES_PATH(to);
+    char name[32];
     struct stat status;
-    snprintf(temporary, sizeof temporary, "tmp/%016" PRIx64, process_random());
-    if (!folder_path(from, temporary) || !folder_path(to, name))
-        return false;
-    int fd = folder_open(temporary, O_WRONLY | O_EXCL, &status);
+    snprintf(name, sizeof name, "tmp/%016" PRIx64, process_random());
+    int fd = folder_path(path, name) ? folder_open(name, O_WRONLY | O_EXCL, &status) : -1;
     if (fd < 0)
         return false;
-    /* No fsync: after a power cut the checksum tells. NFS may report a full disk only at close. */
     bool done = files_write(fd, 0, content);
+    /* NFS may report a full disk only now. */
     done = close(fd) == 0 && done;
-    if (done && rename(from, to) != 0)
-        done = (errno == EISDIR ? rmdir(to) == 0 : make_folders_for(to)) && rename(from, to) == 0;
+    KEEP_ERRNO;
+    if (!done)
+        unlink(path);
+    return done;
+}
+
+bool folder_write(const char *name, struct span content)
+{
+    FILES_PATH(from);
+    FILES_PATH(to);
+    if (!folder_path(to, name) || !write_temporary(from, content))
+        return false;
+    bool done = rename(from, to) == 0 ||
+                ((errno == EISDIR ? rmdir(to) == 0 : make_folders_for(to)) && rename(from, to) == 0);
     KEEP_ERRNO;
     if (!done)
         unlink(from);
     return done;
+}
+
+bool folder_takes_files(void)
+{
+    static char zeros[16 << 10];
+    FILES_PATH(path);
+    if (!write_temporary(path, span_of(zeros, sizeof zeros)))
+        return false;
+    unlink(path);
+    return true;
 }
 
 struct sweep {

@@ -38,7 +38,8 @@ def test_a_shared_folder_is_enough(machine):
     machine.shimmed(APP, CLSHIM_CACHE_DIR=baked)
     shared, own = checks(machine, machine.cache, "cache", CLSHIM_SHARED_DIRS=baked)
     assert own.startswith("warning: cannot write") and shared.startswith(f"ok: {baked}, shared")
-    said = with_read_only(machine, machine.cache, "run", "--stats", "--", APP, CLSHIM_SHARED_DIRS=baked).stderr
+    run = "run", "--stats", "--", APP
+    said = with_read_only(machine, machine.cache, *run, CLSHIM_SHARED_DIRS=baked).stderr
     assert "1 hit, 0 misses" in said and "cannot write" not in said
     _, own = checks(machine, machine.cache, "cache", status=1, CLSHIM_SHARED_DIRS=machine.root / "gone")
     assert own.startswith("problem: cannot write")

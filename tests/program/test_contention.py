@@ -41,6 +41,7 @@ def test_processes_that_miss_together_compile_once(machine):
     assert fake.counts(machine)["compiles"] == 1
 
 
+@pytest.mark.slow
 def test_a_stopped_process_does_not_hold_up_others_for_ever(machine):
     expected = expect(fake.use(machine), STEPS, 1)
     with running(machine, STEPS, 1, FAKE_STOP_IN_COMPILE=1) as holder:

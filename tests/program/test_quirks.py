@@ -6,6 +6,7 @@ import pytest
 import fake
 from common.scenario import (QUIRKS, STEPS, expect, outcomes, rest_of, running, same_as_alone, until_stopped,
                              wrong_entries)
+from doors.doorway import DOORS
 
 
 def two_runs(machine, *arguments, **variables):
@@ -73,6 +74,27 @@ def test_stale_code_from_the_drivers_own_cache_is_not_stored(machine, pose, scen
     machine.empty_driver_caches()
     assert (miss, machine.shimmed(QUIRKS, scenario).stdout) == (new, new)
     assert fake.counts(machine)["compiles"] == 0
+
+
+UNWRITABLE = {"read-only": 'mount -t tmpfs -o ro,mode=700 tmpfs "$0"',
+              "full": 'mount -t tmpfs -o size=64k,mode=700 tmpfs "$0"; fallocate -l 64k "$0/filler"',
+              "unset": 'export CLSHIM_SHARED_DIRS="$0"; unset HOME CLSHIM_CACHE_DIR'}
+
+
+@pytest.mark.parametrize("pose", ["rusticl22", "unknown", "nvidia", "real PoCL"])
+@pytest.mark.parametrize("folder", UNWRITABLE)
+def test_a_miss_that_cannot_be_stored_is_left_to_the_drivers_own_cache(machine, pose, folder):
+    app, compiled = [DOORS / "linked"], "**/program.bc"
+    if pose in fake.POSES:
+        with_own_cache(machine, pose)
+        app, compiled = [QUIRKS, "build"], "*"
+    machine.cache.mkdir(0o700)
+    printed, kept = expect(machine, *app), set(machine.driver_caches.glob(compiled))
+    done = machine.alone("unshare", "--mount", "--map-root-user", "sh", "-ec",
+                         f'{UNWRITABLE[folder]}; exec env "$@"', machine.cache, f"LD_PRELOAD={machine.shim}",
+                         *app)
+    assert ": build: " in machine.log.read_text() and done.stdout == printed
+    assert kept and set(machine.driver_caches.glob(compiled)) == kept
 
 
 def test_code_that_the_driver_kept_from_a_disturbed_compile_is_not_stored(machine):

@@ -214,10 +214,8 @@ static void check_drivers(struct findings *findings, const cl_icd_dispatch *cl)
 
 static void check_cache_folder(struct findings *findings, enum verdict if_unwritable)
 {
-    char probe[48], path[PATH_MAX];
     struct statvfs disk;
-    snprintf(probe, sizeof probe, "tmp/%016llx", (unsigned long long)process_random());
-    if (!folder_write(probe, span_of_text("probe\n")))
+    if (!folder_takes_files())
         find(findings, if_unwritable, CATALOG_WRITE_REMEDY, "cannot write to %s: %s", settings.cache_dir,
              strerror(errno));
     else if (statvfs(settings.cache_dir, &disk) == 0 && disk.f_bavail * disk.f_frsize < LOW_SPACE)
@@ -225,8 +223,6 @@ static void check_cache_folder(struct findings *findings, enum verdict if_unwrit
              settings.cache_dir, cli_size(disk.f_bavail * disk.f_frsize).text);
     else
         find(findings, OK, NULL, "%s, up to %s", settings.cache_dir, cli_size(settings.cache_max_size).text);
-    if (folder_path(path, probe))
-        unlink(path);
 }
 
 static void find_unsafe_folder(struct findings *findings)

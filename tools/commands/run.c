@@ -60,7 +60,7 @@ static void print_stats(const struct counters_run *run)
                                    row->explanation, *row->remedy ? " " : "", row->remedy);
     }
     fputs(text->str, stderr);
-    if (run->values[COUNTER_MISSES])
+    if (run->values[COUNTER_MISSES] || run->values[COUNTER_BYPASSES])
         catalog_warn_if_unwritable();
 }
 
