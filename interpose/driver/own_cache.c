@@ -30,7 +30,7 @@ bool own_cache_is_off(const struct quirks *quirks)
     return value && (*value && strchr(own->off_values, *value)) != (*own->off_values == '^');
 }
 
-static bool name_top(const struct quirks *quirks, char top[PATH_MAX])
+bool own_cache_place(const struct quirks *quirks, char top[PATH_MAX])
 {
     struct buffer folder = {0};
     variables_choose_folder(quirks->own_cache.folders, &folder);
@@ -41,7 +41,7 @@ static bool name_top(const struct quirks *quirks, char top[PATH_MAX])
 
 bool own_cache_name(const struct quirks *quirks, char top[PATH_MAX])
 {
-    return !own_cache_is_off(quirks) && name_top(quirks, top);
+    return !own_cache_is_off(quirks) && own_cache_place(quirks, top);
 }
 
 bool own_cache_find(const struct quirks *quirks, char top[PATH_MAX])
@@ -70,7 +70,7 @@ bool own_cache_has_room(const struct quirks *quirks, size_t size)
 {
     struct statvfs disk;
     FILES_PATH(path);
-    if (!name_top(quirks, path))
+    if (!own_cache_place(quirks, path))
         return true;
     for (char *slash; access(path, F_OK) != 0 && (slash = strrchr(path, '/'));)
         *slash = '\0';

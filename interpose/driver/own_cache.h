@@ -9,7 +9,9 @@
 #include <limits.h>
 
 bool own_cache_is_off(const struct quirks *quirks);
-/* Where it is or would be. False if we know nothing of this driver's, or it is switched off. */
+/* Where it is or would be. False if we know nothing of this driver's. */
+bool own_cache_place(const struct quirks *quirks, char top[PATH_MAX]);
+/* The same, and false too if it is switched off. */
 bool own_cache_name(const struct quirks *quirks, char top[PATH_MAX]);
 /* The same, and false too if the driver has not made it. */
 bool own_cache_find(const struct quirks *quirks, char top[PATH_MAX]);

@@ -246,7 +246,7 @@ void cache_prepare_compile(struct request *request)
         request->compile.salt = fields_digest(recent_body(request->awaited), RECORD_SALT);
     } else if (is_miss || (request->has_key && request->recipe.step == STEP_COMPILE)) {
         /* An object that is not stored may still be the input of a link that is. */
-        request->not_stored = compose_begin(&request->compile, storing_is_allowed());
+        request->not_stored = compose_begin(&request->compile, storing_try_folder());
         request->has_key &= !request->not_stored || request->recipe.step != STEP_COMPILE;
     }
 }

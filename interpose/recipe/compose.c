@@ -26,14 +26,12 @@ enum job_kind compose_job(const struct compile *compile)
 enum reason compose_begin(struct compile *compile, bool is_stored)
 {
     const struct targets *targets = compile->targets;
-    struct digest salt = salt_choose(compile->recipe, key_has_files(compile->key), true, targets->quirks);
-    enum reason obstacle = REASON_NONE;
-    /* A salt that cannot be stored would make every run compile. */
-    if (is_stored && salt_is_set(salt) && !folder_takes_files())
-        obstacle = REASON_UNWRITABLE;
-    else if (is_stored && targets->backend->before_compile)
-        obstacle = targets->backend->before_compile(compile);
-    compile->salt = is_stored && !obstacle ? salt : (struct digest){{0}};
+    enum reason obstacle = is_stored && targets->backend->before_compile
+                               ? targets->backend->before_compile(compile)
+                               : REASON_NONE;
+    /* A salt that is not stored would make every run compile. */
+    if (is_stored && !obstacle)
+        compile->salt = salt_choose(compile->recipe, key_has_files(compile->key), true, targets->quirks);
     key_watch(compile->key);
     return obstacle;
 }

@@ -1,20 +1,36 @@
 #include "recipe/storing.h"
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/settings.h"
 #include "jobs/outbox.h"
 #include "jobs/remote.h"
 #include "recipe/compose.h"
 #include "recipe/state.h"
 #include "recipe/update.h"
+#include "store/folder.h"
 #include "store/store.h"
 
+#include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+static atomic_bool folder_was_tried, folder_refused;
+
 bool storing_is_allowed(void)
 {
-    return settings.cache != CACHE_READONLY && settings.cache_dir;
+    return settings.cache != CACHE_READONLY && settings.cache_dir && !folder_refused;
+}
+
+bool storing_try_folder(void)
+{
+    if (storing_is_allowed() && !atomic_exchange(&folder_was_tried, true) && !folder_takes_files() &&
+        (errno == EROFS || errno == EACCES || errno == ENOSPC || errno == EDQUOT)) {
+        log_note("store: this process stores nothing, since it cannot write to %s: %m", settings.cache_dir);
+        folder_refused = true;
+    }
+    return storing_is_allowed();
 }
 
 bool storing_fetch(struct digest key, bool lease, struct buffer *entry)

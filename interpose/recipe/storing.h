@@ -7,6 +7,9 @@
 
 /* Whether this process may write entries: to the folder, through the worker, or to the remote. Ask first. */
 bool storing_is_allowed(void);
+/* The same, before a compile. If the first call finds the folder full or read-only, storing stays off for
+ * good, so that code which is in memory without a salt never gets there. */
+bool storing_try_folder(void);
 /* As remote_fetch, and keeps the entry in the folder if that is allowed. */
 bool storing_fetch(struct digest key, bool lease, struct buffer *entry);
 /* Has an entry uploaded soon. Unlike remote_publish, it suits one that may grow again in a moment. */

@@ -218,7 +218,7 @@ bool folder_write(const char *name, struct span content)
 
 bool folder_takes_files(void)
 {
-    static char zeros[16 << 10];
+    static char zeros[1 << 20];
     FILES_PATH(path);
     if (!write_temporary(path, span_of(zeros, sizeof zeros)))
         return false;

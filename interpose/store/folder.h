@@ -34,7 +34,7 @@ int folder_open(const char *name, int flags, struct stat *status);
 bool folder_read(const char *name, size_t limit, struct buffer *out);
 /* Writes under a temporary name, then renames: readers see the old file or the new one. */
 bool folder_write(const char *name, struct span content);
-/* Tries a small file, which also shows a full disk or quota. Sets errno if it fails. */
+/* Tries a file of 1 MiB, which also shows a full disk or quota. Sets errno if it fails. */
 bool folder_takes_files(void);
 
 /* Removes what killed processes left in a subfolder: files untouched for `age` nanoseconds. Returns how

@@ -45,11 +45,19 @@ def test_a_shared_folder_is_enough(machine):
     assert own.startswith("problem: cannot write")
 
 
-@pytest.mark.parametrize("used_before", [False, True])
-def test_doctor_names_the_folder_without_which_pocl_does_not_work(machine, used_before):
+def test_so_are_those_on_a_full_disk(machine):
+    machine.cache.mkdir()
+    said = machine.alone("unshare", "--mount", "--map-root-user", "sh", "-ec",
+                         'mount -t tmpfs -o size=64k,mode=700 tmpfs "$0"; exec "$@"', machine.cache,
+                         CLSHIM, "run", "--stats", "--", APP).stderr
+    assert "nothing is stored" in said and "No space left" in said
+
+
+@pytest.mark.parametrize("used_before, kernel_cache", [(False, None), (True, None), (False, 0)])
+def test_doctor_names_the_folder_without_which_pocl_does_not_work(machine, used_before, kernel_cache):
     if used_before:
         machine.alone(APP)
-    said = checks(machine, machine.driver_caches, "driver", status=None)
+    said = checks(machine, machine.driver_caches, "driver", status=None, POCL_KERNEL_CACHE=kernel_cache)
     cause, = [line for line in said if "POCL_CACHE_DIR" in line]
     assert f"{machine.driver_caches}/pocl: Read-only file system" in cause
     assert not [line for line in said if "Install" in line]

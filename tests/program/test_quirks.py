@@ -78,7 +78,22 @@ def test_stale_code_from_the_drivers_own_cache_is_not_stored(machine, pose, scen
 
 UNWRITABLE = {"read-only": 'mount -t tmpfs -o ro,mode=700 tmpfs "$0"',
               "full": 'mount -t tmpfs -o size=64k,mode=700 tmpfs "$0"; fallocate -l 64k "$0/filler"',
+              "nearly-full": 'mount -t tmpfs -o size=64k,mode=700 tmpfs "$0"',
               "unset": 'export CLSHIM_SHARED_DIRS="$0"; unset HOME CLSHIM_CACHE_DIR'}
+
+
+def unable_to_store(machine, folder, *app):
+    machine.cache.mkdir(0o700)
+    return machine.alone("unshare", "--mount", "--map-root-user", "sh", "-ec",
+                         f'{UNWRITABLE[folder]}; exec env "$@"', machine.cache, f"LD_PRELOAD={machine.shim}",
+                         *app)
+
+
+@pytest.mark.parametrize("folder", UNWRITABLE)
+def test_a_miss_that_cannot_be_stored_is_still_kept_in_memory(machine, folder):
+    printed = expect(fake.pose(machine, "nvidia"), STEPS, 1, 1, 1)
+    assert unable_to_store(machine, folder, STEPS, 1, 1, 1).stdout == printed
+    assert fake.counts(machine)["compiles"] == 1
 
 
 @pytest.mark.parametrize("pose", ["rusticl22", "unknown", "nvidia", "real PoCL"])
@@ -88,11 +103,8 @@ def test_a_miss_that_cannot_be_stored_is_left_to_the_drivers_own_cache(machine, 
     if pose in fake.POSES:
         with_own_cache(machine, pose)
         app, compiled = [QUIRKS, "build"], "*"
-    machine.cache.mkdir(0o700)
     printed, kept = expect(machine, *app), set(machine.driver_caches.glob(compiled))
-    done = machine.alone("unshare", "--mount", "--map-root-user", "sh", "-ec",
-                         f'{UNWRITABLE[folder]}; exec env "$@"', machine.cache, f"LD_PRELOAD={machine.shim}",
-                         *app)
+    done = unable_to_store(machine, folder, *app)
     assert ": build: " in machine.log.read_text() and done.stdout == printed
     assert kept and set(machine.driver_caches.glob(compiled)) == kept
 

@@ -154,7 +154,7 @@ static void check_enabled(struct findings *findings, bool in_session, const char
 static void check_pocls_folder(struct findings *findings)
 {
     char top[PATH_MAX];
-    if (own_cache_name(quirks_for("Portable Computing Language"), top) && !paths_is_writable(top))
+    if (own_cache_place(quirks_for("Portable Computing Language"), top) && !paths_is_writable(top))
         find(findings, WARNING, "Set POCL_CACHE_DIR to a folder that you can write to.",
              "PoCL does not work, with or without clshim, since it cannot write to %s: %s", top,
              strerror(errno));

@@ -29,7 +29,9 @@ bool catalog_check(void)
 void catalog_warn_if_unwritable(void)
 {
     bool stores = settings.cache != CACHE_OFF && settings.cache != CACHE_READONLY;
-    if (stores && settings.cache_dir && !paths_is_writable(settings.cache_dir))
+    enum folder_state state = stores ? folder_check() : FOLDER_UNSET;
+    if ((state == FOLDER_USABLE && !folder_takes_files()) ||
+        (state == FOLDER_MISSING && !paths_is_writable(settings.cache_dir)))
         cli_fail("nothing is stored, since this user cannot write to %s: %m. " CATALOG_WRITE_REMEDY,
                  settings.cache_dir);
 }

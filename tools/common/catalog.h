@@ -6,8 +6,7 @@
 
 #include <argp.h>
 
-#define CATALOG_WRITE_REMEDY                                                                                 \
-    "Give it to this user (chown), or set CLSHIM_CACHE_DIR to a folder that you can write to."
+#define CATALOG_WRITE_REMEDY "Mend that, or set CLSHIM_CACHE_DIR to a folder that you can write to."
 
 struct catalog {
     struct store_item *items; /* most recently used first, until catalog_find sorts them by key */
