@@ -8,6 +8,7 @@
 #include "program/ahead.h"
 #include "program/carrier.h"
 #include "recipe/binaries.h"
+#include "recipe/salt.h"
 #include "recipe/state.h"
 #include "recipe/storing.h"
 #include "recipe/toolchain.h"
@@ -15,6 +16,7 @@
 #include "store/counters.h"
 #include "store/folder.h"
 #include "store/recent.h"
+#include "store/setbacks.h"
 #include "store/store.h"
 
 /* How long to wait for another's compile. After one such wait in vain, this process waits no more. */
@@ -239,6 +241,18 @@ void cache_look_up(struct request *request, cl_program source)
     recent_release(entry);
 }
 
+/* The key serves as a salt that the driver's cache will know next time, where one is needed to be right. */
+static void back_off_if_due(struct request *request)
+{
+    request->risks_setback = settings.cache == CACHE_REFRESH || !setbacks_defer(request->key.digest);
+    if (request->risks_setback)
+        return;
+    struct digest needed =
+        salt_choose(&request->recipe, key_has_files(&request->key), false, request->targets.quirks);
+    request->compile.salt = salt_is_set(needed) ? request->key.digest : needed;
+    request->not_stored = REASON_BACKING_OFF;
+}
+
 void cache_prepare_compile(struct request *request)
 {
     bool is_miss = reason_row(request->reason)->outcome == OUTCOME_MISS;
@@ -247,6 +261,8 @@ void cache_prepare_compile(struct request *request)
     } else if (is_miss || (request->has_key && request->recipe.step == STEP_COMPILE)) {
         /* An object that is not stored may still be the input of a link that is. */
         request->not_stored = compose_begin(&request->compile, storing_try_folder());
+        if (is_miss && salt_is_set(request->compile.salt))
+            back_off_if_due(request);
         request->has_key &= !request->not_stored || request->recipe.step != STEP_COMPILE;
     }
 }
@@ -344,6 +360,10 @@ void cache_finish(struct request *request, cl_program built)
         else
             stored = store(request, built);
     }
+    /* An entry that took the place of another folder's may lose it again in the same way. */
+    if (built && request->risks_setback)
+        setbacks_note(request->key.digest,
+                      stored && request->reason != REASON_PENDING && store_has(request->key.digest));
     if (!built)
         request->not_stored = REASON_NONE;
     compose_end(&request->compile, !built);

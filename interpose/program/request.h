@@ -28,6 +28,7 @@ struct request {
     struct claim claim;     /* the right to compile this key, among those who share the folder */
     bool leased;            /* the same, among those who share the remote */
     enum reason not_stored; /* why a miss that should have been stored was not */
+    bool risks_setback;     /* it is a miss with a new salt; see store/setbacks.h */
     uint64_t recorded_ns;   /* on a hit, what the build took when its entry was made */
 
     struct compile compile;

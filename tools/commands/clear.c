@@ -18,6 +18,7 @@ int command_clear(int argc, char **argv)
         return EXIT_FAILURE;
     folder_sweep("pending", 0);
     folder_sweep("drivers", 0);
+    folder_sweep("setbacks", 0);
     folder_sweep("uploads", 0);
     folder_sweep("uploaded", 0);
     scratch_sweep();
