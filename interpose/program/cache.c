@@ -241,16 +241,21 @@ void cache_look_up(struct request *request, cl_program source)
     recent_release(entry);
 }
 
-/* The key serves as a salt that the driver's cache will know next time, where one is needed to be right. */
+/* Where the driver's cache may hold code of an old header, each compile needs its salt to be right. */
 static void back_off_if_due(struct request *request)
 {
-    request->risks_setback = settings.cache == CACHE_REFRESH || !setbacks_defer(request->key.digest);
+    struct digest key = request->key.digest;
+    if (salt_is_set(
+            salt_choose(&request->recipe, key_has_files(&request->key), false, request->targets.quirks)))
+        return;
+    request->risks_setback =
+        settings.cache == CACHE_REFRESH || settings.store == STORE_SYNC || !setbacks_defer(key);
     if (request->risks_setback)
         return;
-    struct digest needed =
-        salt_choose(&request->recipe, key_has_files(&request->key), false, request->targets.quirks);
-    request->compile.salt = salt_is_set(needed) ? request->key.digest : needed;
+    request->compile.salt = (struct digest){{0}};
     request->not_stored = REASON_BACKING_OFF;
+    if (store_has_pending(key))
+        worker_tell(&(struct worker_message){.request = WORKER_JOBS});
 }
 
 void cache_prepare_compile(struct request *request)
@@ -344,7 +349,7 @@ static bool store(struct request *request, cl_program built)
         composed = binaries_take(&entry, built, &request->targets) &&
                    (request->reason != REASON_REFUSED || compose_prove(&entry, compile));
     enum reason failure = composed ? put(request, &entry) : REASON_NO_BINARY;
-    request->not_stored = storing_is_allowed() ? failure : REASON_NONE;
+    request->not_stored = storing_is_wanted() ? failure : REASON_NONE;
     if (composed && entry_check(buffer_span(&entry), NULL) == REASON_NONE)
         recent_release(recent_add(&entry));
     buffer_free(&entry);

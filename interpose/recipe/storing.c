@@ -18,15 +18,21 @@
 
 static atomic_bool folder_was_tried, folder_refused;
 
-bool storing_is_allowed(void)
+bool storing_is_wanted(void)
 {
-    return settings.cache != CACHE_READONLY && settings.cache_dir && !folder_refused;
+    return settings.cache != CACHE_READONLY && settings.cache_dir;
 }
 
+bool storing_is_allowed(void)
+{
+    return storing_is_wanted() && !folder_refused;
+}
+
+/* The second try is for a folder that was deleted under the first. The errors named are not the folder's. */
 bool storing_try_folder(void)
 {
     if (storing_is_allowed() && !atomic_exchange(&folder_was_tried, true) && !folder_takes_files() &&
-        (errno == EROFS || errno == EACCES || errno == ENOSPC || errno == EDQUOT)) {
+        !folder_takes_files() && errno != EMFILE && errno != ENFILE && errno != ENOMEM && errno != EFBIG) {
         log_note("store: this process stores nothing, since it cannot write to %s: %m", settings.cache_dir);
         folder_refused = true;
     }

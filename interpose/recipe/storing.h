@@ -5,6 +5,8 @@
 #include "recipe/record.h"
 #include "store/fields.h"
 
+/* Whether the settings have entries stored. */
+bool storing_is_wanted(void);
 /* Whether this process may write entries: to the folder, through the worker, or to the remote. Ask first. */
 bool storing_is_allowed(void);
 /* The same, before a compile. If the first call finds the folder full or read-only, storing stays off for

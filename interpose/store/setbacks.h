@@ -6,5 +6,5 @@
 
 /* True if this miss should not try. It then counts towards the next try. */
 bool setbacks_defer(struct digest key);
-/* Records how a try ended. */
+/* Records how a try ended. The worker may yet make good one that left no entry. */
 void setbacks_note(struct digest key, bool has_entry);

@@ -79,6 +79,7 @@ def test_stale_code_from_the_drivers_own_cache_is_not_stored(machine, pose, scen
 UNWRITABLE = {"read-only": 'mount -t tmpfs -o ro,mode=700 tmpfs "$0"',
               "full": 'mount -t tmpfs -o size=64k,mode=700 tmpfs "$0"; fallocate -l 64k "$0/filler"',
               "nearly-full": 'mount -t tmpfs -o size=64k,mode=700 tmpfs "$0"',
+              "a-file": 'touch "$0/file"; export CLSHIM_CACHE_DIR="$0/file/below"',
               "unset": 'export CLSHIM_SHARED_DIRS="$0"; unset HOME CLSHIM_CACHE_DIR'}
 
 

@@ -9,6 +9,7 @@
 #include "recipe/reproduce.h"
 #include "recipe/state.h"
 #include "recipe/update.h"
+#include "store/setbacks.h"
 #include "store/store.h"
 #include "tools/worker/native.h"
 #include "tools/worker/scratch.h"
@@ -113,8 +114,10 @@ static bool store(struct digest key, struct buffer *entry, const struct backend 
     if (backend->keep)
         backend->keep(entry, old);
     bool stored = update_replace(&update, entry);
-    if (stored)
+    if (stored) {
         log_note("%s: stored, %zu bytes", digest_text(key).text, entry->size);
+        setbacks_note(key, true);
+    }
     update_end(&update);
     return stored;
 }
