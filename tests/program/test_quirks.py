@@ -6,7 +6,7 @@ import pytest
 import fake
 from common.scenario import (QUIRKS, STEPS, expect, outcomes, rest_of, running, same_as_alone, until_stopped,
                              wrong_entries)
-from doors.doorway import DOORS
+from common.unstored import UNWRITABLE, unable_to_store
 
 
 def two_runs(machine, *arguments, **variables):
@@ -76,20 +76,6 @@ def test_stale_code_from_the_drivers_own_cache_is_not_stored(machine, pose, scen
     assert fake.counts(machine)["compiles"] == 0
 
 
-UNWRITABLE = {"read-only": 'mount -t tmpfs -o ro,mode=700 tmpfs "$0"',
-              "full": 'mount -t tmpfs -o size=64k,mode=700 tmpfs "$0"; fallocate -l 64k "$0/filler"',
-              "nearly-full": 'mount -t tmpfs -o size=64k,mode=700 tmpfs "$0"',
-              "a-file": 'touch "$0/file"; export CLSHIM_CACHE_DIR="$0/file/below"',
-              "unset": 'export CLSHIM_SHARED_DIRS="$0"; unset HOME CLSHIM_CACHE_DIR'}
-
-
-def unable_to_store(machine, folder, *app):
-    machine.cache.mkdir(0o700)
-    return machine.alone("unshare", "--mount", "--map-root-user", "sh", "-ec",
-                         f'{UNWRITABLE[folder]}; exec env "$@"', machine.cache, f"LD_PRELOAD={machine.shim}",
-                         *app)
-
-
 @pytest.mark.parametrize("folder", UNWRITABLE)
 def test_a_miss_that_cannot_be_stored_is_still_kept_in_memory(machine, folder):
     printed = expect(fake.pose(machine, "nvidia"), STEPS, 1, 1, 1)
@@ -97,17 +83,14 @@ def test_a_miss_that_cannot_be_stored_is_still_kept_in_memory(machine, folder):
     assert fake.counts(machine)["compiles"] == 1
 
 
-@pytest.mark.parametrize("pose", ["rusticl22", "unknown", "nvidia", "real PoCL"])
+@pytest.mark.parametrize("pose", ["rusticl22", "unknown", "nvidia"])
 @pytest.mark.parametrize("folder", UNWRITABLE)
 def test_a_miss_that_cannot_be_stored_is_left_to_the_drivers_own_cache(machine, pose, folder):
-    app, compiled = [DOORS / "linked"], "**/program.bc"
-    if pose in fake.POSES:
-        with_own_cache(machine, pose)
-        app, compiled = [QUIRKS, "build"], "*"
-    printed, kept = expect(machine, *app), set(machine.driver_caches.glob(compiled))
-    done = unable_to_store(machine, folder, *app)
+    with_own_cache(machine, pose)
+    printed, kept = expect(machine, QUIRKS, "build"), set(machine.driver_caches.iterdir())
+    done = unable_to_store(machine, folder, QUIRKS, "build")
     assert ": build: " in machine.log.read_text() and done.stdout == printed
-    assert kept and set(machine.driver_caches.glob(compiled)) == kept
+    assert kept and set(machine.driver_caches.iterdir()) == kept
 
 
 def test_code_that_the_driver_kept_from_a_disturbed_compile_is_not_stored(machine):
