@@ -151,12 +151,15 @@ def test_a_file_that_cannot_be_changed_is_named_and_left(machine, make, cause):
 @pytest.mark.parametrize("when", ["1+", "2"], ids=["to grow", "to overwrite"])
 def test_a_full_disk_loses_nothing(machine, when):
     (machine.home / ".profile").write_text("A=1")
-    before = (machine.home / ".profile").stat().st_ino
+    before = contents(machine.home)
     done = machine.alone("strace", "-o", "/dev/null", "-e", f"inject=pwrite64:error=ENOSPC:when={when}",
                          CLSHIM, "enable", status=1, LSAN_OPTIONS="detect_leaks=0")
     assert "No space left" in done.stderr and "damaged" not in done.stderr
-    assert contents(machine.home)[machine.home / ".profile"][1:] == (before, b"A=1")
-    assert len(contents(machine.home)) == 1 or when == "2"
+    # After a single failure, the files that come later are still made.
+    if when == "2":
+        assert before.items() <= contents(machine.home).items()
+        machine.clshim("disable")
+    assert contents(machine.home) == before
 
 
 def test_what_is_refused_changes_nothing(machine):
